@@ -1,0 +1,43 @@
+"""The `histnet` command. It parses, calls and prints; numerical libraries load inside the commands."""
+
+import errno
+import gc
+import os
+import signal
+import sys
+from typing import Any
+
+from histnet_dask.errors import HistnetError
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some space and run this again: earlier results are whole.",
+    errno.EDQUOT: "Free some space and run this again: earlier results are whole.",
+    errno.EROFS: "Work on a copy in a folder that you can write.",
+    errno.EACCES: "Change its permissions, or work on a copy in a folder that you can write.",
+}
+
+
+def _terminated(number: int, frame: Any) -> None:
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    from histnet_dask.cli import data, demo, spcn  # noqa: F401
+    from histnet_dask.cli.app import app, tell
+
+    signal.signal(signal.SIGTERM, _terminated)
+    # Imports make millions of objects that never die, and looking through them costs a tenth of a second.
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        app(prog_name="histnet")
+    except HistnetError as error:
+        tell(f"Error: {error}")
+        sys.exit(1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        tell(f"Error: {place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}".rstrip())
+        sys.exit(1)
+    finally:
+        gc.freeze()

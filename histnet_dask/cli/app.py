@@ -1,0 +1,102 @@
+"""The application, and how a set of options becomes a command's flags."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from histnet_dask.errors import printable
+from histnet_dask.options.base import Options, Placement, flag
+from histnet_dask.version import __version__
+
+app = typer.Typer(
+    help="Networks among histone marks, expression and proteins.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The study's store: a folder such as study.zarr.")]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The dataset's name in the store.")]
+Label = Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The result's name, if not NAME.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write a .tsv, .csv or .parquet file.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace data of this name.")]
+
+
+def tell(text: str) -> None:
+    """Everything but data goes to stderr."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"histnet {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    from histnet_dask.compute import progress
+
+    progress.wanted.set(True)
+
+
+def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    """A flag that is None unless it is given, so that defaults and bounds stay with the declaration."""
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kind = get_args(kind)[0]
+    metavar, spelling = None, flag(name)
+    if get_origin(kind) is Literal:
+        kind, metavar = str, "|".join(get_args(kind))
+    elif get_origin(kind) is tuple:
+        kind = list[get_args(kind)[0]]  # type: ignore[misc]
+    elif kind is bool and field.default is not False:
+        spelling += f"/--no-{spelling[2:]}"
+    default = "" if field.default in (None, ()) or field.default is False else f"  [default: {field.default}]"
+    option = typer.Option(spelling, metavar=metavar, help=f"{field.description}{default}", show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )
+
+
+def command(
+    name: str, options: type[Options] = Options, placed: bool = False
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Registers a command with a flag for each of `options`. Those given reach it as its argument `options`.
+
+    A `placed` command also takes the flags of Placement, and runs where they say.
+    """
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        signature = inspect.signature(function)
+        fields = options.model_fields | (Placement.model_fields if placed else {})
+
+        @wraps(function)
+        def invoke(**arguments: Any) -> None:
+            given = {key: value for key in fields if (value := arguments.pop(key)) is not None}
+            placement = Placement.parse({key: given.pop(key) for key in Placement.model_fields if key in given})
+            if "options" in signature.parameters:
+                options.parse(given)
+                arguments["options"] = given
+            from histnet_dask.compute.schedulers import placed
+
+            with placed(placement):
+                function(**arguments)
+
+        own = [parameter for parameter in signature.parameters.values() if parameter.name != "options"]
+        parameters = [*own, *(_flag(key, field) for key, field in fields.items())]
+        invoke.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return app.command(name)(invoke)
+
+    return register

@@ -1,0 +1,1 @@
+"""Running Dask graphs: schedulers, progress, and the passes over rows that methods share."""

@@ -1,0 +1,105 @@
+"""Choosing the blocks of related rows, and finding each row's block."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from dask.delayed import Delayed
+
+from histnet_dask.compute.graph import run, task, tree_reduce
+from histnet_dask.compute.selection import Usable
+from histnet_dask.compute.source import Source
+from histnet_dask.errors import HistnetError, listing
+from histnet_dask.stats.blocks import FEWEST_BLOCKS, MEGABASE, Blocks, run_length
+from histnet_dask.stats.hashing import mix
+from histnet_dask.stats.survey import complete_rows
+
+_UNITS = {"bp": 1, "kb": 1000, "mb": MEGABASE}
+_SHRINKING = (MEGABASE, 500_000, 200_000, 100_000, 50_000, 20_000, 10_000, 5000, 2000, 1000, 500, 200)
+#: Blocks are counted, and their sizes sampled, by keeping this many with the smallest hashes.
+_CENSUS = 4096
+
+Census = tuple[np.ndarray, np.ndarray]
+
+
+def block_keys(source: Source, blocks: Blocks) -> list[Delayed]:
+    """Tasks that give the key of each row's block, slab by slab."""
+    absent = [None] * (len(source.starts) - 1)
+    labels = source.keys(blocks.column) if blocks.column else absent
+    places = source.column(source.position) if blocks.kind == "genome" and source.position else absent
+    return [
+        task(Blocks.keys, blocks, source.starts[i], source.starts[i + 1] - source.starts[i], label, place)
+        for i, (label, place) in enumerate(zip(labels, places, strict=True))
+    ]
+
+
+def choose_blocks(datasets: Sequence[Usable], choice: str) -> list[Blocks]:
+    """Blocks for each dataset, by one rule, so that a region that they share has one key in all."""
+    if choice != "auto":
+        return [_chosen(usable, choice) for usable in datasets]
+    if all(usable.source.position for usable in datasets):
+        for size in _SHRINKING:
+            blocks = Blocks("genome", size, "chrom")
+            if all(_enough(usable, blocks) for usable in datasets):
+                return [blocks] * len(datasets)
+
+    by_id, repeats = [Blocks("label", column=usable.source.id) for usable in datasets], 0.0
+    sizes = [_census(u, blocks) for u, blocks in zip(datasets, by_id, strict=True) if blocks.column]
+    identified = len(sizes) == len(datasets) and all(
+        len(each) >= min(FEWEST_BLOCKS, usable.rows) for usable, each in zip(datasets, sizes, strict=True)
+    )
+    if identified:
+        repeats = max(float(each.mean()) for each in sizes)
+    # A few repeated ids in a table whose adjacent rows correlate are the lesser danger.
+    if repeats < 1.5:
+        length = max(run_length(u.survey.sample, u.survey.sample_rows, u.source.rows) for u in datasets)
+        if length > 1 or not identified:
+            return [Blocks("run", length, shared=length > 1)] * len(datasets)
+    return [Blocks("label", column=blocks.column, shared=repeats > 1) for blocks in by_id]
+
+
+def _chosen(usable: Usable, choice: str) -> Blocks:
+    source = usable.source
+    if choice == "rows":
+        return Blocks("run", shared=False)
+    if (adjacent := re.fullmatch(r"run:([1-9]\d{0,11})", choice)) is not None:
+        return Blocks("run", int(adjacent[1]), shared=int(adjacent[1]) > 1)
+    if (length := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(bp|kb|mb)", choice.lower())) is not None:
+        if not source.position:
+            raise HistnetError(f"--blocks {choice} needs chrom and start or tss, which {source.name} lacks.")
+        return Blocks("genome", max(1, round(float(length[1]) * _UNITS[length[2]])), "chrom")
+    column = source.id if choice == "id" else choice
+    if column not in source.labels:
+        raise HistnetError(
+            f"--blocks {choice} does not fit {source.name}. Give auto, rows, run:N, a length such as 500kb, "
+            f"or one of the columns that describe its rows ({listing(source.labels) or 'it has none'})."
+        )
+    return Blocks("label", column=column)
+
+
+def _count(keys: np.ndarray, values: np.ndarray | None) -> Census:
+    keys = keys if values is None else keys[complete_rows(values)]
+    distinct, sizes = np.unique(mix(keys), return_counts=True)
+    return distinct[:_CENSUS].copy(), sizes[:_CENSUS].copy()
+
+
+def _merge(parts: list[Census]) -> Census:
+    distinct, where = np.unique(np.concatenate([keys for keys, _ in parts]), return_inverse=True)
+    sizes = np.bincount(where, np.concatenate([sizes for _, sizes in parts]), len(distinct))
+    return distinct[:_CENSUS], sizes[:_CENSUS]
+
+
+def _census(usable: Usable, blocks: Blocks, slabs: int | None = None) -> np.ndarray:
+    """The numbers of used rows in a sample of the blocks: in all of them, up to _CENSUS."""
+    keys = block_keys(usable.source, blocks)[:slabs]
+    gaps = usable.rows < usable.source.rows
+    values = usable.source.slabs(usable.required) if gaps else [None] * len(keys)
+    parts = [task(_count, *pair) for pair in zip(keys, values, strict=False)]
+    return run("Finding blocks", tree_reduce(_merge, parts))[1]
+
+
+def _enough(usable: Usable, blocks: Blocks) -> bool:
+    # The first slabs of a genome settle it, and save a pass.
+    if len(usable.source.starts) > 3 and len(_census(usable, blocks, slabs=2)) >= FEWEST_BLOCKS:
+        return True
+    return len(_census(usable, blocks)) >= FEWEST_BLOCKS

@@ -1,0 +1,142 @@
+"""A dataset of regions × variables, as the slabs of rows that graphs map over."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+
+from histnet_dask.compute.graph import run, task, tree_reduce
+from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.stats.hashing import label_keys
+from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
+
+_SLAB_BYTES = 2**25
+_MOST_SLAB_ROWS = 2**18
+
+
+def slab_rows(variables: int, itemsize: int) -> int:
+    """Rows in a chunk of `signal`: a power of two, for at most 32 MiB."""
+    fit = max(1, _SLAB_BYTES // (max(1, variables) * itemsize))
+    return min(_MOST_SLAB_ROWS, 1 << (fit.bit_length() - 1))
+
+
+@dataclass
+class Source:
+    """A dataset, with whatever its store has already worked out about it.
+
+    A dataset that has been through a user's hands may have been cut or changed, so it comes with nothing.
+    """
+
+    dataset: xr.Dataset
+    name: str = "The dataset"
+    stored_survey: Survey | None = None
+    stored_keys: dict[str, da.Array] = field(default_factory=dict)
+    #: A folder that every worker can reach, for files that last one analysis.
+    scratch: Path | None = None
+
+    @classmethod
+    def of(cls, data: Any, name: str = "The dataset") -> "Source":
+        """`data` as a Source: a Dataset or a node of a DataTree with `signal`, or that array itself."""
+        if isinstance(data, Source):
+            return data
+        if isinstance(data, xr.DataTree):
+            data = data.to_dataset()
+        elif isinstance(data, xr.DataArray):
+            data = data.to_dataset(name="signal")
+        signal = data.get("signal") if isinstance(data, xr.Dataset) else None
+        if signal is None or set(signal.dims) != {"region", "variable"} or "variable" not in signal.coords:
+            raise HistnetError(
+                f"{name} must be an xarray Dataset with signal(region, variable) and named variables, "
+                "as read_table and open_store(path)['data/NAME'] give."
+            )
+        if signal.dtype.kind not in "biuf" or not signal.size:
+            raise HistnetError(f"{name} holds no numbers in its signal.")
+        names, counts = np.unique([str(each) for each in signal["variable"].values], return_counts=True)
+        if (counts > 1).any():
+            raise HistnetError(f"{name} has several variables named {listing(names[counts > 1])}. Rename them.")
+        return cls(data, name)
+
+    @cached_property
+    def variables(self) -> list[str]:
+        return [str(name) for name in self.dataset["variable"].values]
+
+    @property
+    def rows(self) -> int:
+        return int(self.dataset.sizes["region"])
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The columns that describe rows."""
+        return [str(name) for name, column in self.dataset.variables.items() if column.dims == ("region",)]
+
+    @property
+    def id(self) -> str | None:
+        name = self.dataset.attrs.get("id") or "id"
+        return name if name in self.labels else None
+
+    @property
+    def position(self) -> str | None:
+        """The column that places a row on its chromosome, where the dataset has coordinates."""
+        if "chrom" not in self.labels:
+            return None
+        placed = (name for name in ("tss", "start", "end") if name in self.labels)
+        return next((name for name in placed if self.dataset[name].dtype.kind in "iuf"), None)
+
+    def index(self, variable: str) -> int:
+        if variable not in self.variables:
+            raise unknown("variable", variable, self.variables, self.name)
+        return self.variables.index(variable)
+
+    @cached_property
+    def _signal(self) -> da.Array:
+        data = self.dataset["signal"].transpose("region", "variable").data
+        if data.dtype.kind == "b" or data.dtype == np.float16:
+            data = data.astype(np.uint8 if data.dtype.kind == "b" else np.float32)
+        rows = slab_rows(data.shape[1], data.dtype.itemsize)
+        if not isinstance(data, da.Array):
+            return da.from_array(np.asarray(data), chunks=(rows, -1), name=False)
+        return data.rechunk((min(rows, max(data.chunks[0])), -1))
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The first row of each slab, then the number of rows."""
+        return [0, *np.cumsum(self._signal.chunks[0]).tolist()]
+
+    def slabs(self, columns: np.ndarray | None = None) -> list[Delayed]:
+        """Tasks that give rows × variables, for all variables or for those at `columns`."""
+        slabs = list(self._signal.to_delayed().ravel())
+        if columns is None or np.array_equal(columns, np.arange(len(self.variables))):
+            return slabs
+        return [task(np.take, slab, columns, 1) for slab in slabs]
+
+    def column(self, name: str) -> list[Delayed]:
+        """Tasks that give a column that describes rows, slab by slab."""
+        return self._in_slabs(self.dataset[name].data)
+
+    def keys(self, name: str) -> list[Delayed]:
+        """Tasks that give the `label_keys` of a column, slab by slab."""
+        if name in self.stored_keys:
+            return self._in_slabs(self.stored_keys[name])
+        return [task(label_keys, slab, name == "chrom") for slab in self.column(name)]
+
+    def _in_slabs(self, data: Any) -> list[Delayed]:
+        if isinstance(data, da.Array):
+            return list(data.rechunk((self._signal.chunks[0],)).to_delayed())
+        return [task(np.asarray, np.asarray(data[a:b])) for a, b in zip(self.starts, self.starts[1:], strict=False)]
+
+    @cached_property
+    def survey(self) -> Survey:
+        """The survey of every variable, each on all the rows that have it."""
+        return self.stored_survey or self.survey_of(None, complete_only=False)
+
+    def survey_of(self, columns: np.ndarray | None, complete_only: bool) -> Survey:
+        parts = [
+            task(survey_slab, slab, start, self.rows, complete_only)
+            for slab, start in zip(self.slabs(columns), self.starts, strict=False)
+        ]
+        return run("Counting values", tree_reduce(merge_surveys, parts))

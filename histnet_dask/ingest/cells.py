@@ -1,0 +1,78 @@
+"""Any table file as named columns of cells."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from histnet_dask.errors import HistnetError, listing
+from histnet_dask.ingest.delimited import Delimited
+from histnet_dask.ingest.files import reading
+from histnet_dask.ingest.header import tidy_name
+from histnet_dask.ingest.numbers import as_text
+
+
+class Cells(Protocol):
+    path: Path
+    #: One for each column; empty where it has none.
+    names: list[str]
+    #: What a message calls a place in the file: "line" or "row".
+    unit: str
+    decimal: str | None
+    #: The text above the header, and the number of comment lines that the last reading passed over below it.
+    preamble: str
+    comments: int
+
+    def batches(self) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+        """Some rows at a time, from the start: their columns, and their places in the file."""
+
+
+class Parquet:
+    unit, preamble, comments = "row", "", 0
+
+    def __init__(self, path: Path, decimal: str | None) -> None:
+        from pyarrow import parquet
+
+        self.path, self.decimal = path, decimal
+        with reading(path):
+            schema = parquet.read_schema(path)
+        self.names = ["" if name == "__index_level_0__" else tidy_name(name) for name in schema.names]
+        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise HistnetError(f"{path}: several columns are named {listing(twice)}. Rename them.")
+        if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
+            raise HistnetError(f"{path}: {listing(nested)} holds lists or records. Save the table without it.")
+
+    def batches(self) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+        from pyarrow import parquet
+
+        first = 1
+        with reading(self.path), parquet.ParquetFile(self.path, buffer_size=2**20, pre_buffer=False) as file:
+            for batch in file.iter_batches(batch_size=max(1024, 2**22 // len(self.names))):
+                columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in batch.columns]
+                yield columns, np.arange(first, first + len(batch))
+                first += len(batch)
+
+
+def open_cells(path: Path, decimal: str | None = None) -> Cells:
+    """The reader for a file, by the end of its name."""
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return Parquet(path, decimal)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers", ".npz", ".zip"):
+        raise HistnetError(f"{path} is not a text or Parquet table. Save it as TSV or CSV.")
+    return Delimited(path, decimal)
+
+
+def read_text_columns(path: Path) -> tuple[list[str], list[list[str]], list[int]]:
+    """A small table as text: its named columns' names, their cells, and each row's place in the file."""
+    cells = open_cells(path, ".")
+    columns: list[list[str]] = [[] for _ in cells.names]
+    places: list[int] = []
+    for batch, numbers in cells.batches():
+        places += numbers.tolist()
+        for column, part in zip(columns, batch, strict=True):
+            column += as_text(part).to_pylist()
+    named = [j for j, name in enumerate(cells.names) if name]
+    return [cells.names[j] for j in named], [columns[j] for j in named], places

@@ -1,0 +1,93 @@
+"""A table of regions × variables as a dataset.
+
+The file is read twice, a batch at a time: once to learn what every column holds, and once to keep it.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from histnet_dask.compute import progress
+from histnet_dask.ingest.cells import open_cells
+from histnet_dask.ingest.columns import assign_roles, coordinate, named, scan
+from histnet_dask.ingest.numbers import as_numbers, as_text
+from histnet_dask.options.table import TableOptions
+from histnet_dask.store.datasets import Batch, Outline, refuse_existing, save_dataset, smallest_type
+from histnet_dask.store.layout import Store, StorePath
+from histnet_dask.store.reading import open_entry
+
+
+class _Table:
+    def __init__(self, path: str | os.PathLike[str], options: TableOptions) -> None:
+        self.cells = cells = open_cells(Path(path), options.decimal)
+        for name in filter(None, (options.id, options.expression, *options.label, *options.variable)):
+            named(cells, name)
+        excluded = [named(cells, name) for name in options.exclude]
+        columns, rows = scan(cells, excluded)
+        self.roles = roles = assign_roles(cells, columns, rows, options)
+        variables = roles.variables
+        dtype = smallest_type(
+            min(column.low for column in variables),
+            max(column.high for column in variables),
+            whole=all(column.whole and column.numbers == rows for column in variables),
+            single=all(column.single for column in variables),
+        )
+        labels = {
+            name: column.label_type(rows, placed=coordinate(column.name) in ("start", "end", "tss", "length"))
+            for name, column in roles.labels.items()
+        }
+        labels |= {name: np.dtype(object) for name in ("chrom", "strand") if name in labels}
+        attrs = {
+            "source": cells.path.name,
+            "options": options.model_dump(mode="json"),
+            "id": roles.id,
+            "expression": roles.expression,
+            "excluded": excluded,
+            "labels": {name: column.name for name, column in roles.labels.items()},
+            "missing": {column.name: rows - column.numbers for column in variables if column.numbers < rows},
+            "comment_lines": cells.comments,
+        }
+        counts = [column.whole and column.low >= 0 for column in variables]
+        self.outline = Outline(rows, [column.name for column in variables], counts, dtype, labels, attrs)
+
+    def batches(self) -> Iterator[Batch]:
+        outline, decimal, done = self.outline, self.cells.decimal, 0
+        with progress.bar(f"Reading {self.cells.path.name}") as update:
+            for batch, places in self.cells.batches():
+                values = np.empty((len(outline.variables), len(places)), outline.dtype)
+                for j, column in enumerate(self.roles.variables):
+                    values[j] = as_numbers(batch[column.index], decimal)[0]
+                labels = {}
+                for name, dtype in outline.labels.items():
+                    cells = batch[self.roles.labels[name].index]
+                    if dtype.kind == "O":
+                        labels[name] = as_text(cells).to_numpy(zero_copy_only=False)
+                    else:
+                        labels[name] = as_numbers(cells, decimal)[0].astype(dtype)
+                yield np.ascontiguousarray(values.T), labels
+                update(done := done + len(places), outline.rows)
+
+
+def read_table(path: str | os.PathLike[str], **options: Any) -> xr.Dataset:
+    """A TSV, CSV or Parquet file in memory, as `signal(region, variable)` with its rows' ids and coordinates.
+
+    Takes the options of `histnet import`. Refuses infinities, text among numbers and duplicate column names.
+    """
+    table = _Table(path, TableOptions.parse(options))
+    return table.outline.in_memory(table.batches())
+
+
+def import_table(
+    store: StorePath, name: str, path: str | os.PathLike[str], *, force: bool = False, **options: Any
+) -> xr.Dataset:
+    """Streams a table of any length into `data/NAME` of a store, and returns it lazily. Options as `read_table`."""
+    refuse_existing(store, f"data/{name}", force)
+    table = _Table(path, TableOptions.parse(options))
+    with Store.writing(store, create=True) as target:
+        refuse_existing(store, f"data/{name}", force)
+        save_dataset(target, name, table.outline, table.batches())
+        return open_entry(target, f"data/{name}").to_dataset()

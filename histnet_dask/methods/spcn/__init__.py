@@ -1,0 +1,1 @@
+"""Sparse partial correlation networks (Lasserre, Chung and Vingron 2013)."""

@@ -1,0 +1,161 @@
+"""The graph that compares the networks of several datasets, or of several settings on one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from histnet_dask.compute.blocking import choose_blocks
+from histnet_dask.compute.graph import batches, constant, run, task
+from histnet_dask.compute.selection import Usable
+from histnet_dask.compute.source import Source
+from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.methods.spcn.consensus import Edges, consensus, differences
+from histnet_dask.methods.spcn.network import Network, fit, group_count, usable_part
+from histnet_dask.methods.spcn.overlap import overlap_log10_p, shared_counts
+from histnet_dask.methods.spcn.significance import by_strength, jackknife
+from histnet_dask.options.spcn import CompareOptions, SpcnOptions
+from histnet_dask.stats.tables import result, stack, table
+
+MOST_NETWORKS = 200
+#: The overlap has a row for every k, for every two networks.
+MOST_ROWS = 5_000_000
+
+
+def compare(members: Mapping[str, Any], **options: Any) -> xr.DataTree:
+    """Tables `overlap`, `consensus`, `differences` and `edges` for two networks or more, by name.
+
+    Each member is a dataset, or (dataset, options of its own): `{"rank": cd4, "log": (cd4, {"transform":
+    "log"})}`. Takes the options of `histnet compare`. All members share the seed and the rule for blocks.
+    """
+    settings = CompareOptions.parse(options)
+    fits = _fit_all(_members(members, settings), settings)
+    common = set.intersection(*(set(network.facts["variables"]) for network in fits.values()))
+    within = {
+        name: np.isin(n.edges["a"], list(common)) & np.isin(n.edges["b"], list(common)) for name, n in fits.items()
+    }
+    edges = {name: {c: v[within[name]] for c, v in network.edges.items()} for name, network in fits.items()}
+
+    agreed = consensus(edges, settings.agree)
+    facts = {
+        "options": settings.model_dump(mode="json"),
+        "seed": settings.seed,
+        "variables": sorted(common),
+        "networks": {name: network.facts for name, network in fits.items()},
+    }
+    return result(
+        facts,
+        edges=stack("pair", [{"network": name, **_by(each, "pcor")} for name, each in edges.items()]),
+        overlap=_overlap(edges),
+        consensus=table("pair", **_by(agreed, "pcor")),
+        differences=_differences(fits, within, edges, settings.fdr),
+    )
+
+
+@dataclass(frozen=True)
+class _Member:
+    source: Source
+    options: SpcnOptions
+
+    def without(self, names: set[str]) -> "_Member":
+        exclude = tuple(name for name in self.source.variables if name in names or name in self.options.exclude)
+        return _Member(self.source, self.options.model_copy(update={"exclude": exclude}))
+
+
+def _members(members: Mapping[str, Any], settings: CompareOptions) -> dict[str, _Member]:
+    if not isinstance(members, Mapping) or not 2 <= len(members) <= MOST_NETWORKS:
+        raise HistnetError(f"A comparison needs from 2 to {MOST_NETWORKS} datasets or results, each under its name.")
+    if settings.agree > len(members):
+        raise HistnetError(f"--agree {settings.agree} is more than the {len(members)} networks.")
+    for_all = settings.model_dump(include=settings.model_fields_set - {"variables", "agree", "exclude", "expression"})
+    sources: dict[int, Source] = {}
+    parsed = {}
+    for name, member in members.items():
+        data, own = member if isinstance(member, tuple) else (member, {})
+        source = sources.setdefault(id(data), Source.of(data, name))
+        given = for_all | own | {"seed": settings.seed, "blocks": settings.blocks}
+        if settings.expression in source.variables:
+            given["expression"] = settings.expression
+        parsed[name] = _Member(source, SpcnOptions.parse(given)).without(set(settings.exclude))
+        for excluded in SpcnOptions.parse(given).exclude:
+            source.index(excluded)
+    known = {variable for source in sources.values() for variable in source.variables}
+    for name in {*settings.exclude, settings.expression or ""} - known - {""}:
+        raise unknown("variable", name, sorted(known), "The comparison")
+    return parsed
+
+
+def _fit_all(members: dict[str, _Member], settings: CompareOptions) -> dict[str, Network]:
+    one_dataset = len({id(member.source) for member in members.values()}) == 1
+    on_common = settings.variables == "common" or (settings.variables == "auto" and not one_dataset)
+    held = [set(member.source.variables) - set(member.options.exclude) for member in members.values()]
+    common = _common(members, held)
+    # Leaving a variable out can restore rows, and losing rows can make another constant.
+    while True:
+        if on_common:
+            members = {name: m.without(set(m.source.variables) - common) for name, m in members.items()}
+        usable: list[Usable] = [usable_part(member.source, member.options) for member in members.values()]
+        common, before = _common(members, [set(each.names) for each in usable]), common
+        if common == before or not on_common:
+            break
+    if (rows := len(common) * (len(common) - 1) * len(members) * (len(members) - 1) // 4) > MOST_ROWS:
+        raise HistnetError(
+            f"{len(members)} networks of {len(common)} variables make {rows:,} rows of differences, and the "
+            f"limit is {MOST_ROWS:,}. Compare fewer at a time."
+        )
+    groups = group_count(max(len(each.names) for each in usable))
+    parts = zip(members.items(), usable, choose_blocks(usable, settings.blocks), strict=True)
+    return {name: fit(each, blocks, groups, member.options) for (name, member), each, blocks in parts}
+
+
+def _common(members: dict[str, _Member], variables: list[set[str]]) -> set[str]:
+    common = set.intersection(*variables)
+    if len(common) < 2:
+        each = "; ".join(f"{name} has {listing(sorted(own), 6)}" for name, own in zip(members, variables, strict=True))
+        raise HistnetError(f"A comparison needs 2 variables in common, under the same names: {each}.")
+    return common
+
+
+def _by(columns: Edges, strength: str) -> Edges:
+    order = by_strength(columns[strength])
+    return {name: values[order] for name, values in columns.items()}
+
+
+def _overlap(edges: dict[str, Edges]) -> xr.Dataset:
+    orders = {name: by_strength(each["pcor"]) for name, each in edges.items()}
+    pool = len(next(iter(orders.values())))
+    sets = [*combinations(edges, 2), *([tuple(edges)] if len(edges) > 2 else [])]
+    counts = [shared_counts([orders[name] for name in names]) for names in sets]
+    graph = [
+        [task(overlap_log10_p, pool, len(names), ks, shared[ks]) for ks in batches(pool, 2000)]
+        for names, shared in zip(sets, counts, strict=True)
+    ]
+    k = np.arange(1, pool + 1)
+    curves = [
+        {
+            "networks": ";".join(names),
+            "k": k,
+            "shared": shared,
+            "overlap": shared / k,
+            "expected": (k / pool) ** (len(names) - 1),
+            "log10_p": np.concatenate(log10_p),
+        }
+        for names, shared, log10_p in zip(sets, counts, run("Testing overlaps", graph), strict=True)
+    ]
+    return stack("step", curves)
+
+
+def _differences(
+    fits: dict[str, Network], within: dict[str, np.ndarray], edges: dict[str, Edges], fdr: float
+) -> xr.Dataset:
+    replicates = run("Testing differences", {name: task(jackknife, constant(n.moments)) for name, n in fits.items()})
+    parts = []
+    for first, second in combinations(fits, 2):
+        filled = fits[first].moments[:, -1, -1] + fits[second].moments[:, -1, -1] > 0
+        paired = replicates[first][:, within[first]] - replicates[second][:, within[second]]
+        tested = differences(edges[first], edges[second], paired[filled], fdr)
+        parts.append({"first": first, "second": second, **_by(tested, "z")})
+    return stack("pair", parts)

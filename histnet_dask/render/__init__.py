@@ -1,0 +1,1 @@
+"""Results as text, figures and files. Nothing here computes a statistic."""

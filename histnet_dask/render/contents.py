@@ -1,0 +1,44 @@
+"""What a store holds."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from histnet_dask.store.layout import METADATA, Store
+
+
+def _size(size: float) -> str:
+    unit = next((i for i in (3, 2) if size >= 1000**i), 1)
+    return f"{size / 1000**unit:.1f} {' kMG'[unit]}B"
+
+
+def _shape(store: Store, entry: str, attrs: dict[str, Any]) -> str:
+    def shape(array: str) -> list[int]:
+        return list(json.loads((store.folder(entry) / array / METADATA).read_bytes())["shape"])
+
+    if "tables" not in attrs:
+        return "{:,} rows × {:,} variables".format(*shape("signal"))
+    first = {table: json.loads((store.folder(entry) / table / METADATA).read_bytes()) for table in attrs["tables"]}
+    return ", ".join(f"{t} ({shape(t + '/' + group['attributes']['columns'][0])[0]:,})" for t, group in first.items())
+
+
+def contents(store: Store) -> pd.DataFrame:
+    """One row per dataset and result: its state, size on disk, tables with their rows, inputs and options."""
+    rows = []
+    for entry in store.entries():
+        attrs, stale = store.attributes(entry), store.stale_inputs(entry)
+        options = {name: value for name, value in attrs.get("options", {}).items() if value not in (None, [])}
+        rows.append(
+            {
+                "path": entry,
+                "state": f"stale: {', '.join(stale)} changed" if stale else "complete",
+                "size": _size(sum(file.stat().st_size for file in store.folder(entry).rglob("*") if file.is_file())),
+                "holds": _shape(store, entry, attrs),
+                "from": ", ".join(attrs.get("inputs", [attrs.get("source", "")])),
+                "options": " ".join(
+                    f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}" for k, v in options.items()
+                ),
+            }
+        )
+    return pd.DataFrame(rows, columns=["path", "state", "size", "holds", "from", "options"])

@@ -1,0 +1,128 @@
+"""A few lines about a dataset or a result, for the terminal."""
+
+import shlex
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from histnet_dask.errors import listing
+
+_SHOWN = 10
+
+
+def command(*words: object) -> str:
+    """A command to paste into a shell."""
+    return "  " + shlex.join(["histnet", *map(str, words)])
+
+
+def frame(table: Any) -> pd.DataFrame:
+    """A table of a result as a DataFrame."""
+    return pd.DataFrame({name: column.values for name, column in table.variables.items()})
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def aligned(rows: list[list[str]], total: int | None = None) -> list[str]:
+    """Rows as indented columns, with a last line for those of `total` that are not shown."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return lines + ([f"  and {total - len(rows):,} more"] if total and total > len(rows) else [])
+
+
+def dataset(data: xr.Dataset) -> str:
+    """What was taken as which."""
+    attrs, names, counts = data.attrs, data["variable"].values, data["is_count"].values
+    labels = [
+        name if name == was else f"{was or 'the unnamed column'} (as {name})" for name, was in attrs["labels"].items()
+    ]
+    facts = {
+        "id": attrs["id"] or "none",
+        "describing rows": listing(labels, 30),
+        "counts": listing(names[counts], 40),
+        "continuous": listing(names[~counts], 40),
+        "expression": attrs["expression"] or "none (name it with --expression)",
+        "missing values": listing(f"{name} ({gaps:,})" for name, gaps in attrs["missing"].items()),
+        "excluded": listing(attrs["excluded"]),
+        "skipped": count(attrs["comment_lines"], "comment line") if attrs["comment_lines"] else "",
+    }
+    head = f"{count(data.sizes['region'], 'row')} × {count(len(names), 'variable')}, as {data['signal'].dtype}"
+    return "\n".join([head, *aligned([[f"{name}:", value] for name, value in facts.items() if value])])
+
+
+def rows_used(facts: dict[str, Any]) -> str:
+    missing = f" ({facts['rows_missing']:,} left out for a missing value)" if facts["rows_missing"] else ""
+    constant = f" (left out as constant: {listing(facts['constant'])})" if facts["constant"] else ""
+    return f"{count(facts['rows'], 'row')}{missing} × {count(len(facts['variables']), 'variable')}{constant}"
+
+
+def network(result: xr.DataTree) -> str:
+    facts, pairs = result.attrs, frame(result["edges"])
+    edges = pairs[pairs["kept"]]
+    lines = [rows_used(facts), f"Blocks: {facts['blocks']}, in {facts['groups']} groups"]
+    lines.append(f"{count(len(edges), 'edge')} among {count(len(pairs), 'pair')}, {(edges['pcor'] < 0).sum()} negative")
+    shown = [
+        [f"{e.a} – {e.b}", f"{e.pcor:+.2f}", f"[{e.low:+.2f}, {e.high:+.2f}]" if pd.notna(e.low) else ""]
+        for e in edges[:_SHOWN].itertuples()
+    ]
+    lines += aligned(shown, len(edges))
+    notes = {
+        "Added by the expression rule": edges["added"],
+        "Antibodies could explain": edges["antibody"] != "",
+    }
+    for note, which in notes.items():
+        if which.any():
+            lines.append(f"{note}: {listing(edges['a'][which] + ' – ' + edges['b'][which])}")
+    return "\n".join(lines)
+
+
+def comparison(result: xr.DataTree) -> str:
+    facts, pairs = result.attrs, frame(result["consensus"])
+    edges, overlap, tested = (frame(result[name]) for name in ("edges", "overlap", "differences"))
+    sizes = edges.groupby("network")["kept"].sum()
+    lines = [f"{count(len(facts['networks']), 'network')}, compared on {count(len(facts['variables']), 'variable')}"]
+    each = [
+        [name, count(sizes[name], "edge"), own["options"]["transform"], rows_used(own)]
+        for name, own in facts["networks"].items()
+    ]
+    lines += [*aligned(each), f"Blocks: {next(iter(facts['networks'].values()))['blocks']}"]
+
+    k = max(1, min(round(sizes.mean()), len(pairs) // 2))
+    at_k = overlap[overlap["k"] == k]
+    curves = [
+        [
+            row.networks.replace(";", ", "),
+            f"{row.shared} shared",
+            f"{row.expected * k:.1f} by chance",
+            p_value(row.log10_p),
+        ]
+        for row in at_k[::-1][:_SHOWN].itertuples()
+    ]
+    lines += [f"Of the {count(k, 'strongest pair')} in each", *aligned(curves, len(at_k))]
+
+    agreed, conflicts = pairs[pairs["consensus"]], pairs[pairs["conflict"]]
+    signs = {1: "positive", -1: "negative", 0: "both signs"}
+    shown = [
+        [f"{e.a} – {e.b}", signs[e.sign], e.found_in.replace(";", ", ")] for e in agreed[: 2 * _SHOWN].itertuples()
+    ]
+    lines += [f"Consensus: {count(len(agreed), 'edge')}", *aligned(shown, len(agreed))]
+    if len(conflicts):
+        lines.append(f"With conflicting signs: {listing(conflicts['a'] + ' – ' + conflicts['b'])}")
+
+    differing = tested[tested["differs"]].sort_values("z", key=abs, ascending=False, kind="stable")
+    shown = [
+        [
+            f"{e.a} – {e.b}",
+            f"{e.pcor_first:+.2f} in {e.first}",
+            f"{e.pcor_second:+.2f} in {e.second}",
+            p_value(e.log10_q, "q"),
+        ]
+        for e in differing[:_SHOWN].itertuples()
+    ]
+    return "\n".join([*lines, f"Differences: {len(differing):,}", *aligned(shown, len(differing))])
+
+
+def p_value(log10: float, letter: str = "p") -> str:
+    return f"{letter} = {10**log10:.2g}" if log10 > -300 else f"{letter} < 1e-300"

@@ -1,0 +1,1 @@
+"""Plain NumPy that several methods share."""

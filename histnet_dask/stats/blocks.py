@@ -1,0 +1,81 @@
+"""Blocks of related rows, and the groups that they are dealt into.
+
+Neighbouring regions are alike, so a fold or a resample must take or leave them together.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from histnet_dask.stats.hashing import NO_KEY, mix
+from histnet_dask.stats.ranks import doubled_ranks
+
+MEGABASE = 1_000_000
+FEWEST_BLOCKS = 50
+MOST_GROUPS = 200
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A rule for blocks: `size` bases of a chromosome, one value of `column`, or `size` adjacent rows."""
+
+    kind: Literal["genome", "label", "run"]
+    size: int = 1
+    column: str | None = None
+    #: Whether a block can hold several rows.
+    shared: bool = True
+
+    def __str__(self) -> str:
+        if not self.shared:
+            return "each row alone"
+        if self.kind == "label":
+            return f"rows with the same {self.column}"
+        if self.kind == "run":
+            return f"runs of {self.size:,} adjacent rows"
+        scale, unit = next(pair for pair in ((MEGABASE, "Mb"), (1000, "kb"), (1, "bp")) if self.size >= pair[0])
+        return f"{self.size / scale:g} {unit} of a chromosome"
+
+    def keys(self, first_row: int, rows: int, labels: np.ndarray | None, at: np.ndarray | None) -> np.ndarray:
+        """A uint64 per row, equal within a block, from its label's key and its position on the chromosome."""
+        if labels is None:
+            return np.arange(first_row, first_row + rows, dtype=np.uint64) // np.uint64(self.size)
+        unknown = labels == NO_KEY
+        if at is not None:
+            if at.dtype.kind == "f":
+                unknown |= np.isnan(at)
+                at = np.nan_to_num(at)
+            labels = labels + (at.astype(np.int64) // self.size).view(np.uint64)
+        if unknown.any():
+            labels = np.where(unknown, np.arange(first_row, first_row + rows, dtype=np.uint64), labels)
+        return labels
+
+
+def deal(keys: np.ndarray, groups: int, seed: int) -> np.ndarray:
+    """The group of each row, from 0 to `groups` − 1 (at most 255), by a seeded hash of its block's key."""
+    changes = np.flatnonzero(keys[1:] != keys[:-1]) + 1
+    if len(changes) < len(keys) // 4:
+        starts = np.concatenate([[0], changes])
+        return np.repeat(deal(keys[starts], groups, seed), np.diff(starts, append=len(keys)))
+    return ((mix(keys, seed) >> np.uint64(32)) * np.uint64(groups) >> np.uint64(32)).astype(np.uint8)
+
+
+def run_length(sample: np.ndarray, sample_rows: np.ndarray, rows: int) -> int:
+    """How many adjacent rows should form a block: 1 unless they correlate in two variables or more.
+
+    Two are enough to make one false edge. The run is long beside the reach of the correlation, but
+    leaves FEWEST_BLOCKS blocks.
+    """
+    first = np.flatnonzero(np.diff(sample_rows) == 1)
+    if len(first) < 2 or sample.shape[1] < 2:
+        return 1
+    lagged = np.zeros(sample.shape[1])
+    for j in range(sample.shape[1]):
+        ranks = doubled_ranks(np.ascontiguousarray(sample[:, j])) - (len(sample) + 1.0)
+        here, after = ranks[first], ranks[first + 1]
+        lagged[j] = here @ after / (np.sqrt((here @ here) * (after @ after)) or 1.0)
+    second = min(float(np.sort(lagged)[-2]), 0.999)
+    if second < max(0.05, 4 / np.sqrt(len(first))):
+        return 1
+    reach = (1 + second) / (1 - second)
+    return max(2, int(min(max(rows / 1000, 20 * reach), rows / FEWEST_BLOCKS)))

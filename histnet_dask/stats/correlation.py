@@ -1,0 +1,57 @@
+"""Correlations from moments: Gram matrices whose last row and column belong to a column of ones.
+
+Every function takes one matrix or a stack of them.
+"""
+
+import numpy as np
+
+#: Added to the diagonal in a fold or a resample, where variables can be collinear though the data's are not.
+RIDGE = 1e-11
+
+
+def diagonal(matrices: np.ndarray) -> np.ndarray:
+    return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+
+def mean_and_covariance(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The means, and the covariance about them with divisor n."""
+    averages = moments / np.maximum(moments[..., -1:, -1:], 1)
+    mean = averages[..., -1, :-1]
+    return mean, averages[..., :-1, :-1] - mean[..., :, None] * mean[..., None, :]
+
+
+def inverse_deviations(moments: np.ndarray) -> np.ndarray:
+    """1 / standard deviation, and 0 for a variable that is constant to within rounding."""
+    squares = diagonal(moments)[..., :-1] / np.maximum(moments[..., -1, -1:], 1)
+    variance = squares - (moments[..., -1, :-1] / np.maximum(moments[..., -1, -1:], 1)) ** 2
+    return np.where(variance > 1e-11 * squares, 1 / np.sqrt(np.maximum(variance, 1e-300)), 0.0)
+
+
+def correlation(moments: np.ndarray, ridge: float = 0.0) -> np.ndarray:
+    """The correlation matrix. A constant variable correlates with nothing."""
+    weight = inverse_deviations(moments)
+    cor = mean_and_covariance(moments)[1] * weight[..., :, None] * weight[..., None, :]
+    np.clip(cor, -1, 1, out=cor)
+    each = np.arange(cor.shape[-1])
+    cor[..., each, each] = 1 + ridge
+    return cor
+
+
+def partial_from_precision(precision: np.ndarray) -> np.ndarray:
+    """−K_ij / √(K_ii K_jj), with ones on the diagonal."""
+    weight = 1 / np.sqrt(np.abs(diagonal(precision)))
+    pcor = np.clip(-precision * weight[..., :, None] * weight[..., None, :], -1, 1)
+    each = np.arange(pcor.shape[-1])
+    pcor[..., each, each] = 1
+    return pcor
+
+
+def partial_correlation(cor: np.ndarray) -> np.ndarray:
+    """Each pair's correlation given all the other variables."""
+    return partial_from_precision(np.linalg.inv(cor))
+
+
+def collinear(cor: np.ndarray) -> np.ndarray:
+    """The variables that are, to within rounding, linear functions of others."""
+    values, vectors = np.linalg.eigh(cor)
+    return np.flatnonzero((vectors[:, values < 1e-10] ** 2).sum(axis=1) > 1e-7)

@@ -1,0 +1,27 @@
+"""Results as xarray: a table is columns along one dimension, and a result is a tree of tables."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+
+def table(dimension: str, /, **columns: Any) -> xr.Dataset:
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    return xr.Dataset({n: (dimension, a.astype(object) if a.dtype.kind in "UT" else a) for n, a in arrays.items()})
+
+
+def text(values: Any) -> np.ndarray:
+    """Strings as a column, also where there are none."""
+    return np.array(list(values), dtype=object)
+
+
+def stack(dimension: str, parts: list[dict[str, Any]]) -> xr.Dataset:
+    """One table from several with the same columns. A single value stands for a whole column."""
+    spread = [np.broadcast_arrays(*map(np.atleast_1d, part.values())) for part in parts]
+    columns = [np.concatenate(column) for column in zip(*spread, strict=True)]
+    return table(dimension, **dict(zip(parts[0], columns, strict=True)))
+
+
+def result(attrs: dict[str, Any], /, **tables: xr.Dataset) -> xr.DataTree:
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **tables})

@@ -1,0 +1,1 @@
+"""The store: its schemas, and the only code that writes Zarr."""

@@ -1,0 +1,151 @@
+"""Rows of a stored table, from only the chunks that hold them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.expression import Expression
+from histnet_dask.store.layout import Store, StorePath
+from histnet_dask.store.reading import open_group
+
+#: Sorting without a limit holds every matching row.
+MOST_SORTED_CELLS = 100_000_000
+
+
+class StoredTable:
+    """A group as columns along one dimension. A matrix gives one column for each of its own."""
+
+    def __init__(self, store: Store, path: str) -> None:
+        self.dataset = self._open(store, path)
+        arrays = {str(name): self.dataset.variables[name] for name in self.dataset.attrs["columns"]}
+        widest = max(arrays.values(), key=lambda array: array.ndim)
+        self.rows, self.step = widest.shape[0], widest.encoding["chunks"][0]
+        self.places: dict[str, tuple[str, int | None]] = {}
+        for name, array in arrays.items():
+            if array.dims == widest.dims[:1]:
+                self.places[name] = name, None
+            elif array.ndim == 2:
+                heads = self.dataset.variables[array.dims[1]].values
+                self.places |= {str(head): (name, j) for j, head in enumerate(heads)}
+        self._start, self._held = -1, dict[str, np.ndarray]()
+
+    @staticmethod
+    def _open(store: Store, path: str) -> xr.Dataset:
+        parts = path.strip("/").split("/", 2)
+        if len(parts) < 2:
+            raise unknown("table", path, store.entries(), str(store.path))
+        entry = "/".join(parts[:2])
+        tables = store.attributes(entry).get("tables", [])
+        if len(parts) == 2 and tables:
+            raise HistnetError(f"{entry} has several tables. Give one of: {listing(f'{entry}/{t}' for t in tables)}.")
+        if len(parts) == 3 and parts[2] not in tables:
+            raise unknown("table", parts[2], tables, entry)
+        return open_group(CheckedEntry(store.folder(entry)), parts[2] if tables else None, dask=False)
+
+    def read(self, column: str, start: int, rows: int) -> np.ndarray:
+        """A column's values from `start`. An array is read once for all the columns in it."""
+        name, j = self.places[column]
+        if not rows:
+            values = np.empty(0, self.dataset.variables[name].dtype)
+        else:
+            if start != self._start:
+                self._start, self._held = start, {}
+            if name not in self._held:
+                self._held[name] = self.dataset.variables[name][start : start + rows].values
+            values = self._held[name] if j is None else self._held[name][:, j]
+        return values.astype(object) if values.dtype.kind in "TU" else values
+
+
+def query_batches(
+    store: StorePath,
+    path: str,
+    where: str | None = None,
+    columns: Sequence[str] | None = None,
+    sort: str | None = None,
+    limit: int | None = None,
+) -> Iterator[pd.DataFrame]:
+    """`query`, a chunk at a time. There is always a first batch, though it may be empty."""
+    if limit is not None and limit < 0:
+        raise HistnetError(f"--limit {limit} is not valid: it should be 0 or more.")
+    table = StoredTable(Store.open(store), path)
+    known = list(table.places)
+    wanted = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or known))
+    for name in wanted:
+        if name not in known:
+            raise unknown("column", name, known, path)
+    condition = Expression(where, known, path) if where else None
+    falling = sort is not None and sort not in known and sort.startswith("-") and sort[1:] in known
+    key = Expression(sort[falling:], known, path) if sort else None
+
+    def batch(start: int, rows: int) -> tuple[pd.DataFrame, np.ndarray] | None:
+        def read(name: str) -> np.ndarray:
+            return table.read(name, start, rows)
+
+        matches = np.broadcast_to(condition(read) if condition else True, rows)
+        if matches.dtype.kind != "b":
+            raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} > 0.")
+        if rows and not matches.any():
+            return None
+        frame = pd.DataFrame({name: read(name)[matches] for name in wanted})
+        return frame, np.broadcast_to(key(read) if key else 0, rows)[matches]
+
+    # No rows at all: this checks the expressions, and gives the columns' types.
+    empty = batch(0, 0)
+    assert empty is not None
+    starts = range(0, table.rows if limit != 0 else 0, table.step)
+    found = filter(None, (batch(start, min(table.step, table.rows - start)) for start in starts))
+    if key:
+        yield _sorted(empty, found, falling, limit)
+        return
+    given = 0
+    for frame, _ in found:
+        yield frame if limit is None else frame[: limit - given]
+        given += len(frame)
+        if limit is not None and given >= limit:
+            break
+    if not given:
+        yield empty[0]
+
+
+def _sorted(
+    empty: tuple[pd.DataFrame, np.ndarray],
+    found: Iterator[tuple[pd.DataFrame, np.ndarray]],
+    falling: bool,
+    limit: int | None,
+) -> pd.DataFrame:
+    def best(parts: list[tuple[pd.DataFrame, np.ndarray]]) -> tuple[pd.DataFrame, np.ndarray]:
+        keys = np.concatenate([keys for _, keys in parts])
+        order = pd.Series(keys).sort_values(ascending=not falling, kind="stable").index[:limit]
+        return pd.concat([frame for frame, _ in parts]).iloc[order], keys[order]
+
+    held = []
+    for part in found:
+        held.append(part)
+        if limit is not None and sum(len(keys) for _, keys in held) > 2 * limit:
+            held = [best(held)]
+        if sum(frame.size for frame, _ in held) > MOST_SORTED_CELLS:
+            raise HistnetError(
+                f"Sorting holds its rows in memory, up to {MOST_SORTED_CELLS:,} values. "
+                "Ask for less with --limit, --where or --columns."
+            )
+    return best(held or [empty])[0]
+
+
+def query(
+    store: StorePath,
+    path: str,
+    *,
+    where: str | None = None,
+    columns: Sequence[str] | None = None,
+    sort: str | None = None,
+    limit: int | None = None,
+) -> pd.DataFrame:
+    """The rows of the table at `path`, such as "spcn/cd4/edges", for which `where` holds.
+
+    `sort` is a column or an expression, with a leading minus for falling order; missing values come last.
+    """
+    return pd.concat(query_batches(store, path, where, columns, sort, limit), ignore_index=True)

@@ -1,0 +1,48 @@
+"""Opening a store lazily."""
+
+from typing import Any
+
+import xarray as xr
+
+from histnet_dask.errors import HistnetError, listing
+from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.layout import Store, StorePath, read_attributes
+
+DIGEST = "digest"
+
+
+def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True) -> xr.Dataset:
+    """An entry, or a group within it, with no chunk read but the names of variables."""
+    place = entry.folder / (group or "")
+    options: dict[str, Any] = {"consolidated": False, "zarr_format": 3, "create_default_indexes": False}
+    try:
+        dataset = xr.open_zarr(entry, group=group, chunks={} if dask else None, decode_times=False, **options)
+    except (ValueError, KeyError, FileNotFoundError) as error:
+        raise HistnetError(f"{place} is damaged ({error}). Restore the store from a copy.") from None
+    columns = dataset.attrs.get("columns", [])
+    if lost := [name for name in columns if name not in dataset.variables]:
+        raise HistnetError(f"{place} has lost {listing(lost)}. Restore the store from a copy.")
+    order = [*columns, *(name for name in dataset.variables if name not in columns)]
+    labels = xr.Coordinates({name: dataset.variables[name] for name in order if name in dataset.coords}, indexes={})
+    dataset = xr.Dataset({n: dataset.variables[n] for n in order if n not in labels}, labels, dataset.attrs)
+    for name in set(dataset.sizes) & set(dataset.coords) - {"region"}:
+        dataset = dataset.assign_coords({name: dataset.variables[name].values.astype(object)})
+    return dataset
+
+
+def open_entry(store: Store, name: str, dask: bool = True) -> xr.DataTree:
+    """A dataset or a result, KIND/NAME, as the analysis or the reader gave it."""
+    entry = CheckedEntry(store.folder(name))
+    root = open_group(entry, dask=dask)
+    tables = {table: open_group(entry, table, dask) for table in root.attrs.get("tables", [])}
+    return xr.DataTree.from_dict({"/": root, **tables})
+
+
+def open_store(path: StorePath) -> xr.DataTree:
+    """Every whole dataset and result in a store, as a lazy tree: `open_store(path)["spcn/cd4/edges"]`.
+
+    Chunks are read when their values are asked for. A lost or corrupt one is a HistnetError that names it.
+    """
+    store = Store.open(path)
+    entries = {name: open_entry(store, name) for name in store.entries()}
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=read_attributes(store.path)), **entries})

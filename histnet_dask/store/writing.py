@@ -1,0 +1,76 @@
+"""Writing arrays, tables and results."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+import zarr
+from zarr.codecs import BloscCodec, Crc32cCodec
+
+from histnet_dask.store.layout import Store
+from histnet_dask.store.schema import validate
+
+TABLE_CHUNK_ROWS = 2**16
+
+
+def create_array(
+    group: Path,
+    name: str,
+    dims: Sequence[str],
+    shape: Sequence[int],
+    dtype: np.dtype,
+    rows: int,
+    **attrs: Any,
+) -> zarr.Array:
+    """An array in chunks of `rows` along its first dimension. Every chunk is written, with a checksum."""
+    text = dtype.kind in "OUT"
+    blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if text else "bitshuffle")
+    return zarr.create_array(
+        group / name,
+        shape=tuple(shape),
+        dtype=str if text else dtype,
+        chunks=tuple(max(1, size) for size in (min(rows, shape[0]), *shape[1:])),
+        compressors=[blosc, Crc32cCodec()],
+        dimension_names=list(dims),
+        chunk_key_encoding={"name": "default", "separator": "."},
+        attributes=attrs,
+        config={"write_empty_chunks": True},
+    )
+
+
+def write_group(group: Path, dataset: xr.Dataset) -> None:
+    """Writes a dataset that is in memory. Its attribute `columns` keeps the order, which Zarr does not."""
+    attrs = dataset.attrs | {"columns": [str(name) for name in dataset.variables]}
+    if labels := [str(name) for name in dataset.coords if name not in dataset.dims]:
+        attrs["coordinates"] = " ".join(labels)
+    zarr.create_group(group, attributes=attrs)
+    for name, column in dataset.variables.items():
+        rows = max(1, min(TABLE_CHUNK_ROWS, 2**21 * len(column) // max(1, column.size)))
+        dims = [str(dim) for dim in column.dims]
+        array = create_array(group, str(name), dims, column.shape, column.dtype, rows, **column.attrs)
+        if column.size:
+            array[...] = column.values
+
+
+def fingerprint(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def save_result(store: Store, entry: str, result: xr.DataTree, inputs: Sequence[str]) -> None:
+    """Writes a result whole, with the fingerprints of the entries that it was made from."""
+    validate(entry.split("/")[0], result)
+    draft = store.draft(entry)
+    for name, table in result.children.items():
+        write_group(draft / name, table.to_dataset())
+    prints = {name: store.attributes(name)["fingerprint"] for name in inputs}
+    record = {"inputs": prints, "fingerprint": fingerprint(prints, result.attrs["options"]), "written": now()}
+    store.publish(entry, result.attrs | record | {"tables": list(result.children)})

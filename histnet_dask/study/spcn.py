@@ -1,0 +1,86 @@
+"""Partial correlation networks, from a store and into it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import xarray as xr
+
+from histnet_dask.compute.source import Source
+from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.methods.spcn.compare import compare
+from histnet_dask.methods.spcn.evidence import explain, top_regions
+from histnet_dask.methods.spcn.network import spcn
+from histnet_dask.store.datasets import open_source
+from histnet_dask.store.layout import Store, StorePath, check_name
+from histnet_dask.store.reading import open_entry
+from histnet_dask.store.writing import fingerprint, save_result
+
+
+def run_spcn(path: StorePath, name: str, label: str, options: dict[str, Any]) -> xr.DataTree:
+    """Fits data/NAME and saves spcn/LABEL."""
+    with Store.writing(path) as store:
+        source = open_source(store, name, store.scratch())
+        check_name(label)
+        network = spcn(source, **options)
+        save_result(store, f"spcn/{label}", network, [f"data/{name}"])
+    return network
+
+
+def _origin(store: Store, label: str) -> tuple[str, dict[str, Any]]:
+    """The dataset that an spcn result was made from, and its options."""
+    attrs = store.attributes(f"spcn/{label}")
+    return next(iter(attrs["inputs"])).removeprefix("data/"), attrs["options"]
+
+
+def comparison_label(names: Sequence[str]) -> str:
+    """The names joined by hyphens; where that is too long for a name, its start and a hash of the whole."""
+    joined = "-".join(names)
+    return joined if len(joined) <= 100 else f"{joined[:80]}-{fingerprint(joined)[:8]}"
+
+
+def run_compare(path: StorePath, names: Sequence[str], label: str, options: dict[str, Any]) -> xr.DataTree:
+    """Compares datasets or spcn results, and saves compare/LABEL.
+
+    A result stands for its dataset with its options, under those that are given here.
+    """
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise HistnetError(f"{listing(twice)} is named twice. To compare two settings, run `spcn --as` for each.")
+    with Store.writing(path) as store:
+        results, datasets = store.names("spcn"), store.names("data")
+        sources: dict[str, Source] = {}
+        members: dict[str, tuple[Source, dict[str, Any]]] = {}
+        for name in names:
+            if name not in results + datasets:
+                raise unknown("dataset or spcn result", name, results + datasets, str(path))
+            dataset, own = _origin(store, name) if name in results else (name, {})
+            if dataset not in sources:
+                sources[dataset] = open_source(store, dataset, store.scratch())
+            members[name] = (
+                sources[dataset],
+                {k: v for k, v in own.items() if k not in options or k == "exclude"},
+            )
+        check_name(label)
+        for shared in ("seed", "blocks"):
+            if len(used := {own[shared] for _, own in members.values() if shared in own}) == 1:
+                options = options | {shared: used.pop()}
+        comparison = compare(members, **options)
+        inputs = [
+            *(f"data/{name}" for name in sources),
+            *(f"spcn/{name}" for name in names if name in results),
+        ]
+        save_result(store, f"compare/{label}", comparison, inputs)
+    return comparison
+
+
+def explain_pair(path: StorePath, label: str, a: str, b: str) -> xr.Dataset:
+    return explain(open_entry(Store.open(path), f"spcn/{label}", dask=False), a, b)
+
+
+def regions_of_pair(path: StorePath, label: str, a: str, b: str, top: int) -> xr.Dataset:
+    """The regions behind a pair of spcn/LABEL. Refuses a result whose data has changed."""
+    store = Store.open(path)
+    dataset, options = _origin(store, label)
+    if store.stale_inputs(f"spcn/{label}"):
+        raise HistnetError(f"data/{dataset} has changed since spcn/{label} was made. Run `histnet spcn` again.")
+    with store.workroom() as scratch:
+        return top_regions(open_source(store, dataset, scratch), a, b, top=top, **options)

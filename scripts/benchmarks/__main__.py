@@ -1,0 +1,18 @@
+"""Runs each benchmark named, or all, in a fresh folder."""
+
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from scripts.benchmarks.harness import hardware
+
+NAMES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if path.stem not in ("__main__", "harness"))
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"No benchmark is named {', '.join(unknown)}. There are: {', '.join(NAMES)}.")
+print(hardware())
+for name in sys.argv[1:] or NAMES:
+    print(f"\n== {name}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="histnet-benchmark-") as folder:
+        import_module(f"scripts.benchmarks.{name}").main(Path(folder))

@@ -1,0 +1,85 @@
+"""Timing commands and calls, and making stores to time them on."""
+
+import json
+import platform
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from dask.system import CPU_COUNT
+
+from histnet_dask.store.datasets import Outline, save_dataset
+from histnet_dask.store.layout import Store
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+HISTNET = str(Path(sys.executable).with_name("histnet"))
+
+# A child starts with its parent's peak memory, so a small parent does the measuring.
+_MEASURE = """
+import json, resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([done.returncode, time.perf_counter() - start, peak / 1e9, done.stderr]))
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    #: Peak resident memory of the largest process.
+    gigabytes: float
+    messages: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    models = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
+    model = models[0].split(": ")[1] if models else platform.processor()
+    return f"{CPU_COUNT} cores of {model}, Python {platform.python_version()}"
+
+
+def measure(*words: object, repeats: int = 3) -> Run:
+    """The run of a command with the median time."""
+    runs = []
+    for _ in range(repeats):
+        output = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, words)])
+        code, *measured = json.loads(output)
+        if code:
+            sys.exit(f"{words} failed:\n{measured[-1]}")
+        runs.append(Run(*measured))
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The median seconds of a call, and what it returns."""
+    seconds = []
+    for _ in range(repeats):
+        start, value = time.perf_counter(), call()
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds)), value
+
+
+def save_bins(store: Path, name: str, rows: int, names: list[str], dtype: Any, slabs: Iterable[np.ndarray]) -> None:
+    """Stores slabs of values as consecutive 200-bp bins, on chromosomes of 130 Mb."""
+
+    def batches() -> Iterable[Any]:
+        done = 0
+        for values in slabs:
+            chrom, place = np.divmod(np.arange(done, done + len(values)), 650_000)
+            done += len(values)
+            chroms = np.array([f"chr{number + 1}" for number in range(chrom[-1] + 1)], dtype=object)
+            yield values.astype(dtype, copy=False), {"chrom": chroms[chrom], "start": place * 200}
+
+    labels = {"chrom": np.dtype(object), "start": np.dtype(np.int64)}
+    outline = Outline(rows, names, [np.dtype(dtype).kind == "u"] * len(names), np.dtype(dtype), labels, {})
+    with Store.writing(store, create=True) as target:
+        save_dataset(target, name, outline, batches())

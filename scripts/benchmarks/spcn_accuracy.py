@@ -1,0 +1,80 @@
+"""Precision and recall beside the graphical lasso, false edges in noise, and the calibration of tests."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from scipy.stats import rankdata, zscore
+from sklearn.covariance import GraphicalLassoCV
+
+import histnet_dask
+from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts, smooth_noise
+
+
+def dataset(values: np.ndarray, placed: bool = False) -> xr.Dataset:
+    rows, names = len(values), [f"m{j:03}" for j in range(values.shape[1])]
+    coords = {"chrom": ("region", np.full(rows, "chr1")), "start": ("region", np.arange(rows) * 5000)}
+    return xr.Dataset({"signal": (("region", "variable"), values)}, {"variable": names} | (coords if placed else {}))
+
+
+def recovery(rows: int) -> None:
+    scores: dict[str, list[tuple[float, float]]] = {}
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        names, truth = random_truth(23, 35, rng)
+        counts = read_counts(hidden_levels(names, truth, rng.standard_normal((rows, 23))), rng)
+        edges = histnet_dask.spcn(dataset(counts), bootstraps=0)["edges"].to_dataset().to_dataframe()
+        with warnings.catch_warnings(action="ignore"):
+            precision = GraphicalLassoCV().fit(zscore(rankdata(counts, axis=0))).precision_
+        found = {
+            "histnet": set(edges[edges["kept"]][["a", "b"]].itertuples(index=False, name=None)),
+            "GraphicalLassoCV": {(names[i], names[j]) for i, j in np.argwhere(np.triu(precision, 1))},
+        }
+        for method, pairs in found.items():
+            true = len(pairs & set(truth))
+            scores.setdefault(method, []).append((true / len(pairs), true / len(truth)))
+    for method, each in scores.items():
+        print("{:,} rows, {}: precision {:.3f}, recall {:.3f}".format(rows, method, *np.mean(each, axis=0)))
+
+
+def false_edges(title: str, smooth: int, placed: bool = False, **options: str) -> None:
+    counts = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        levels = np.hstack([smooth_noise(20_000, smooth, 0.98, rng), rng.standard_normal((20_000, 10 - smooth))])
+        network = histnet_dask.spcn(dataset(read_counts(levels, rng), placed), bootstraps=0, **options)
+        counts.append(int(network["edges"]["kept"].sum()))
+    print(f"{title}: an edge in {np.count_nonzero(counts)} of 100 datasets, {np.mean(counts):.2f} on average")
+
+
+def calibration(alike: float) -> None:
+    """Two datasets from one network, whose hidden levels correlate by `alike` in each region."""
+    rejected, covered = [], []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        names, truth = random_truth(10, 12, rng)
+        shared = np.sqrt(alike) * smooth_noise(20_000, 10, 0.9, rng)
+        noises = [shared + np.sqrt(1 - alike) * smooth_noise(20_000, 10, 0.9, rng) for _ in "xy"]
+        members = {str(i): dataset(hidden_levels(names, truth, noise), True) for i, noise in enumerate(noises)}
+        compared = histnet_dask.compare(members, transform="none")
+        rejected += list(compared["differences"]["log10_p"].values <= np.log10(0.05))
+        edges = compared["edges"].to_dataset().to_dataframe()
+        covered += [e.low <= truth.get((e.a, e.b), 0) <= e.high for e in edges.itertuples()]
+    print(
+        f"One network, regions alike by {alike}: {np.mean(rejected):.1%} of differences have p ≤ 0.05; "
+        f"95% intervals cover {np.mean(covered):.1%}"
+    )
+
+
+def main(folder: Path) -> None:
+    recovery(1000)
+    recovery(13_000)
+    false_edges("White noise", 0)
+    false_edges("10 smooth tracks with coordinates", 10, placed=True)
+    false_edges("10 smooth tracks without", 10)
+    false_edges("10 smooth tracks, --blocks rows", 10, blocks="rows")
+    false_edges("4 of 10 tracks smooth", 4)
+    false_edges("4 of 10 tracks smooth, --blocks rows", 4, blocks="rows")
+    calibration(0.0)
+    calibration(0.9)

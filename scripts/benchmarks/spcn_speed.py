@@ -1,0 +1,63 @@
+"""The whole `histnet spcn` command, beside ranks, corrcoef and an inverse on data already in memory."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import bottleneck
+import numpy as np
+from dask.system import CPU_COUNT
+
+import histnet_dask
+from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
+from histnet_dask.stats.correlation import partial_correlation
+from scripts.benchmarks.harness import HISTNET, measure, save_bins, timed
+
+
+def simulated(rows: int, variables: int, dtype: type) -> tuple[list[str], np.ndarray]:
+    rng = np.random.default_rng(0)
+    names, truth = random_truth(variables, 5 * variables // 3, rng)
+    values = np.empty((rows, variables), dtype, order="F")
+    for start in range(0, rows, 100_000):
+        levels = hidden_levels(names, truth, rng.standard_normal((min(100_000, rows - start), variables)))
+        values[start : start + 100_000] = read_counts(levels, rng, 3.0) if dtype is np.uint16 else np.exp(levels)
+    return names, values
+
+
+def peer(values: np.ndarray, threads: int) -> np.ndarray:
+    """The peer, given each column contiguous, which suits it best."""
+    ranks = np.empty(values.shape[::-1])
+
+    def rank(j: int) -> None:
+        ranks[j] = bottleneck.rankdata(values[:, j])
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(rank, range(len(ranks))))
+    return partial_correlation(np.corrcoef(ranks))
+
+
+def case(store: Path, name: str, rows: int, variables: int, dtype: type, repeats: int) -> None:
+    names, values = simulated(rows, variables, dtype)
+    save_bins(store, name, rows, names, dtype, np.array_split(values, 60))
+    ours = measure(HISTNET, "spcn", store, name, repeats=repeats)
+    # bottleneck has compiled ranks for 32 and 64 bits only.
+    values = values.astype(np.int32) if dtype is np.uint16 else values
+    (plain, pcor), (threaded, _) = timed(lambda: peer(values, 1)), timed(lambda: peer(values, CPU_COUNT))
+    edges = histnet_dask.query(store, f"spcn/{name}/edges", columns=["a", "b", "pcor"]).sort_values(["a", "b"])
+    gap = np.abs(edges["pcor"] - pcor[np.triu_indices(variables, 1)]).max()
+    print(
+        f"{rows:,} × {variables} {np.dtype(dtype)}: histnet {ours}; peer {plain:.1f} s ({plain / ours.seconds:.1f}×), "
+        f"ranking on {CPU_COUNT} threads {threaded:.1f} s ({threaded / ours.seconds:.1f}×); pcor within {gap:.0e}",
+        flush=True,
+    )
+
+
+def main(folder: Path) -> None:
+    store = folder / "speed.zarr"
+    imports = measure(sys.executable, "-c", "import dask.array, scipy.special, typer, pydantic, xarray, zarr")
+    print(f"Importing the libraries: {imports}; histnet --help: {measure(HISTNET, '--help')}")
+    case(store, "paper", 13_000, 23, np.uint16, 3)
+    case(store, "counts", 15_000_000, 24, np.uint16, 3)
+    case(store, "single", 15_000_000, 24, np.float32, 1)
+    case(store, "double", 15_000_000, 24, np.float64, 1)
+    case(store, "wide", 100_000, 500, np.float32, 1)
