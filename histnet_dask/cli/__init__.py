@@ -2,11 +2,12 @@
 
 import errno
 import gc
-import os
 import signal
 import sys
 from typing import Any
 
+from histnet_dask.cli import data, demo, spcn  # noqa: F401
+from histnet_dask.cli.app import app, tell
 from histnet_dask.errors import HistnetError
 
 _REMEDIES = {
@@ -21,23 +22,24 @@ def _terminated(number: int, frame: Any) -> None:
     raise SystemExit(128 + number)
 
 
-def main() -> None:
-    from histnet_dask.cli import data, demo, spcn  # noqa: F401
-    from histnet_dask.cli.app import app, tell
-
-    signal.signal(signal.SIGTERM, _terminated)
-    # Imports make millions of objects that never die, and looking through them costs a tenth of a second.
-    gc.set_threshold(200_000, 20, 20)
+def run(arguments: list[str]) -> None:
+    """Runs a command, and exits. A user's mistake is one message, with no traceback."""
     try:
-        app(prog_name="histnet")
+        app(arguments, prog_name="histnet")
     except HistnetError as error:
         tell(f"Error: {error}")
         sys.exit(1)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         tell(f"Error: {place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}".rstrip())
         sys.exit(1)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminated)
+    # Imports make millions of objects that never die, and looking through them costs a tenth of a second.
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        run(sys.argv[1:])
     finally:
         gc.freeze()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import dask
+from dask import threaded
 from dask.delayed import Delayed
 from threadpoolctl import threadpool_limits
 
@@ -14,7 +15,7 @@ from histnet_dask.compute import progress
 
 def task(function: Callable[..., Any], *args: Any) -> Delayed:
     """A call as a node of a graph."""
-    return dask.delayed(function, pure=False)(*args)
+    return dask.delayed(function, pure=False, traverse=False)(*args)
 
 
 def constant(value: Any) -> Delayed:
@@ -67,7 +68,8 @@ def run(label: str, graph: Any) -> Any:
     client = current_client()
     if client is None:
         with serial_blas(), progress.of_threads(label):
-            return dask.compute(graph)[0]
+            # Handing it the scheduler saves Dask from importing `distributed` to look for one.
+            return dask.compute(graph, scheduler=dask.config.get("scheduler", None) or threaded.get)[0]
     (graph,) = dask.persist(graph)
     progress.of_client(label, client, graph)
     return dask.compute(graph)[0]

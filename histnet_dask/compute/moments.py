@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from histnet_dask.stats.ranks import doubled_ranks_of_counts
 from histnet_dask.stats.survey import MOST_DISTINCT, complete_rows, transposed
 
 #: Values are transformed and multiplied this many at a time, so that they stay in the cache.
-_TILE = 2**15
+_TILE = 2**16
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Transform:
     within: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
-    #: For a lookup: the transformed values of all variables, and what to add to a code to find its own.
+    #: For a lookup: the transformed values of all variables, and what to add to 64 rows of codes to find theirs.
     table: np.ndarray | None = None
     offsets: np.ndarray | None = None
     #: Otherwise, per variable, its distinct values and their doubled ranks, or None if it was sorted.
@@ -42,22 +43,25 @@ class Transform:
         if self.ranks is None:
             return values
         codes = np.empty((len(self.within), len(values)), np.uint32)
-        columns = transposed(values) if any(self.ranks) else values.T
+        columns = transposed(values)
         done = 0
         for j, known in enumerate(self.ranks):
             if known is not None:
                 codes[j] = known[1][np.searchsorted(known[0], columns[self.within[j]])]
             elif self.by_sorting is not None:
-                codes[j] = self.by_sorting.doubled_ranks(slab, done)
+                self.by_sorting.doubled_ranks(slab, done, columns[self.within[j]], codes[j])
                 done += 1
         return codes.T
 
     def values(self, codes: np.ndarray) -> np.ndarray:
         """Transformed rows × variables. They are in the order of the names after indexing by `order`."""
         if self.table is not None and self.offsets is not None:
-            index = codes.astype(np.intp)
-            index += self.offsets
-            return self.table.take(index, mode="clip")
+            # NumPy broadcasts slowly along short rows, so it is given several at a time.
+            index, width = codes.astype(np.intp, order="C").reshape(-1), len(self.offsets)
+            whole = len(index) - len(index) % width
+            index[:whole].reshape(-1, width)[...] += self.offsets
+            index[whole:] += self.offsets[: len(index) - whole]
+            return self.table.take(index, mode="clip").reshape(codes.shape)
         values = codes.astype(np.float64) if self.ranks else codes[:, self.within].astype(np.float64)
         if self.kind == "log":
             np.log1p(values, out=values)
@@ -87,7 +91,7 @@ def transformed(usable: Usable, kind: str) -> Iterator[Transform]:
         offsets[usable.within] = starts
         for start, (distinct, counts) in zip(starts, filter(None, survey.histograms), strict=True):
             table[start + distinct.astype(np.intp)] = (doubled_ranks_of_counts(counts) - centre[0]) / scale[0]
-        yield Transform(kind, usable.within, centre, scale, table=table, offsets=offsets)
+        yield Transform(kind, usable.within, centre, scale, table=table, offsets=np.tile(offsets, 64))
         return
     with ExitStack() as stack:
         many = np.flatnonzero([known is None for known in ranks])
@@ -121,15 +125,16 @@ def _slab_moments(
     bounds, width = [*starts.tolist(), len(group)], transform.values(codes[:0]).shape[1]
     step = max(512, _TILE // width)
     ones, moments = np.ones(step), {}
-    for start, stop in zip(bounds, bounds[1:], strict=False):
+    for start, stop in pairwise(bounds):
         if (label := int(group[start])) not in moments:
             moments[label] = np.zeros((width + 1, width + 1))
         total = moments[label]
         total[-1, -1] += stop - start
         for first in range(start, stop, step):
             tile = transform.values(codes[first : min(first + step, stop)])
-            total[:-1, :-1] += tile.T @ tile
-            total[-1, :-1] += ones[: len(tile)] @ tile
+            # Unlike @, dot lets other threads run even where the result is small.
+            total[:-1, :-1] += np.dot(tile.T, tile)
+            total[-1, :-1] += np.dot(ones[: len(tile)], tile)
     return moments
 
 

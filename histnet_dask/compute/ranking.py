@@ -4,13 +4,14 @@
 2. Each bucket between two splitters gathers its piece of every slab, and ranks them together.
 3. Each slab gathers its ranks from the buckets, and puts them back in the order of its rows.
 
-A slab writes each distinct value once, so a value that fills most of a column cannot swell its bucket.
+A slab with a long tie writes each value once, so a value that fills most of a column cannot swell its bucket.
 """
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import dask
@@ -22,45 +23,44 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.stats.ranks import doubled_ranks, sort_with_order
 from histnet_dask.stats.survey import complete_rows, transposed
 
-BUCKET_VALUES = 2**20
+BUCKET_VALUES = 2**19
+_LONG_TIE = 32
 MOST_ROWS = 2**31 - 1
 
 
-def _read(path: Path, dtype: np.dtype | type, count: int, offset: int) -> np.ndarray:
-    values = np.empty(count, dtype)
+def _read(path: Path, offset: int, out: np.ndarray) -> np.ndarray:
     with open(path, "rb", buffering=0) as file:
         file.seek(offset)
-        if file.readinto(values.data) != values.nbytes:
+        if file.readinto(out.data) != out.nbytes:
             raise HistnetError(f"The scratch file {path} is cut short. Check the disk, and run this again.")
-    return values
+    return out
 
 
 def _sort_slab(
     values: np.ndarray, columns: np.ndarray, splitters: list[np.ndarray], folder: Path, slab: int
 ) -> np.ndarray:
-    """Writes, per column: the order, the distinct values and, if any is tied, their counts.
+    """Writes each column sorted or, if it has a long tie, its distinct values and then their counts.
 
-    Returns, per column and splitter (with both ends), the distinct values and the rows that lie before it.
+    Returns, per column and splitter (with both ends), the values written and the rows that lie before it.
     """
     if not folder.is_dir():
         raise HistnetError(
             f"A worker cannot see {folder}. Keep the store on a file system that all workers share; "
             "for data in memory, set Dask's temporary-directory to one."
         )
-    values = values[complete_rows(values)]
+    by_column = transposed(values[complete_rows(values)])
     cuts = np.zeros((len(columns), 2, len(splitters[0]) + 2), np.int32)
     with open(folder / f"slab-{slab}", "wb") as file:
-        for j, column in enumerate(transposed(values)[columns] if len(values) else []):
-            order, ordered = sort_with_order(column)
-            starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-            tied = len(starts) <= len(ordered)
-            distinct = ordered[starts[:-1]] if tied else ordered
-            file.write(order.astype(np.uint32).data)
-            file.write(distinct.data)
-            if tied:
+        for j, ordered in enumerate(by_column[column] for column in columns):
+            ordered.sort()
+            cuts[j, :, 1:] = [*np.searchsorted(ordered, splitters[j]), len(ordered)]
+            if (ordered[_LONG_TIE:] == ordered[:-_LONG_TIE]).any():
+                starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+                cuts[j, 0] = np.searchsorted(starts, cuts[j, 1])
+                file.write(ordered[starts[:-1]].data)
                 file.write(np.diff(starts).astype(np.uint32).data)
-            cuts[j, 0, 1:] = [*np.searchsorted(distinct, splitters[j]), len(distinct)]
-            cuts[j, 1] = starts[cuts[j, 0]]
+            else:
+                file.write(ordered.data)
     return cuts
 
 
@@ -70,49 +70,45 @@ class SortedColumns:
 
     folder: Path
     dtype: np.dtype
-    #: Distinct values before each splitter.
+    #: Values written before each splitter.
     cuts: np.ndarray
-    rows: np.ndarray
-    #: Where a column's order starts in its slab's file, in bytes.
+    #: Whether counts follow the values.
+    counted: np.ndarray
+    #: Where a column starts in its slab's file, in bytes.
     offsets: np.ndarray
     #: Rows in all slabs before each splitter, by column.
     below: np.ndarray
 
-    def _counts(self, slab: int, j: int, start: int, stop: int) -> np.ndarray | None:
-        rows, distinct = int(self.rows[slab]), int(self.cuts[slab, j, -1])
-        if distinct == rows:
-            return None
-        offset = int(self.offsets[slab, j]) + 4 * rows + self.dtype.itemsize * distinct + 4 * start
-        return _read(self.folder / f"slab-{slab}", np.uint32, stop - start, offset)
+    def _counts(self, slab: int, j: int, start: int, out: np.ndarray) -> np.ndarray:
+        offset = int(self.offsets[slab, j]) + self.dtype.itemsize * int(self.cuts[slab, j, -1]) + 4 * start
+        return _read(self.folder / f"slab-{slab}", offset, out)
 
     def rank_bucket(self, j: int, bucket: int) -> None:
-        values, counts = [], []
-        for slab, (start, stop) in enumerate(self.cuts[:, j, bucket : bucket + 2].tolist()):
+        spans = self.cuts[:, j, bucket : bucket + 2]
+        values, done = np.empty(np.diff(spans).sum(), self.dtype), 0
+        counts = np.ones(len(values), np.uint32) if self.counted[:, j].any() else None
+        for slab, (start, stop) in enumerate(spans.tolist()):
+            piece = slice(done, done := done + stop - start)
             if stop > start:
-                offset = int(self.offsets[slab, j] + 4 * self.rows[slab]) + self.dtype.itemsize * start
-                values.append(_read(self.folder / f"slab-{slab}", self.dtype, stop - start, offset))
-                tied = self._counts(slab, j, start, stop)
-                counts.append(np.ones(stop - start, np.uint32) if tied is None else tied)
-        if values:
-            ranks = doubled_ranks(np.concatenate(values), np.concatenate(counts))
-            ranks += 2 * self.below[j, bucket]
-            (self.folder / f"ranks-{j}-{bucket}").write_bytes(ranks.astype(np.uint32).data)
+                offset = int(self.offsets[slab, j]) + self.dtype.itemsize * start
+                _read(self.folder / f"slab-{slab}", offset, values[piece])
+                if counts is not None and self.counted[slab, j]:
+                    self._counts(slab, j, start, counts[piece])
+        ranks = doubled_ranks(values, counts)
+        ranks += 2 * int(self.below[j, bucket])
+        (self.folder / f"ranks-{j}-{bucket}").write_bytes(ranks.data)
 
-    def doubled_ranks(self, slab: int, j: int) -> np.ndarray:
-        """Twice the ranks, among all rows, of the slab's complete rows in the j-th sorted column."""
-        rows, sizes = int(self.rows[slab]), np.diff(self.cuts[: slab + 1, j])
-        ranks = np.empty(rows, np.uint32)
-        if rows:
-            before = sizes[:-1].sum(axis=0)
-            pieces = [
-                _read(self.folder / f"ranks-{j}-{bucket}", np.uint32, size, 4 * int(before[bucket]))
-                for bucket, size in enumerate(sizes[-1].tolist())
-                if size
-            ]
-            ordered, tied = np.concatenate(pieces), self._counts(slab, j, 0, int(self.cuts[slab, j, -1]))
-            order = _read(self.folder / f"slab-{slab}", np.uint32, rows, int(self.offsets[slab, j]))
-            ranks[order.astype(np.intp)] = ordered if tied is None else np.repeat(ordered, tied)
-        return ranks
+    def doubled_ranks(self, slab: int, j: int, values: np.ndarray, out: np.ndarray) -> None:
+        """Fills `out` with twice the ranks, among all rows, of `values`: the slab's j-th sorted column."""
+        cuts, before = self.cuts[slab, j].tolist(), np.diff(self.cuts[:slab, j]).sum(axis=0)
+        ranks = np.empty(cuts[-1], np.uint32)
+        for bucket, (start, stop) in enumerate(pairwise(cuts)):
+            if stop > start:
+                _read(self.folder / f"ranks-{j}-{bucket}", 4 * int(before[bucket]), ranks[start:stop])
+        if self.counted[slab, j]:
+            ranks = np.repeat(ranks, self._counts(slab, j, 0, np.empty_like(ranks)))
+        # Sorting again is cheaper than keeping the order on disk.
+        out[sort_with_order(values)[0]] = ranks
 
 
 @contextmanager
@@ -132,11 +128,10 @@ def sorted_columns(usable: Usable, which: np.ndarray) -> Iterator[SortedColumns]
             for i, slab in enumerate(source.slabs(usable.required))
         ]
         both = np.array(run("Sorting", slabs))
-        cuts, rows = both[:, :, 0].copy(), both[:, 0, 1, -1].astype(np.int64)
-        distinct = cuts[:, :, -1].astype(np.int64)
-        sizes = 4 * rows[:, None] + distinct * (sample.dtype.itemsize + 4 * (distinct < rows[:, None]))
+        cuts, counted = both[:, :, 0].copy(), both[:, :, 0, -1] < both[:, :, 1, -1]
+        sizes = cuts[:, :, -1].astype(np.int64) * (sample.dtype.itemsize + 4 * counted)
         below = both[:, :, 1].sum(axis=0, dtype=np.int64)
-        columns = SortedColumns(folder, sample.dtype, cuts, rows, np.cumsum(sizes, axis=1) - sizes, below)
+        columns = SortedColumns(folder, sample.dtype, cuts, counted, np.cumsum(sizes, axis=1) - sizes, below)
         shared = constant(columns)
         run(
             "Ranking",

@@ -8,7 +8,7 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.options.base import Placement
 
 # Dask's web pages have no authentication, so a cluster of ours serves none.
-_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+_NO_PAGES: dict[str, list[str]] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The rows and variables that an analysis can use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,7 @@ def select(source: Source, exclude: Sequence[str], expression: str | None, most:
 def _on_complete_rows(source: Source, columns: np.ndarray) -> Survey:
     survey = source.survey.select(columns)
     if not survey.missing.any():
-        return Survey(**vars(survey) | {"complete": source.rows})
+        return replace(survey, complete=source.rows)
     complete = source.survey_of(columns, complete_only=True)
     if 2 * complete.complete < source.rows:
         worst = np.argsort(-survey.missing, kind="stable")[: np.count_nonzero(survey.missing)]

@@ -1,11 +1,12 @@
 """A dataset of regions × variables, as the slabs of rows that graphs map over."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
@@ -25,6 +26,21 @@ def slab_rows(variables: int, itemsize: int) -> int:
     return min(_MOST_SLAB_ROWS, 1 << (fit.bit_length() - 1))
 
 
+#: Gives the i-th slab of an array.
+Reader = Callable[[int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a store knows of a dataset, and its quick ways to read numeric arrays and the keys of labels."""
+
+    survey: Survey
+    #: Rows in a slab.
+    step: int
+    numbers: Mapping[str, Reader]
+    keys: Mapping[str, Reader]
+
+
 @dataclass
 class Source:
     """A dataset, with whatever its store has already worked out about it.
@@ -34,8 +50,7 @@ class Source:
 
     dataset: xr.Dataset
     name: str = "The dataset"
-    stored_survey: Survey | None = None
-    stored_keys: dict[str, da.Array] = field(default_factory=dict)
+    stored: Stored | None = None
     #: A folder that every worker can reach, for files that last one analysis.
     scratch: Path | None = None
 
@@ -93,7 +108,10 @@ class Source:
         return self.variables.index(variable)
 
     @cached_property
-    def _signal(self) -> da.Array:
+    def _signal(self) -> Any:
+        """As a Dask array, in slabs."""
+        import dask.array as da
+
         data = self.dataset["signal"].transpose("region", "variable").data
         if data.dtype.kind == "b" or data.dtype == np.float16:
             data = data.astype(np.uint8 if data.dtype.kind == "b" else np.float32)
@@ -105,34 +123,39 @@ class Source:
     @cached_property
     def starts(self) -> list[int]:
         """The first row of each slab, then the number of rows."""
+        if self.stored:
+            return [*range(0, self.rows, self.stored.step), self.rows]
         return [0, *np.cumsum(self._signal.chunks[0]).tolist()]
+
+    def _read(self, reader: Reader) -> list[Delayed]:
+        return [task(reader, i) for i in range(len(self.starts) - 1)]
 
     def slabs(self, columns: np.ndarray | None = None) -> list[Delayed]:
         """Tasks that give rows × variables, for all variables or for those at `columns`."""
-        slabs = list(self._signal.to_delayed().ravel())
+        slabs = self._read(self.stored.numbers["signal"]) if self.stored else list(self._signal.to_delayed().ravel())
         if columns is None or np.array_equal(columns, np.arange(len(self.variables))):
             return slabs
         return [task(np.take, slab, columns, 1) for slab in slabs]
 
     def column(self, name: str) -> list[Delayed]:
         """Tasks that give a column that describes rows, slab by slab."""
-        return self._in_slabs(self.dataset[name].data)
+        if self.stored and name in self.stored.numbers:
+            return self._read(self.stored.numbers[name])
+        column = self.dataset.variables[name]
+        if column.chunks:
+            return list(column.data.rechunk((tuple(np.diff(self.starts).tolist()),)).to_delayed())
+        return [task(column[start:stop].to_numpy) for start, stop in pairwise(self.starts)]
 
     def keys(self, name: str) -> list[Delayed]:
         """Tasks that give the `label_keys` of a column, slab by slab."""
-        if name in self.stored_keys:
-            return self._in_slabs(self.stored_keys[name])
+        if self.stored and name in self.stored.keys:
+            return self._read(self.stored.keys[name])
         return [task(label_keys, slab, name == "chrom") for slab in self.column(name)]
-
-    def _in_slabs(self, data: Any) -> list[Delayed]:
-        if isinstance(data, da.Array):
-            return list(data.rechunk((self._signal.chunks[0],)).to_delayed())
-        return [task(np.asarray, np.asarray(data[a:b])) for a, b in zip(self.starts, self.starts[1:], strict=False)]
 
     @cached_property
     def survey(self) -> Survey:
         """The survey of every variable, each on all the rows that have it."""
-        return self.stored_survey or self.survey_of(None, complete_only=False)
+        return self.stored.survey if self.stored else self.survey_of(None, complete_only=False)
 
     def survey_of(self, columns: np.ndarray | None, complete_only: bool) -> Survey:
         parts = [

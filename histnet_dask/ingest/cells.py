@@ -39,7 +39,7 @@ class Parquet:
         self.path, self.decimal = path, decimal
         with reading(path):
             schema = parquet.read_schema(path)
-        self.names = ["" if name == "__index_level_0__" else tidy_name(name) for name in schema.names]
+        self.names = ["row_id" if name == "__index_level_0__" else tidy_name(name) for name in schema.names]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise HistnetError(f"{path}: several columns are named {listing(twice)}. Rename them.")
         if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:

@@ -73,7 +73,7 @@ class Delimited:
         self.comments = 0
         body = [cells for n, cells in rows if n > self._header.line and len(cells) == len(self.names)]
         self.decimal = decimal or decimal_mark(
-            list(zip(*body[: 1 + 50_000 // len(self.names)])), self.separator, str(path)
+            list(zip(*body[: 1 + 50_000 // len(self.names)], strict=True)), self.separator, str(path)
         )
 
     def _whole_rows(self, lines: list[str], first: int, rest: Iterator[str]) -> tuple[list[int], list[str]]:

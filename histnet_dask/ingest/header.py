@@ -83,7 +83,7 @@ def find_header(rows: Sequence[Row], where: str) -> Header:
         if above and is_comment(first := above[0][1][0]) and (data or re.match(r"#[^# ]", first)):
             bare = [first.lstrip("# "), *above[0][1][1:]]
             bare = bare[1:] if len(bare) > width and not bare[0] else bare
-            if (commented := naming(bare, plain[i:])) and (data or not any(_numbers(sum(body[1:20], [])))):
+            if (commented := naming(bare, plain[i:])) and (data or not any(any(_numbers(row)) for row in body[1:20])):
                 line, names, data = above[0][0], commented, False
         if data:
             raise HistnetError(

@@ -52,7 +52,7 @@ def dataset(data: xr.Dataset) -> str:
     return "\n".join([head, *aligned([[f"{name}:", value] for name, value in facts.items() if value])])
 
 
-def rows_used(facts: dict[str, Any]) -> str:
+def rows_used(facts: dict[Any, Any]) -> str:
     missing = f" ({facts['rows_missing']:,} left out for a missing value)" if facts["rows_missing"] else ""
     constant = f" (left out as constant: {listing(facts['constant'])})" if facts["constant"] else ""
     return f"{count(facts['rows'], 'row')}{missing} × {count(len(facts['variables']), 'variable')}{constant}"

@@ -9,29 +9,39 @@ def doubled_ranks_of_counts(counts: np.ndarray) -> np.ndarray:
 
 
 def doubled_ranks(values: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """Twice the rank of each value, where each stands for `counts` copies of itself (one by default)."""
-    if not len(values):
-        return np.zeros(0, np.int64)
+    """Twice the rank of each value, as uint32, where each stands for `counts` copies of itself (one by default)."""
     order, ordered = sort_with_order(values)
-    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
-    lengths = np.diff(starts, append=len(values))
-    totals = lengths if counts is None else np.add.reduceat(counts[order], starts, dtype=np.int64)
-    each = doubled_ranks_of_counts(totals)
-    ranks = np.empty(len(values), np.int64)
-    ranks[order] = each if len(starts) == len(values) else np.repeat(each, lengths)
+    if counts is None:
+        through = np.arange(len(values) + 1, dtype=np.uint32)
+    else:
+        through = np.concatenate([np.zeros(1, np.uint32), np.cumsum(counts[order], dtype=np.uint32)])
+    each = through[:-1] + through[1:] + 1
+    if len(tied := np.flatnonzero(ordered[1:] == ordered[:-1])):
+        opens = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
+        lengths = np.diff(opens, append=len(tied))
+        first = tied[opens]
+        each[tied] = each[tied + 1] = np.repeat(through[first] + through[first + lengths + 1] + 1, lengths)
+    ranks = np.empty(len(values), np.uint32)
+    ranks[order] = each
     return ranks
 
 
 def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(order, values[order]) for an order that sorts the values."""
-    if values.dtype == np.float32:
-        # Value and position packed into one integer sort several times faster than argsort.
-        bits = values.view(np.int32)
-        packed = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
-        packed <<= 32
-        packed |= np.arange(len(values))
-        packed.sort()
-        order = np.bitwise_and(packed, 0xFFFFFFFF, out=packed)
-    else:
-        order = np.argsort(values)
-    return order, values[order]
+    """(order, values[order]) for an order that sorts the values.
+
+    Sorting integers that hold a value's leading bits and then its position is several times faster than
+    argsort. It leaves only near ties out of order, which a merge sort mends in about one pass.
+    """
+    low = (1 << len(values).bit_length()) - 1
+    packed = values.astype(np.float64).view(np.int64)
+    if len(values) and packed.min() < 0:
+        packed ^= (packed >> 63) & (2**63 - 1)
+    packed &= ~low
+    packed |= np.arange(len(values), dtype=np.uint32)
+    packed.sort()
+    order = np.bitwise_and(packed, low, out=packed)
+    ordered = values.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        mend = np.argsort(ordered, kind="stable")
+        return order[mend], ordered[mend]
+    return order, ordered

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-import zarr
 
-from histnet_dask.compute.source import Source, slab_rows
+from histnet_dask.compute.source import Source, Stored, slab_rows
 from histnet_dask.errors import HistnetError
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
-from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.checked import CheckedEntry, Slabs
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import DIGEST, open_group
 from histnet_dask.store.writing import create_array, fingerprint, now, write_group
@@ -91,8 +90,8 @@ def save_dataset(store: Store, name: str, outline: Outline, batches: Iterable[Ba
     draft, n, width = store.draft(f"data/{name}"), outline.rows, len(outline.variables)
     step = slab_rows(width, outline.dtype.itemsize)
     about = xr.Dataset(coords=outline._about_variables())
-    for column, array in about.variables.items():
-        create_array(draft, str(column), ["variable"], [width], array.dtype, width)[:] = array.values
+    for part, array in about.variables.items():
+        create_array(draft, str(part), ["variable"], [width], array.dtype, width)[:] = array.values
     signal = create_array(draft, "signal", ["region", "variable"], [n, width], outline.dtype, step)
     arrays = {label: create_array(draft, label, ["region"], [n], t, step) for label, t in outline.labels.items()}
     keyed = [label for label in outline.labels if label in ("chrom", outline.attrs.get("id"))]
@@ -141,15 +140,20 @@ def _save_survey(group: Path, survey: Survey, keyed: list[str]) -> None:
         "sample": (("sampled", "variable"), survey.sample),
         "sample_rows": ("sampled", survey.sample_rows),
     }
-    write_group(group, xr.Dataset(digest, attrs={"complete_rows": survey.complete, "keyed": keyed}))
+    write_group(
+        group, xr.Dataset(digest, attrs={"complete_rows": survey.complete, "keys": [f"key_{label}" for label in keyed]})
+    )
 
 
 def open_source(store: Store, name: str, scratch: Path | None = None) -> Source:
     """A stored dataset with its digest, ready for an analysis."""
     entry = CheckedEntry(store.folder(f"data/{name}"))
-    dataset, digest = open_group(entry), open_group(entry, DIGEST)
-    group = zarr.open_group(entry, path=DIGEST, mode="r")
-    held = {column: np.asarray(group[column][...]) for column in digest.attrs["columns"]}  # type: ignore[index]
+    dataset, digest = open_group(entry, dask=False), open_group(entry, DIGEST, dask=False)
+
+    def slabs(path: str, array: xr.Variable) -> Slabs:
+        return Slabs(entry, path, array.dtype, array.shape, array.encoding["chunks"][0])
+
+    held = {part: digest.variables[part].values for part in digest.attrs["columns"]}
     ends = np.cumsum(np.maximum(held["distinct"], 0))
     histograms = [
         None if size < 0 else (held["value"][end - size : end], held["count"][end - size : end])
@@ -161,5 +165,6 @@ def open_source(store: Store, name: str, scratch: Path | None = None) -> Source:
         histograms=histograms,
         **{part: held[part] for part in ("missing", "low", "high", "total", "sample", "sample_rows")},
     )
-    keys = {label: digest[f"key_{label}"].data for label in digest.attrs["keyed"] if f"key_{label}" in digest}
-    return Source(dataset, f"data/{name}", survey, keys, scratch)
+    numeric = {str(n): slabs(str(n), a) for n, a in dataset.variables.items() if a.dtype.kind in "iuf"}
+    keys = {n.removeprefix("key_"): slabs(f"{DIGEST}/{n}", digest.variables[n]) for n in digest.attrs["keys"]}
+    return Source(dataset, f"data/{name}", Stored(survey, numeric["signal"].rows, numeric, keys), scratch)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import xarray as xr
+from dask.local import get_sync
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.store.checked import CheckedEntry
@@ -26,7 +27,9 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
     labels = xr.Coordinates({name: dataset.variables[name] for name in order if name in dataset.coords}, indexes={})
     dataset = xr.Dataset({n: dataset.variables[n] for n in order if n not in labels}, labels, dataset.attrs)
     for name in set(dataset.sizes) & set(dataset.coords) - {"region"}:
-        dataset = dataset.assign_coords({name: dataset.variables[name].values.astype(object)})
+        dataset = dataset.assign_coords(
+            {name: dataset.variables[name].compute(scheduler=get_sync).values.astype(object)}
+        )
     return dataset
 
 

@@ -73,4 +73,6 @@ def save_result(store: Store, entry: str, result: xr.DataTree, inputs: Sequence[
         write_group(draft / name, table.to_dataset())
     prints = {name: store.attributes(name)["fingerprint"] for name in inputs}
     record = {"inputs": prints, "fingerprint": fingerprint(prints, result.attrs["options"]), "written": now()}
-    store.publish(entry, result.attrs | record | {"tables": list(result.children)})
+    store.publish(
+        entry, {str(key): value for key, value in result.attrs.items()} | record | {"tables": list(result.children)}
+    )

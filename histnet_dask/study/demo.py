@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import xarray as xr
+import pandas as pd
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.table import import_table
@@ -26,18 +26,18 @@ def run_demo(folder: Path, seed: int) -> Iterator[str]:
     for name, cell_type in study.items():
         cell_type.table.to_csv(folder / f"{name}.tsv", sep="\t", index=False)
         import_table(store, name, folder / f"{name}.tsv", expression="mRNA", force=True)
-        edges = run_spcn(store, name, name, {"seed": seed})["edges"]
-        yield f"{name:<9} {_score(edges, edges['kept'], cell_type.truth)}"
+        edges = summaries.frame(run_spcn(store, name, name, {"seed": seed})["edges"])
+        yield f"{name:<9} {_score(edges[edges['kept']], cell_type.truth)}"
     comparison = run_compare(store, list(study), "cell-types", {"seed": seed})
-    yield f"consensus {_score(comparison['consensus'], comparison['consensus/consensus'], CORE)}\n"
+    pairs = summaries.frame(comparison["consensus"])
+    yield f"consensus {_score(pairs[pairs['consensus']], CORE)}\n"
     yield summaries.comparison(comparison)
     yield f"\nThe store is {store}. Try:"
     yield summaries.command("show", store)
     yield summaries.command("query", store, "spcn/stem/edges", "--where", "kept", "--columns", "a,b,pcor,low,high")
 
 
-def _score(pairs: xr.DataTree | xr.DataArray, edge: xr.DataTree | xr.DataArray, truth: Truth) -> str:
-    rows = zip(pairs["a"].values, pairs["b"].values, pairs["pcor"].values, edge.values, strict=True)
-    found = {(frozenset((a, b)), r > 0) for a, b, r, kept in rows if kept}
+def _score(edges: pd.DataFrame, truth: Truth) -> str:
+    found = {(frozenset((edge.a, edge.b)), edge.pcor > 0) for edge in edges.itertuples()}
     true = {(frozenset(pair), r > 0) for pair, r in truth.items()}
     return f"found {len(found & true)} of the {len(true)} true edges with their signs, and {len(found - true)} false"

@@ -35,7 +35,7 @@ def explain(network: xr.DataTree, a: str, b: str) -> xr.Dataset:
 
     `cor_given` is the correlation given that variable alone, and `impact` is that less the plain correlation.
     """
-    names, edges = list(network.attrs["variables"]), network["edges"]
+    names, edges = list(network.attrs["variables"]), network.children["edges"].to_dataset()
     i, j = _pair(names, a, b)
     index = {name: k for k, name in enumerate(names)}
     first, second = ([index[name] for name in edges[side].values] for side in "ab")

@@ -64,7 +64,7 @@ def fit(usable: Usable, blocks: Blocks, groups: int, options: SpcnOptions) -> Ne
 
     shared = constant(moments)
     sizes = task(significance.effective_size, shared) if blocks.shared else task(np.full, len(pcor), float(usable.rows))
-    worth = (sizes - p - 1) / (usable.rows - p - 1)
+    worth = task(lambda n, rows: (n - p - 1) / (rows - p - 1), sizes, usable.rows)
     folds = [_fold(shared, number, p, worth, options) for number in range(options.folds)]
     interval = _interval(shared, len(moments), p, options)
     graph = [sizes, folds, interval, task(explain_away, cor)]

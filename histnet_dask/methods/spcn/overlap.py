@@ -1,5 +1,7 @@
 """The overlap of the strongest pairs of several networks, and its exact chance."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -37,7 +39,7 @@ class Chance:
     def _log_terms(self, k: int, grids: list[np.ndarray]) -> list[np.ndarray]:
         """For each size in each stage's grid, the log chance of passing through it and ending in the last grid."""
         stages = [np.array([k]), *grids]
-        moves = [self._log_pmf(b[None, :], a[:, None], k) for a, b in zip(stages, stages[1:], strict=False)]
+        moves = [self._log_pmf(b[None, :], a[:, None], k) for a, b in pairwise(stages)]
         forward, backward = [moves[0][0]], [np.zeros(len(grids[-1]))]
         for move in moves[1:]:
             forward.append(_log_sum(forward[-1][:, None] + move, 0))

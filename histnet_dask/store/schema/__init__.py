@@ -1,4 +1,4 @@
-"""Every kind of entry in a store. Results are checked against this, and docs/store.md is written from it."""
+"""Every kind of entry in a store. Results are checked against this, and docs/reference.md is written from it."""
 
 from typing import Any
 

@@ -1,0 +1,51 @@
+"""Writes docs/reference.md from the commands' options and the store's schemas: python -m scripts.reference"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from typer.main import get_command
+
+from histnet_dask.cli import app
+from histnet_dask.store.schema import KINDS
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+
+def _table(head: list[str], rows: list[list[str]]) -> str:
+    lines = [head, ["---"] * len(head), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def _sections() -> Iterator[str]:
+    yield "# Reference"
+    yield (
+        "`python -m scripts.reference` writes this page from the code. In Python and in study files, an option "
+        "has its flag's name, with underscores."
+    )
+    yield "## Commands"
+    for name, command in get_command(app).commands.items():
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        yield f"### {' '.join(['histnet', name, *(p.metavar for p in arguments)])}"
+        yield " ".join(command.help.split())
+        rows = [
+            [
+                f"`{p.metavar if p in arguments else ' '.join([*p.opts, *p.secondary_opts, p.metavar or '']).strip()}`",
+                p.help,
+            ]
+            for p in command.params
+        ]
+        yield _table(["argument", "meaning"], rows)
+    yield "## Tables in a store"
+    for kind, declared in KINDS.items():
+        for name, table in declared.tables.items():
+            yield f"### {kind}/NAME/{name}".rstrip("/")
+            yield table.meaning
+            yield _table(["column", "type", "meaning"], [[f"`{c}`", *about] for c, about in table.columns.items()])
+
+
+def page() -> str:
+    return "\n\n".join(_sections()) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

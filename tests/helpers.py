@@ -1,0 +1,54 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from histnet_dask.render.summaries import frame
+from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+HISTNET = [sys.executable, "-m", "histnet_dask"]
+
+
+def dataset(values, names=None, **labels):
+    names = names or [f"m{j:03}" for j in range(values.shape[1])]
+    coords = {name: ("region", np.asarray(column)) for name, column in labels.items()}
+    return xr.Dataset({"signal": (("region", "variable"), values)}, coords | {"variable": list(names)})
+
+
+def simulated(rows=1500, variables=6, edges=6, seed=0, counts=True):
+    """Values from a known network, and that network."""
+    rng = np.random.default_rng(seed)
+    names, truth = random_truth(variables, edges, rng)
+    levels = hidden_levels(names, truth, rng.standard_normal((rows, variables)))
+    return read_counts(levels, rng, 8) if counts else np.exp(levels), truth
+
+
+def write_marks(path, rows=600, seed=0, **extra):
+    values, _ = simulated(rows, seed=seed)
+    table = pd.DataFrame(
+        {"gene": [f"g{i}" for i in range(rows)]} | {f"m{j:03}": values[:, j] for j in range(6)} | extra
+    )
+    table.to_csv(path, sep="\t", index=False)
+    return path
+
+
+def kept(result):
+    edges = frame(result["edges"])
+    return set(edges[edges["kept"]][["a", "b"]].itertuples(index=False, name=None))
+
+
+def assert_same(one, other):
+    """Two results have the same tables, with floats equal to 1e-10."""
+    assert set(one.children) == set(other.children)
+    for name in one.children:
+        pd.testing.assert_frame_equal(
+            frame(one[name]), frame(other[name]), rtol=1e-10, atol=1e-10, check_dtype=False, check_like=True
+        )
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
