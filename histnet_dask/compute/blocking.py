@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from dask.delayed import Delayed
 
-from histnet_dask.compute.graph import run, task, tree_reduce
+from histnet_dask.compute.graph import constant, run, task, tree_reduce
 from histnet_dask.compute.selection import Usable
 from histnet_dask.compute.source import Source
 from histnet_dask.errors import HistnetError, listing
@@ -18,17 +19,18 @@ _UNITS = {"bp": 1, "kb": 1000, "mb": MEGABASE}
 _SHRINKING = (MEGABASE, 500_000, 200_000, 100_000, 50_000, 20_000, 10_000, 5000, 2000, 1000, 500, 200)
 #: Blocks are counted, and their sizes sampled, by keeping this many with the smallest hashes.
 _CENSUS = 4096
+_MOST_PAIRED_ROWS = 2_000_000
 
 Census = tuple[np.ndarray, np.ndarray]
 
 
 def block_keys(source: Source, blocks: Blocks) -> list[Delayed]:
     """Tasks that give the key of each row's block, slab by slab."""
-    absent = [None] * (len(source.starts) - 1)
+    shared, absent = constant(blocks), [None] * (len(source.starts) - 1)
     labels = source.keys(blocks.column) if blocks.column else absent
     places = source.column(source.position) if blocks.kind == "genome" and source.position else absent
     return [
-        task(Blocks.keys, blocks, source.starts[i], source.starts[i + 1] - source.starts[i], label, place)
+        task(Blocks.keys, shared, source.starts[i], source.starts[i + 1] - source.starts[i], label, place)
         for i, (label, place) in enumerate(zip(labels, places, strict=True))
     ]
 
@@ -52,10 +54,26 @@ def choose_blocks(datasets: Sequence[Usable], choice: str) -> list[Blocks]:
         repeats = max(float(each.mean()) for each in sizes)
     # A few repeated ids in a table whose adjacent rows correlate are the lesser danger.
     if repeats < 1.5:
-        length = max(run_length(u.survey.sample, u.survey.sample_rows, u.source.rows) for u in datasets)
-        if length > 1 or not identified:
-            return [Blocks("run", length, shared=length > 1)] * len(datasets)
+        lengths = [run_length(usable.neighbours, usable.source.rows) for usable in datasets]
+        if max(lengths) > 1 and identified and len(datasets) > 1:
+            return _runs_by_id([usable.source for usable in datasets], lengths)
+        if max(lengths) > 1 or not identified:
+            return [Blocks("run", max(lengths), shared=max(lengths) > 1)] * len(datasets)
     return [Blocks("label", column=blocks.column, shared=repeats > 1) for blocks in by_id]
+
+
+def _runs_by_id(sources: list[Source], lengths: list[int]) -> list[Blocks]:
+    """The runs of the dataset that needs the longest. A dataset with other rows finds its runs there by id."""
+    leader, runs = int(np.argmax(lengths)), Blocks("run", max(lengths))
+    if max(source.rows for source in sources) > _MOST_PAIRED_ROWS:
+        return [runs] * len(sources)
+    keys = [np.concatenate(slabs) for slabs in run("Pairing rows", [s.keys(str(s.id)) for s in sources])]
+    ids, rows = np.unique(keys[leader], return_index=True)
+    borrowed = ids, (rows // runs.size).astype(np.uint64)
+    return [
+        runs if np.array_equal(own, keys[leader]) else replace(runs, column=source.id, borrowed=borrowed)
+        for source, own in zip(sources, keys, strict=True)
+    ]
 
 
 def _chosen(usable: Usable, choice: str) -> Blocks:

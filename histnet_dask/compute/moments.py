@@ -157,3 +157,9 @@ def group_moments(usable: Usable, transform: Transform, blocks: Blocks, groups: 
         moments[group] = total[np.ix_(order, order)]
     moments[:, :, -1] = moments[:, -1, :]
     return moments
+
+
+def total_moments(usable: Usable, kind: str) -> np.ndarray:
+    """The moments of all the rows as one group, after the transform `kind`."""
+    with transformed(usable, kind) as transform:
+        return group_moments(usable, transform, Blocks("run", usable.source.rows), 1, 0)[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from histnet_dask.compute.graph import run, task
 from histnet_dask.compute.source import Source
 from histnet_dask.errors import HistnetError, listing
+from histnet_dask.stats.blocks import neighbour_correlations
 from histnet_dask.stats.survey import Survey, complete_rows
 
 
@@ -30,6 +32,10 @@ class Usable:
     @property
     def rows(self) -> int:
         return self.survey.complete
+
+    @cached_property
+    def neighbours(self) -> np.ndarray:
+        return neighbour_correlations(self.survey.sample, self.survey.sample_rows)
 
     def facts(self) -> dict[str, Any]:
         """What was used and left out, for a result's attributes."""

@@ -1,7 +1,7 @@
 """Any table file as named columns of cells."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +30,10 @@ class Cells(Protocol):
         """Some rows at a time, from the start: their columns, and their places in the file."""
 
 
+def _is_plain(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or "binary" in str(kind))
+
+
 class Parquet:
     unit, preamble, comments = "row", "", 0
 
@@ -42,8 +46,8 @@ class Parquet:
         self.names = ["row_id" if name == "__index_level_0__" else tidy_name(name) for name in schema.names]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise HistnetError(f"{path}: several columns are named {listing(twice)}. Rename them.")
-        if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
-            raise HistnetError(f"{path}: {listing(nested)} holds lists or records. Save the table without it.")
+        if nested := [field.name for field in schema if not _is_plain(field.type)]:
+            raise HistnetError(f"{path}: {listing(nested)} holds lists, records or bytes. Save the table without it.")
 
     def batches(self) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
         from pyarrow import parquet
@@ -56,13 +60,13 @@ class Parquet:
                 first += len(batch)
 
 
-def open_cells(path: Path, decimal: str | None = None) -> Cells:
-    """The reader for a file, by the end of its name."""
+def open_cells(path: Path, decimal: str | None = None, ignore: Sequence[str] = ()) -> Cells:
+    """The reader for a file, by the end of its name. Columns to `ignore` have no say in the decimal mark."""
     if path.suffix.lower() in (".parquet", ".pq"):
         return Parquet(path, decimal)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers", ".npz", ".zip"):
         raise HistnetError(f"{path} is not a text or Parquet table. Save it as TSV or CSV.")
-    return Delimited(path, decimal)
+    return Delimited(path, decimal, ignore)
 
 
 def read_text_columns(path: Path) -> tuple[list[str], list[list[str]], list[int]]:

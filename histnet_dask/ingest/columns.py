@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.ingest.cells import Cells
@@ -18,16 +19,19 @@ _COORDINATES = {
     "start": r"(chrom|tx|gene)?start(position|bp)?|pos|position",
     "end": r"(chrom|tx|gene)?end(position|bp)?|stop",
     "strand": r"strand",
-    "tss": r"tss",
+    "tss": r"tss(pos|position)?|transcriptionstart(tss)?",
     "length": r"(gene)?length|width",
 }
+_INDEX_NAME = re.compile(r"|unnamed: \d+|\.\.\.\d+|row_id|index|idx|row", re.IGNORECASE)
+#: Words that say whose coordinate it is. `peak_start` is a coordinate, and `H3K4me3_tss` is not.
+_QUALIFIERS = re.compile(r"\b(peak|region|gene|transcript|tx|window|bin|feature|scaffold|name|site|bp)\b")
 _RESERVED = {"signal", "variable", "is_count", "digest"}
 _ID_SAMPLE = 5000
 
 
 def coordinate(name: str) -> str | None:
     """The coordinate that a column of this name holds, if any."""
-    bare = re.sub(r"[\W_]", "", name.lower())
+    bare = re.sub(r"\W", "", _QUALIFIERS.sub("", name.lower().replace("_", " ")))
     return next((role for role, pattern in _COORDINATES.items() if re.fullmatch(pattern, bare)), None)
 
 
@@ -39,6 +43,8 @@ class Column:
     name: str
     numbers: int = 0
     texts: int = 0
+    #: Texts that are a lone dot or dash: tools write them for zero or for missing, so they make no column a label.
+    blanks: int = 0
     low: float = np.inf
     high: float = -np.inf
     whole: bool = True
@@ -55,6 +61,8 @@ class Column:
     def see(self, cells: pa.Array, places: np.ndarray, decimal: str | None) -> None:
         values, texts = as_numbers(cells, decimal)
         self.texts += len(texts)
+        if len(texts):
+            self.blanks += pc.sum(pc.is_in(as_text(cells), pa.array([".", "-"]))).as_py()
         if len(texts) and self.first_text is None:
             self.first_text = int(places[texts[0]]), as_text(cells[texts[0] : texts[0] + 1])[0].as_py()
         if values.dtype.kind == "f":
@@ -77,10 +85,14 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return self.texts > self.numbers
+        return self.texts - self.blanks > self.numbers or self.texts > self.numbers == 0
 
     def is_row_index(self, rows: int) -> bool:
         return self.counting and self.numbers == rows > 2 and self.low in (0, 1)
+
+    def is_index(self, rows: int) -> bool:
+        """Whether it numbers the rows, though perhaps those of a table since sorted or filtered."""
+        return self.is_row_index(rows) or (not self.texts and _INDEX_NAME.fullmatch(self.name) is not None)
 
     def is_distinct_integers(self, rows: int) -> bool:
         return self.whole and self.numbers == rows >= 200 and len(set(self.head)) == len(self.head)
@@ -184,7 +196,7 @@ def assign_roles(cells: Cells, columns: list[Column], rows: int, options: TableO
 
     labels = _stored_names(descriptive, variables)
     ids = [name for name, column in labels.items() if not coordinate(column.name)]
-    ids.sort(key=lambda name: (labels[name].is_row_index(rows), not ID_NAME.fullmatch(labels[name].name)))
+    ids.sort(key=lambda name: (labels[name].is_index(rows), not ID_NAME.fullmatch(labels[name].name)))
     ids = [name for name in ids if labels[name].texts or labels[name].name not in as_labels]
     ids = [name for name, column in labels.items() if column.name == chosen_id] or ids
     return Roles(variables, labels, ids[0] if ids else None, expression)

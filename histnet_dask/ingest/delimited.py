@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -50,7 +50,7 @@ class Delimited:
 
     unit = "line"
 
-    def __init__(self, path: Path, decimal: str | None) -> None:
+    def __init__(self, path: Path, decimal: str | None, ignore: Sequence[str]) -> None:
         self.path = path
         with reading(path), open_text(path) as file:
             head = list(islice(file, _HEAD_LINES))
@@ -72,9 +72,9 @@ class Delimited:
         self.preamble = "".join(head[: self._header.line - 1])
         self.comments = 0
         body = [cells for n, cells in rows if n > self._header.line and len(cells) == len(self.names)]
-        self.decimal = decimal or decimal_mark(
-            list(zip(*body[: 1 + 50_000 // len(self.names)], strict=True)), self.separator, str(path)
-        )
+        columns = zip(self.names, *body[: 1 + 50_000 // len(self.names)], strict=True)
+        heard = [cells for name, *cells in columns if name.lower() not in map(str.lower, ignore)]
+        self.decimal = decimal or decimal_mark(heard, self.separator, str(path))
 
     def _whole_rows(self, lines: list[str], first: int, rest: Iterator[str]) -> tuple[list[int], list[str]]:
         """Line numbers and rows: a quoted cell may run over several lines, into the `rest` of the file."""

@@ -14,7 +14,7 @@ Row = tuple[int, list[str]]
 
 ID_NAME = re.compile(
     r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|(row|gene|peak|region|bin|transcript|protein|feature)?"
-    r"[ ._]?(ids?|index|idx|names?|number)?|(entrez|ncbi).*|.*[ ._](id|index)|locus|symbol",
+    r"[ ._]?(ids?|index|idx|names?|number)?|.*(entrez|ncbi).*|.*[ ._](id|index)|locus|symbol",
     re.IGNORECASE,
 )
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[?!])")
@@ -69,7 +69,7 @@ def find_header(rows: Sequence[Row], where: str) -> Header:
         while len(names) > width and not names[-1]:
             names.pop()
         if len(names) == width - 1 and following and len(following[0][1]) == width:
-            if used[-1] < width - 1:
+            if not any(row[-1] for row in body):
                 names.append("")
             elif any(_numbers(following[0][1])):
                 names.insert(0, "")

@@ -24,17 +24,26 @@ def _grouped(marks: str, decimal: str) -> str:
 
 def decimal_mark(columns: Sequence[Sequence[str]], separator: str, where: str) -> str | None:
     """The decimal mark that these cells show; None if they show none. Refuses 1,234 with nothing to settle it."""
-    numeric = [[cell.replace("−", "-") for cell in column if looks_numeric(cell)] for column in columns]
-    cells = {c for some, every in zip(numeric, columns, strict=True) if 4 * len(some) > len(every) for c in some}
-    doubtful = {
-        mark: sorted(c for c in cells if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}", c)) for mark in ".,"
-    }
-    for mark, other in (".,", ",."):
-        for cell in cells.difference(*doubtful.values()):
-            if re.fullmatch(rf"[+-]?[\d ]*[{mark}]\d+([eE][+-]?\d+)?", cell) or re.match(_grouped(other, mark), cell):
-                return mark
-    # A point is a decimal point, except where semicolons suggest a locale that groups thousands with it.
-    if example := doubtful[","] or (doubtful["."] if separator == ";" else []):
+    sure: dict[str, list[str]] = {".": [], ",": []}
+    doubtful: dict[str, list[str]] = {".": [], ",": []}
+    for column in columns:
+        cells = [cell.replace("−", "-") for cell in column if looks_numeric(cell)]
+        listed = any(cell.count(",") > 1 and not re.match(_grouped(",", "."), cell) for cell in cells)
+        for cell in cells if 4 * len(cells) > len(column) and not listed else []:
+            for mark, other in (".,", ",."):
+                if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}", cell):
+                    doubtful[mark].append(cell)
+                    break
+                if re.fullmatch(rf"[+-]?[\d\s]*[{mark}]\d+([eE][+-]?\d+)?", cell) or (
+                    re.match(_grouped(other, mark), cell) and len(re.findall("[.,]", cell)) > 1
+                ):
+                    sure[mark].append(cell)
+    if sure["."]:
+        return "."
+    # Only where semicolons show the locale can a point be taken to group thousands: 3,4 may be a list.
+    if sure[","] and (separator == ";" or not doubtful["."]):
+        return ","
+    if example := doubtful[","] or (doubtful["."] if separator == ";" or sure[","] else []):
         raise HistnetError(
             f"{where} has numbers such as {example[0]}, which may be decimals or thousands. "
             "Give the decimal mark: --decimal , or --decimal ."

@@ -23,7 +23,7 @@ from histnet_dask.store.reading import open_entry
 
 class _Table:
     def __init__(self, path: str | os.PathLike[str], options: TableOptions) -> None:
-        self.cells = cells = open_cells(Path(path), options.decimal)
+        self.cells = cells = open_cells(Path(path), options.decimal, options.exclude + options.label)
         for name in filter(None, (options.id, options.expression, *options.label, *options.variable)):
             named(cells, name)
         excluded = [named(cells, name) for name in options.exclude]
@@ -49,6 +49,7 @@ class _Table:
             "excluded": excluded,
             "labels": {name: column.name for name, column in roles.labels.items()},
             "missing": {column.name: rows - column.numbers for column in variables if column.numbers < rows},
+            "decimal": cells.decimal or ".",
             "comment_lines": cells.comments,
         }
         counts = [column.whole and column.low >= 0 for column in variables]

@@ -46,6 +46,7 @@ def dataset(data: xr.Dataset) -> str:
         "expression": attrs["expression"] or "none (name it with --expression)",
         "missing values": listing(f"{name} ({gaps:,})" for name, gaps in attrs["missing"].items()),
         "excluded": listing(attrs["excluded"]),
+        "decimal mark": "comma" if attrs["decimal"] == "," else "",
         "skipped": count(attrs["comment_lines"], "comment line") if attrs["comment_lines"] else "",
     }
     head = f"{count(data.sizes['region'], 'row')} × {count(len(names), 'variable')}, as {data['signal'].dtype}"

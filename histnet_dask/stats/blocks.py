@@ -3,7 +3,7 @@
 Neighbouring regions are alike, so a fold or a resample must take or leave them together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,8 @@ class Blocks:
     column: str | None = None
     #: Whether a block can hold several rows.
     shared: bool = True
+    #: For runs of another table's rows: its ids' keys, sorted, and the run that each is in.
+    borrowed: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         if not self.shared:
@@ -41,6 +43,11 @@ class Blocks:
         if labels is None:
             return np.arange(first_row, first_row + rows, dtype=np.uint64) // np.uint64(self.size)
         unknown = labels == NO_KEY
+        if self.borrowed is not None:
+            ids, runs = self.borrowed
+            place = np.minimum(np.searchsorted(ids, labels), len(ids) - 1)
+            own = ~(np.arange(first_row, first_row + rows, dtype=np.uint64) // np.uint64(self.size))
+            return np.where((ids[place] == labels) & ~unknown, runs[place], own)
         if at is not None:
             if at.dtype.kind == "f":
                 unknown |= np.isnan(at)
@@ -60,22 +67,25 @@ def deal(keys: np.ndarray, groups: int, seed: int) -> np.ndarray:
     return ((mix(keys, seed) >> np.uint64(32)) * np.uint64(groups) >> np.uint64(32)).astype(np.uint8)
 
 
-def run_length(sample: np.ndarray, sample_rows: np.ndarray, rows: int) -> int:
-    """How many adjacent rows should form a block: 1 unless they correlate in two variables or more.
-
-    Two are enough to make one false edge. The run is long beside the reach of the correlation, but
-    leaves FEWEST_BLOCKS blocks.
-    """
+def neighbour_correlations(sample: np.ndarray, sample_rows: np.ndarray) -> np.ndarray:
+    """Per variable, the rank correlation of adjacent rows; 0 where it is too weak to be sure of."""
     first = np.flatnonzero(np.diff(sample_rows) == 1)
-    if len(first) < 2 or sample.shape[1] < 2:
-        return 1
     lagged = np.zeros(sample.shape[1])
-    for j in range(sample.shape[1]):
+    for j in range(sample.shape[1] if len(first) else 0):
         ranks = doubled_ranks(np.ascontiguousarray(sample[:, j])) - (len(sample) + 1.0)
         here, after = ranks[first], ranks[first + 1]
         lagged[j] = here @ after / (np.sqrt((here @ here) * (after @ after)) or 1.0)
-    second = min(float(np.sort(lagged)[-2]), 0.999)
-    if second < max(0.05, 4 / np.sqrt(len(first))):
+    return np.where(lagged < max(0.05, 4 / np.sqrt(max(1, len(first)))), 0, np.minimum(lagged, 0.9999))
+
+
+def reach(neighbours: np.ndarray) -> float:
+    """Over about how many rows two variables are both alike. Two are enough to make a false edge."""
+    second = float(np.sort(neighbours)[-2])
+    return (1 + second) / (1 - second)
+
+
+def run_length(neighbours: np.ndarray, rows: int) -> int:
+    """How many adjacent rows should form a block: many times the reach, as far as that leaves FEWEST_BLOCKS."""
+    if reach(neighbours) == 1:
         return 1
-    reach = (1 + second) / (1 - second)
-    return max(2, int(min(max(rows / 1000, 20 * reach), rows / FEWEST_BLOCKS)))
+    return max(2, int(min(max(rows / 1000, 20 * reach(neighbours)), rows / FEWEST_BLOCKS)))

@@ -55,3 +55,15 @@ def collinear(cor: np.ndarray) -> np.ndarray:
     """The variables that are, to within rounding, linear functions of others."""
     values, vectors = np.linalg.eigh(cor)
     return np.flatnonzero((vectors[:, values < 1e-10] ** 2).sum(axis=1) > 1e-7)
+
+
+def may_be_collinear(sample: np.ndarray) -> bool:
+    """Whether some columns of these rows are linear in others. Each row weighs the same, so outliers cannot fake it."""
+    sample = sample[:: max(1, len(sample) // (4 * sample.shape[1] + 1000))].astype(np.float64)
+    centred = sample - np.median(sample, axis=0)
+    centred = centred[:, centred.any(axis=0)]
+    typical = [np.median(np.abs(column[column != 0])) for column in centred.T]
+    rows = np.column_stack([centred / typical, np.ones(len(centred))])
+    rows /= np.abs(rows).max(axis=1, keepdims=True)
+    rows /= np.linalg.norm(rows, axis=0)
+    return bool(np.linalg.eigvalsh(rows.T @ rows)[0] < 1e-10)

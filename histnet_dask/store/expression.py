@@ -111,6 +111,8 @@ class Expression:
     def _compare(self, left: Any, op: ast.cmpop, right: ast.expr, of: Callable[[ast.expr], Any]) -> Any:
         if isinstance(op, ast.In | ast.NotIn):
             options = right.elts if isinstance(right, ast.List | ast.Tuple | ast.Set) else [right]
+            if options == [right] and not isinstance(right, ast.Constant):
+                raise HistnetError(f"In {self.text!r}, `in` needs a list. For part of a text: contains(a, 'K4').")
             found = reduce(np.logical_or, [self._compare(left, ast.Eq(), one, of) for one in options], False)
             return found if isinstance(op, ast.In) else np.logical_not(found)
         value = of(right)

@@ -53,6 +53,13 @@ def run_compare(path: StorePath, names: Sequence[str], label: str, options: dict
             if name not in results + datasets:
                 raise unknown("dataset or spcn result", name, results + datasets, str(path))
             dataset, own = _origin(store, name) if name in results else (name, {})
+            if name in datasets and dataset != name:
+                raise HistnetError(
+                    f"{name!r} names both a dataset and a result of data/{dataset}. "
+                    f"Run `histnet spcn` on data/{name} under that name, or give the result another with --as."
+                )
+            # The file that a result once read may have moved, and it has no bearing on the network.
+            own = own | {"antibodies": None}
             if dataset not in sources:
                 sources[dataset] = open_source(store, dataset, store.scratch())
             members[name] = (

@@ -97,3 +97,8 @@ def test_help_loads_no_numerical_library():
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "pandas", "xarray", "dask", "zarr", "pyarrow", "numba", "matplotlib"}
+
+
+def test_a_result_cannot_pass_for_another_dataset(histnet, study):
+    histnet("spcn", study, "x", "--as", "y")
+    assert "both a dataset and a result" in histnet("compare", study, "x", "y", fails=True).err

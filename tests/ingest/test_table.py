@@ -158,3 +158,28 @@ def test_a_cut_gzip_is_refused(read):
 
 def test_the_decimal_option_settles_a_doubt(read):
     assert [read("gene\tA\ng1\t1,200\n", decimal=mark)["signal"].item() for mark in ",."] == [1.2, 1200]
+
+
+def test_a_shuffled_index_is_not_the_id(read):
+    assert read(",gene,A\n7,g1,1\n2,g1,0\n5,g2,4\n").attrs["id"] == "gene"
+
+
+def test_lists_do_not_set_the_decimal_mark(read):
+    text = "gene\tA\tpeaks\ng1\t4.700\t3,4\ng2\t1.250\t7,12\n"
+    assert read(text, exclude="peaks")["signal"].values.tolist() == [[4.7], [1.25]]
+    with pytest.raises(HistnetError, match="--decimal"):
+        read(text)
+
+
+def test_qualified_coordinates(read):
+    data = read("Chromosome/scaffold name,peak_start,Transcription start site (TSS),gene_entrez,H3K4me3_tss\n1,5,7,3,9\n")
+    assert list(data.attrs["labels"]) == ["chrom", "start", "tss", "gene_entrez"]
+
+
+def test_dots_for_values_are_refused(read):
+    with pytest.raises(HistnetError, match=r"'B' has '\.'"):
+        read("A,B\n1,.\n2,.\n5,3\n")
+
+
+def test_a_short_header_over_a_last_column_that_ends_empty(read):
+    assert list(read("A\tB\ng\t1\t2\n" + "g\t3\t\n" * 60)["variable"].values) == ["A", "B"]

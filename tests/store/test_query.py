@@ -48,6 +48,7 @@ def test_sort_and_limit(store, limit, sort, by, rising):
         ({"where": "gene == g1"}, "Text goes in quotes"),
         ({"where": "gene == 5"}, "mixes text"),
         ({"where": "A >"}, "Cannot read"),
+        ({"where": "'g1' in gene"}, "needs a list"),
         ({"where": "A"}, "not true or false"),
         ({"where": "print('x')"}, "cannot use"),
         ({"where": "A.size > 0"}, "cannot use"),

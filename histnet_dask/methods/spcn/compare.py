@@ -1,7 +1,7 @@
 """The graph that compares the networks of several datasets, or of several settings on one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -93,11 +93,14 @@ def _fit_all(members: dict[str, _Member], settings: CompareOptions) -> dict[str,
     on_common = settings.variables == "common" or (settings.variables == "auto" and not one_dataset)
     held = [set(member.source.variables) - set(member.options.exclude) for member in members.values()]
     common = _common(members, held)
+    flat: dict[str, set[str]] = {name: set() for name in members}
     # Leaving a variable out can restore rows, and losing rows can make another constant.
     while True:
         if on_common:
             members = {name: m.without(set(m.source.variables) - common) for name, m in members.items()}
         usable: list[Usable] = [usable_part(member.source, member.options) for member in members.values()]
+        for name, each in zip(members, usable, strict=True):
+            flat[name] |= set(each.constant)
         common, before = _common(members, [set(each.names) for each in usable]), common
         if common == before or not on_common:
             break
@@ -106,6 +109,7 @@ def _fit_all(members: dict[str, _Member], settings: CompareOptions) -> dict[str,
             f"{len(members)} networks of {len(common)} variables make {rows:,} rows of differences, and the "
             f"limit is {MOST_ROWS:,}. Compare fewer at a time."
         )
+    usable = [replace(each, constant=sorted(flat[name])) for name, each in zip(members, usable, strict=True)]
     groups = group_count(max(len(each.names) for each in usable))
     parts = zip(members.items(), usable, choose_blocks(usable, settings.blocks), strict=True)
     return {name: fit(each, blocks, groups, member.options) for (name, member), each, blocks in parts}

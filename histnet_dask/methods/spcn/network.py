@@ -9,7 +9,7 @@ from dask.delayed import Delayed
 
 from histnet_dask.compute.blocking import choose_blocks
 from histnet_dask.compute.graph import batches, constant, run, task, tree_reduce
-from histnet_dask.compute.moments import group_moments, transformed
+from histnet_dask.compute.moments import group_moments, total_moments, transformed
 from histnet_dask.compute.selection import Usable, select
 from histnet_dask.compute.source import Source
 from histnet_dask.errors import HistnetError, listing
@@ -17,8 +17,8 @@ from histnet_dask.methods.spcn import significance, sparsify
 from histnet_dask.methods.spcn.explain import antibody_marks, explain_away
 from histnet_dask.methods.spcn.significance import by_strength, pairs_of
 from histnet_dask.options.spcn import SpcnOptions
-from histnet_dask.stats.blocks import FEWEST_BLOCKS, MOST_GROUPS, Blocks
-from histnet_dask.stats.correlation import collinear, correlation, partial_correlation
+from histnet_dask.stats.blocks import FEWEST_BLOCKS, MOST_GROUPS, Blocks, reach
+from histnet_dask.stats.correlation import collinear, correlation, may_be_collinear, partial_correlation
 from histnet_dask.stats.tables import result, table, text
 from histnet_dask.stats.testing import benjamini_hochberg
 
@@ -60,10 +60,13 @@ def fit(usable: Usable, blocks: Blocks, groups: int, options: SpcnOptions) -> Ne
         every_group = group_moments(usable, transform, blocks, groups, options.seed)
     moments = _filled(every_group, usable, blocks, options.folds)
     cor = checked_correlation(moments, usable, options.transform)
+    if options.transform != "none" and may_be_collinear(usable.survey.sample):
+        # Ranks and logs hide a column that is the sum of others, though it distorts the network all the same.
+        checked_correlation(total_moments(usable, "none")[None], usable, "none")
     pcor = pairs_of(partial_correlation(cor))
 
     shared = constant(moments)
-    sizes = task(significance.effective_size, shared) if blocks.shared else task(np.full, len(pcor), float(usable.rows))
+    sizes = _effective_sizes(shared, usable, blocks, options)
     worth = task(lambda n, rows: (n - p - 1) / (rows - p - 1), sizes, usable.rows)
     folds = [_fold(shared, number, p, worth, options) for number in range(options.folds)]
     interval = _interval(shared, len(moments), p, options)
@@ -151,6 +154,15 @@ def _cross_reactions(usable: Usable, options: SpcnOptions) -> list[tuple[str, st
     from histnet_dask.ingest.antibodies import read_cross_reactions
 
     return read_cross_reactions(options.antibodies, usable.source.variables)
+
+
+def _effective_sizes(moments: Delayed, usable: Usable, blocks: Blocks, options: SpcnOptions) -> Delayed:
+    p = len(usable.names)
+    if not blocks.shared:
+        return task(np.full, p * (p - 1) // 2, float(usable.rows))
+    # In a short table the blocks must shrink to less than the reach of the correlation, and look too independent.
+    short = options.blocks == "auto" and usable.rows < 5 * FEWEST_BLOCKS * reach(usable.neighbours)
+    return task(significance.effective_size, moments, usable.neighbours if short else np.zeros(p))
 
 
 def _fold(moments: Delayed, number: int, p: int, worth: Delayed, options: SpcnOptions) -> Delayed:

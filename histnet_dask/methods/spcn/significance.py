@@ -33,14 +33,16 @@ def jackknife_variance(replicates: np.ndarray) -> np.ndarray:
     return (len(replicates) - 1) * replicates.var(axis=0)
 
 
-def effective_size(moments: np.ndarray) -> np.ndarray:
+def effective_size(moments: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Per pair, the number of independent rows that would leave it as uncertain as the groups show it to be.
 
-    It is never more than the number of rows.
+    It is never more than Bartlett's size for variables whose adjacent rows correlate by `neighbours`: for zeros,
+    the number of rows.
     """
     rows, p = moments[:, -1, -1].sum(), moments.shape[1] - 1
     variance = np.maximum(jackknife_variance(jackknife(moments)), 1e-300)
-    return np.minimum(1 / variance + p + 1, rows)
+    both = pairs_of(np.outer(neighbours, neighbours))
+    return np.minimum(1 / variance + p + 1, np.maximum(rows * (1 - both) / (1 + both), p + 2))
 
 
 def log10_p(pcor: np.ndarray, freedom: np.ndarray) -> np.ndarray:

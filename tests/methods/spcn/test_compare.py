@@ -129,3 +129,21 @@ def test_human_consensus(shared):
     tables = {name: read_table(shared / f"tables/human-{name}.tsv.gz") for name in ("H1", "GM12878", "K562")}
     pairs = frame(compare(tables)["consensus"]).set_index(["a", "b"])
     assert tuple(pairs.loc[("H3K27ac", "H3K27me3"), ["consensus", "sign"]]) == (True, -1)
+
+
+def test_regions_are_paired_by_id_where_adjacent_rows_correlate():
+    rng = np.random.default_rng(0)
+    x, ids = smooth_noise(5000, 5, 0.5, rng), np.arange(5000)
+    y, some = x + 0.1 * rng.standard_normal(x.shape), rng.permutation(5000)[:4990]
+
+    def errors(second):
+        found = frame(compare({"x": dataset(x, id=ids), "y": second}, bootstraps=0)["differences"])
+        return np.median(found["difference"] / found["z"])
+
+    assert errors(dataset(y[some], id=ids[some])) == pytest.approx(errors(dataset(y, id=ids)), rel=0.2)
+
+
+def test_a_variable_constant_in_one_dataset_is_named():
+    values = simulated()[0]
+    result = compare({"x": dataset(values), "y": dataset(values * [1, 1, 0, 1, 1, 1])})
+    assert [facts["constant"] for facts in result.attrs["networks"].values()] == [[], ["m002"]]

@@ -244,3 +244,16 @@ def with_column(column):
 def test_refusals(data, options, message):
     with pytest.raises(HistnetError, match=message):
         spcn(data, **options)
+
+
+def test_short_smooth_noise_gives_no_edge():
+    noise = [smooth_noise(3000, 10, 0.99, np.random.default_rng(seed)) for seed in range(12)]
+    assert sum(bool(kept(spcn(dataset(values), bootstraps=0))) for values in noise) <= 1
+
+
+def test_a_sum_of_columns_is_collinear_but_a_shared_outlier_is_not():
+    with pytest.raises(HistnetError, match="collinear variables: m001, m003, m006"):
+        spcn(with_column(lambda v: v[:, 1] + v[:, 3]))
+    values = simulated(counts=False)[0]
+    values[0, :2] = 1e12
+    assert kept(spcn(dataset(values)))
