@@ -17,6 +17,8 @@ _HOMES = {
     "spcn": "methods.spcn.network",
     "explain": "methods.spcn.evidence",
     "top_regions": "methods.spcn.evidence",
+    "bayes": "methods.bayes.network",
+    "bayes_settings": "methods.bayes.settings",
     "compare": "methods.spcn.compare",
 }
 __all__ = ["HistnetError", "__version__", *_HOMES]

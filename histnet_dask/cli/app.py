@@ -26,6 +26,7 @@ app = typer.Typer(
 StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The study's store: a folder such as study.zarr.")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The dataset's name in the store.")]
 Label = Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The result's name, if not NAME.")]
+JointLabel = Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The result's name, if not NAME-NAME.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write a .tsv, .csv or .parquet file.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace data of this name.")]
 
@@ -62,7 +63,8 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
         kind = list[get_args(kind)[0]]  # type: ignore[misc]
     elif kind is bool and field.default is not False:
         spelling += f"/--no-{spelling[2:]}"
-    default = "" if field.default in (None, ()) or field.default is False else f"  [default: {field.default}]"
+    usual = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+    default = "" if usual in (None, "") or usual is False else f"  [default: {usual}]"
     option = typer.Option(spelling, metavar=metavar, help=f"{field.description}{default}", show_default=False)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]

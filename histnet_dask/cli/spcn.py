@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from histnet_dask.cli.app import Label, NameArgument, Output, StoreArgument, command, tell
+from histnet_dask.cli.app import JointLabel, Label, NameArgument, Output, StoreArgument, command, tell
 from histnet_dask.options.spcn import CompareOptions, SpcnOptions
 
 Result = Annotated[str, typer.Argument(metavar="RESULT", help="The name of an spcn result.")]
@@ -29,13 +29,14 @@ def compare(
     store: StoreArgument,
     names: Annotated[list[str], typer.Argument(metavar="NAME NAME...", help="Datasets or spcn results.")],
     options: dict[str, Any],
-    label: Annotated[str | None, typer.Option("--as", help="The result's name, if not NAME-NAME.")] = None,
+    label: JointLabel = None,
 ) -> None:
     """Compare networks: their overlap, consensus and differences."""
     from histnet_dask.render import summaries
-    from histnet_dask.study.spcn import comparison_label, run_compare
+    from histnet_dask.study.analyses import joint_label
+    from histnet_dask.study.spcn import run_compare
 
-    label = label or comparison_label(names)
+    label = label or joint_label(names)
     tell(summaries.comparison(run_compare(store, names, label, options)))
     tell(f"Saved as compare/{label}. To list the consensus:")
     tell(summaries.command("query", store, f"compare/{label}/consensus", "--where", "consensus"))

@@ -7,8 +7,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from histnet_dask.errors import printable
+
 wanted: ContextVar[bool] = ContextVar("progress", default=False)
 _PATIENCE = 0.5
+
+
+def say(text: str) -> None:
+    """Tells the command line's user something that cannot wait for the summary."""
+    if wanted.get():
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -127,3 +127,72 @@ def comparison(result: xr.DataTree) -> str:
 
 def p_value(log10: float, letter: str = "p") -> str:
     return f"{letter} = {10**log10:.2g}" if log10 > -300 else f"{letter} < 1e-300"
+
+
+def bayesian_network(result: xr.DataTree) -> str:
+    facts, edges, best = result.attrs, frame(result["edges"]), frame(result["best"])
+    options = facts["options"]
+    if facts["proven"]:
+        gap = facts["score"] - facts["search_score"]
+        sure = "proven; the search " + (f"was {gap:,.2f} short" if gap > 0.005 else "found it too")
+    else:
+        sure = (
+            f"reached by {facts['searches_at_best']} of {facts['searches']} searches"
+            if facts["searches"] > 1
+            else "one climb"
+        )
+    lines = [
+        rows_used(facts),
+        f"Best network on all rows: {count(len(best), 'edge')}, {best['compelled'].sum()} compelled; "
+        f"{'BDeu' if options['score'] == 'bdeu' else 'BIC'} {facts['score']:,.2f} ({sure})",
+    ]
+    if facts["at_parent_cap"] and options["max_parents"] < len(facts["variables"]) - 1:
+        lines.append(f"At the cap of --max-parents {options['max_parents']}: {listing(facts['at_parent_cap'])}")
+    if not options["trials"]:
+        return "\n".join(lines)
+
+    lines.append(f"{count(options['trials'], 'trial')} × {options['folds']} folds. Blocks: {facts['blocks']}")
+    point = frame(result["stability"]).iloc[facts["n"] - 1]
+    if facts["area"] is None:
+        lines.append(f"No fit has a compelled edge, so no direction can be told. N = {facts['n']}")
+    else:
+        lines.append(
+            f"N = {facts['n']}: accuracy {point['accuracy']:.2f}, coverage {point['coverage']:.2f}; "
+            f"area {facts['area']:.2f}"
+        )
+    if facts["null_p"] is not None:
+        null = frame(result["null"])["arrows"].mean()
+        lines.append(
+            f"A trial agrees on {point['arrows']:.1f} arrows, and a shuffled copy on {null:.1f} "
+            f"(p = {facts['null_p']:.2g})"
+        )
+    undirected = edges[edges["undirected"]]
+    undirected = undirected[
+        ~pd.Series(map(frozenset, undirected[["source", "target"]].values), undirected.index).duplicated()
+    ]
+    for noun, link, found in (("arrow", "->", edges[edges["consensus"]]), ("undirected edge", "–", undirected)):
+        strongest = found.sort_values("pcor", key=abs, ascending=False, kind="stable")[:_SHOWN]
+        shown = [
+            [f"{e.source} {link} {e.target}", f"pcor {e.pcor:+.2f}", "doubtful" * e.doubtful]
+            for e in strongest.itertuples()
+        ]
+        doubt = f", {found['doubtful'].sum()} doubtful" if found["doubtful"].any() else ""
+        lines += [f"{count(len(found), noun)} in every trial{doubt}", *aligned(shown, len(found))]
+    if edges["consensus"].any():
+        lines.append("An arrow is a causal hypothesis only if no cause is hidden and there is no feedback.")
+    return "\n".join(lines)
+
+
+def settings(result: xr.DataTree) -> str:
+    rows, changes = frame(result["summary"]), frame(result["changes"])["without"].value_counts()
+    shown = [
+        [
+            f"{row.dataset}, {row.levels} levels" + (f", without {row.without}" if row.without else ""),
+            f"area {row.area:.2f}" if pd.notna(row.area) else "no compelled edge",
+            count(row.arrows, "arrow"),
+            f"{row.undirected} undirected",
+            count(changes.get(row.without, 0), "change") if row.without else "",
+        ]
+        for row in rows.itertuples()
+    ]
+    return "\n".join(["Stability of each setting (1 is perfect)", *aligned(shown)])

@@ -13,29 +13,19 @@ from histnet_dask.methods.spcn.network import spcn
 from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import open_entry
-from histnet_dask.store.writing import fingerprint, save_result
+from histnet_dask.store.writing import save_result
+from histnet_dask.study.analyses import analyse
 
 
 def run_spcn(path: StorePath, name: str, label: str, options: dict[str, Any]) -> xr.DataTree:
     """Fits data/NAME and saves spcn/LABEL."""
-    with Store.writing(path) as store:
-        source = open_source(store, name, store.scratch())
-        check_name(label)
-        network = spcn(source, **options)
-        save_result(store, f"spcn/{label}", network, [f"data/{name}"])
-    return network
+    return analyse("spcn", spcn, path, name, label, options)
 
 
 def _origin(store: Store, label: str) -> tuple[str, dict[str, Any]]:
     """The dataset that an spcn result was made from, and its options."""
     attrs = store.attributes(f"spcn/{label}")
     return next(iter(attrs["inputs"])).removeprefix("data/"), attrs["options"]
-
-
-def comparison_label(names: Sequence[str]) -> str:
-    """The names joined by hyphens; where that is too long for a name, its start and a hash of the whole."""
-    joined = "-".join(names)
-    return joined if len(joined) <= 100 else f"{joined[:80]}-{fingerprint(joined)[:8]}"
 
 
 def run_compare(path: StorePath, names: Sequence[str], label: str, options: dict[str, Any]) -> xr.DataTree:

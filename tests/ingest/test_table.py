@@ -172,7 +172,9 @@ def test_lists_do_not_set_the_decimal_mark(read):
 
 
 def test_qualified_coordinates(read):
-    data = read("Chromosome/scaffold name,peak_start,Transcription start site (TSS),gene_entrez,H3K4me3_tss\n1,5,7,3,9\n")
+    data = read(
+        "Chromosome/scaffold name,peak_start,Transcription start site (TSS),gene_entrez,H3K4me3_tss\n1,5,7,3,9\n"
+    )
     assert list(data.attrs["labels"]) == ["chrom", "start", "tss", "gene_entrez"]
 
 

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from histnet_dask.store.schema.bayes import BAYES, SETTINGS
 from histnet_dask.store.schema.data import DATA
 from histnet_dask.store.schema.declare import TYPES, Kind
 from histnet_dask.store.schema.spcn import COMPARE, SPCN
 
-KINDS: dict[str, Kind] = {"data": DATA, "spcn": SPCN, "compare": COMPARE}
+KINDS: dict[str, Kind] = {"data": DATA, "spcn": SPCN, "compare": COMPARE, "bayes": BAYES, "settings": SETTINGS}
 
 
 def validate(kind: str, result: Any) -> None:

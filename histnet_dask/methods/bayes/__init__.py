@@ -1,0 +1,1 @@
+"""Bayesian networks, resampled for stability (Yu, Zhu, Zhou, Xue and Han 2008)."""

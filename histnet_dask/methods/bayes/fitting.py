@@ -1,0 +1,67 @@
+"""Fits and trials: the searches, with the room that they work in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from histnet_dask.methods.bayes import greedy, orders, pools, scoring
+from histnet_dask.methods.bayes.compelled import compelled, parents_first
+from histnet_dask.methods.bayes.rules import Rules
+from histnet_dask.methods.bayes.sample import Sample, all_rows, dealt, shuffled
+from histnet_dask.methods.bayes.stability import Trial, summarise_trial
+from histnet_dask.stats.compiling import as_pointer
+
+REAL, SHUFFLED, WHOLE = range(3)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    rules: Rules
+    #: BDeu's equivalent sample size; 0 for BIC.
+    prior: float
+    search: str
+    effort: int
+    folds: int
+    seed: int
+    #: The search over orders starts from every set of this many parents.
+    depth: int = 2
+
+
+class Fitter:
+    def __init__(self, sample: Sample, recipe: Recipe, folds: int) -> None:
+        p, self.recipe = len(sample.levels), recipe
+        self.scorer = scoring.new_scorer(sample.levels, recipe.prior, folds, int(sample.weights.sum()))
+        self._climb, self._pools, self._walk = greedy.new_climb(p), pools.new_pools(p), orders.new_walk(p)
+        self._first_order = parents_first(recipe.rules.required)
+        self._ask: Any = None
+
+    def fits(self, rows: scoring.Rows, rng: np.random.Generator) -> list[np.ndarray]:
+        """A DAG for each fold. The fits share counts, and nothing else: each starts empty, with its own stream."""
+        scorer, rules, dags = self.scorer, self.recipe.rules, []
+        self._ask = self._ask or as_pointer(scoring.score_family, scorer, rows, scorer.state, scorer.state)
+        scoring.start(scorer, rows)
+        for fold, stream in enumerate(rng.integers(2**64, size=(len(rows.bounds) - 1, 1), dtype=np.uint64)):
+            scorer.state[scoring.FOLD], dag = fold, rules.required.copy()
+            if self.recipe.search == "greedy":
+                greedy.climb(self._ask, scorer, rows, rules, self._climb, stream, dag)
+            else:
+                self._walk.order[:] = self._first_order
+                effort = self.recipe.effort, self.recipe.depth
+                orders.search(self._ask, scorer, rows, rules, self._pools, self._walk, *effort, stream, dag)
+            dags.append(dag)
+        return dags
+
+
+def trials(sample: Sample, recipe: Recipe, kind: int, numbers: range) -> list[Trial]:
+    """These trials, on the REAL rows or on SHUFFLED copies. Each depends on its number, not on its batch."""
+    fitter, done = Fitter(sample, recipe, recipe.folds), []
+    for number in numbers:
+        rng = np.random.default_rng([recipe.seed, kind, number])
+        dags = fitter.fits((dealt if kind == REAL else shuffled)(sample, recipe.folds, rng), rng)
+        done.append(summarise_trial(np.array(dags), np.array([compelled(dag, recipe.rules) for dag in dags])))
+    return done
+
+
+def fit_all_rows(sample: Sample, recipe: Recipe, number: int) -> np.ndarray:
+    return Fitter(sample, recipe, 1).fits(all_rows(sample), np.random.default_rng([recipe.seed, WHOLE, number]))[0]

@@ -1,0 +1,51 @@
+"""Options of Bayesian networks."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from histnet_dask.options.base import Names, Selection
+
+MOST_LEVELS = 32
+
+
+class FitOptions(Selection):
+    paper: ClassVar[dict[str, Any]] = {"search": "greedy", "outliers": "keep"}
+
+    discretise: Literal["kmeans", "quantile", "none"] = Field(
+        "kmeans", description="How variables are cut into levels. With 'none', each distinct value is a level."
+    )
+    levels: int = Field(3, ge=2, le=MOST_LEVELS, description="Levels to cut each variable into.")
+    outliers: Literal["tame", "keep"] = Field(
+        "tame", description="'tame' compresses long tails and clips the extremes before k-means."
+    )
+    tissues: Path | None = Field(
+        None, description="A table of genes × tissues: cut each gene's expression across its tissues."
+    )
+    tissue: str | None = Field(
+        None, description="This dataset's column in --tissues. Without it, its own expression joins the table."
+    )
+    score: Literal["bdeu", "bic"] = Field("bdeu", description="The score that the search maximises.")
+    prior: float = Field(1.0, ge=0.001, le=10_000, description="BDeu's equivalent sample size.")
+    require: Names = Field((), description="An edge that must be there, as SOURCE,TARGET. Repeat for more.")
+    forbid: Names = Field((), description="An edge that must not be there; * stands for any variable.")
+    max_parents: int = Field(8, ge=1, le=15, description="No variable has more parents.")
+    search: Literal["order", "greedy"] = Field("order", description="Over orders of variables, or the paper's climb.")
+    effort: int = Field(300, ge=1, le=1_000_000, description="Descents in each fit of the search over orders.")
+    folds: int = Field(10, ge=2, le=20, description="Folds, and so fits, in a trial.")
+    trials: int = Field(100, ge=0, le=10_000, description="Times that the rows are dealt into folds.")
+
+
+class BayesOptions(FitOptions):
+    null_trials: int = Field(100, ge=0, le=10_000, description="Shuffled copies, with one trial each.")
+    exact: bool = Field(False, description="Prove the best network on all rows. Up to 26 variables.")
+    enzymes: Path | None = Field(None, description="A table of writers and erasers: your own, or EpiFactors.")
+
+
+class SettingsOptions(FitOptions):
+    trials: int = Field(20, ge=1, le=10_000, description="Times that the rows are dealt into folds, per setting.")
+    try_levels: tuple[int, ...] = Field((2, 3, 4), description="A number of levels to try. Repeat for more.")
+    leave_out: Names = Field(
+        ("*",), description="A variable of the first dataset to do without; * for each in turn, 'none' for none."
+    )

@@ -1,0 +1,59 @@
+"""Compiled kernels: serial, free of the GIL, and cached once per machine."""
+
+import hashlib
+import inspect
+import os
+import platform
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+@cache
+def _cache_folder(package: Path) -> str:
+    """A folder for this host and this source.
+
+    Workers that share numba's cache over a network file system have crashed, and numba does not notice a change
+    in another file than the kernel's own.
+    """
+    source = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py")))).hexdigest()[:12]
+    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # type: ignore[attr-defined]
+    return os.path.join(home, "histnet", platform.node(), source)
+
+
+def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def compiled(function: Callable[..., Any]) -> Any:
+        config: Any = numba.config
+        folder = _cache_folder(Path(inspect.getfile(function)).parent)
+        before, config.CACHE_DIR = config.CACHE_DIR, folder
+        try:
+            dispatcher = numba.njit(**_OPTIONS, **options)(function)
+        finally:
+            config.CACHE_DIR = before
+        # Left alone, numba compiles a function again for every constant that another kernel passes it.
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda args, kws: template(tuple(map(numba.types.unliteral, args)), kws)
+        return dispatcher
+
+    return compiled
+
+
+#: For a function that Python calls. It cannot allocate, which spares it reference counts: the caller gives it room.
+kernel = _compiler(cache=True)
+#: For a function that only kernels call.
+inner = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def as_pointer(function: Any, *example: Any) -> Any:
+    """A kernel, for arguments like these, as a value that other kernels can take and call.
+
+    Called by name, it would be optimised all over again within every kernel above it.
+    """
+    signature = tuple(map(numba.typeof, example))
+    function.compile(signature)
+    return numba.types.CompileResultWAP(function.overloads[signature])
