@@ -1,6 +1,5 @@
 """Compelled edges: those that have one direction in every DAG that is equivalent to a given one."""
 
-from graphlib import TopologicalSorter
 from itertools import combinations
 
 import numpy as np
@@ -15,14 +14,23 @@ def parents_of(dag: np.ndarray) -> dict[int, set[int]]:
     return parents
 
 
+def _in_order(parents: dict[int, set[int]]) -> list[int]:
+    order: list[int] = []
+    while len(order) < len(parents):
+        done = set(order)
+        order += [v for v, own in parents.items() if v not in done and own <= done]
+    return order
+
+
 def parents_first(dag: np.ndarray) -> list[int]:
-    return list(TopologicalSorter(parents_of(dag)).static_order())
+    """An order of the variables that the edges keep. The graph must have no cycle."""
+    return _in_order(parents_of(dag))
 
 
 def compelled(dag: np.ndarray, rules: Rules | None = None) -> np.ndarray:
     """The DAG's compelled edges, by Chickering's labelling. With `rules`, only DAGs that keep them count."""
     parents = parents_of(dag)
-    place = {v: i for i, v in enumerate(TopologicalSorter(parents).static_order())}
+    place = {v: i for i, v in enumerate(_in_order(parents))}
     forced: dict[int, set[int]] = {}
     for y in place:
         forced[y] = parents[y]

@@ -69,8 +69,8 @@ def climb(ask: Ask, s: Scorer, rows: Rows, rules: Rules, room: Climb, stream: np
     p, gains = len(dag), room.gains
     for v in range(p):
         _rescore(ask, s, rows, rules, room, dag, v)
+    _close(dag, room.reaches)
     while True:
-        _close(dag, room.reaches)
         best, ties, source, target, turn = 1, 0, 0, 0, False
         for v in range(p):
             for u in range(p):
@@ -86,7 +86,13 @@ def climb(ask: Ask, s: Scorer, rows: Rows, rules: Rules, room: Climb, stream: np
         if ties == 0:
             return
         dag[source, target] = not dag[source, target]
-        _rescore(ask, s, rows, rules, room, dag, target)
-        if turn:
-            dag[target, source] = True
-            _rescore(ask, s, rows, rules, room, dag, source)
+        dag[target, source] = turn
+        for side in range(1 + turn):
+            _rescore(ask, s, rows, rules, room, dag, source if side else target)
+        if not dag[source, target]:
+            _close(dag, room.reaches)
+            continue
+        for u in range(p):
+            if u == source or room.reaches[u, source]:
+                for v in range(p):
+                    room.reaches[u, v] |= v == target or room.reaches[target, v]

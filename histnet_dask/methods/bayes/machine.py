@@ -10,12 +10,14 @@ from histnet_dask.stats.compiling import inner
 
 intrinsic: Any = extending.intrinsic
 LANES = 64
-_VECTOR = ir.VectorType(ir.IntType(32), LANES)
 
 
-def _lanes_at(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
+def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> tuple[Any, Any]:
+    """A pointer to the 64 counters at array[offset], and their values."""
+    vector = ir.VectorType(ir.IntType(kind.dtype.bitwidth), LANES)
+    data = context.make_array(kind)(context, builder, array).data
+    place = builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+    return place, builder.load(place, typ=vector, align=1)
 
 
 @intrinsic
@@ -24,12 +26,26 @@ def add_to_lanes(context: Any, table: Any, start: Any, bits: Any, weight: Any) -
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, offset, mask, amount = arguments
-        place, zeros = _lanes_at(context, builder, signature, array, offset), ir.Constant(_VECTOR, None)
-        spread = builder.shuffle_vector(builder.insert_element(zeros, amount, ir.IntType(32)(0)), zeros, zeros)
+        place, counters = _lanes_at(context, builder, table, array, offset)
+        zeros, first = ir.Constant(counters.type, None), ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+        spread = builder.shuffle_vector(builder.insert_element(zeros, amount, ir.IntType(32)(0)), zeros, first)
         added = builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES)), spread, zeros)
-        builder.store(builder.add(builder.load(place, typ=_VECTOR, align=4), added), place, align=4)
+        builder.store(builder.add(counters, added), place, align=1)
 
-    return types.void(table, types.int64, types.uint64, types.int32), generate
+    return types.void(table, types.int64, types.uint64, table.dtype), generate
+
+
+@intrinsic
+def pour_lanes(context: Any, narrow: Any, source: Any, wide: Any, target: Any) -> Any:
+    """Empties the 64 counters at narrow[source] into those at wide[target]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emptied, small = _lanes_at(context, builder, narrow, *arguments[:2])
+        filled, large = _lanes_at(context, builder, wide, *arguments[2:])
+        builder.store(builder.add(large, builder.zext(small, large.type)), filled, align=1)
+        builder.store(ir.Constant(small.type, None), emptied, align=1)
+
+    return types.void(narrow, types.int64, wide, types.int64), generate
 
 
 @intrinsic
@@ -37,13 +53,9 @@ def take_lanes(context: Any, table: Any, target: Any, source: Any, negate: Any) 
     """The 64 counters at `target` become those at `source` plus themselves or, if `negate`, less themselves."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        places = [_lanes_at(context, builder, signature, arguments[0], offset) for offset in arguments[1:3]]
-        own, other = (builder.load(place, typ=_VECTOR, align=4) for place in places)
-        builder.store(
-            builder.add(other, builder.select(arguments[3], builder.sub(ir.Constant(_VECTOR, None), own), own)),
-            places[0],
-            align=4,
-        )
+        (place, own), (_, other) = (_lanes_at(context, builder, table, arguments[0], at) for at in arguments[1:3])
+        signed = builder.select(arguments[3], builder.sub(ir.Constant(own.type, None), own), own)
+        builder.store(builder.add(other, signed), place, align=1)
 
     return types.void(table, types.int64, types.int64, types.boolean), generate
 

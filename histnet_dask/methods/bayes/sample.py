@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,15 @@ class Sample:
     levels: np.ndarray
     #: Where blocks hold several rows: (the block's key or number, the distinct row, how often it occurs there).
     blocks: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+
+    @cached_property
+    def bits(self) -> np.ndarray:
+        return bits_of(self.codes, self.levels)
+
+    def rows(self, which: np.ndarray, weights: np.ndarray, fold_sizes: np.ndarray) -> Rows:
+        """Some of the distinct rows, listed fold by fold."""
+        codes, bits = self.codes.take(which, axis=1), self.bits.take(which, axis=1)
+        return Rows(codes, bits, weights.astype(np.int32), np.concatenate([[0], np.cumsum(fold_sizes)]))
 
     def without(self, variable: int) -> "Sample":
         return merge(
@@ -105,11 +115,9 @@ def dealt(sample: Sample, folds: int, rng: np.random.Generator) -> Rows:
             fold = (rng.permutation(block.max() + 1) % folds).astype(np.uint8)[block]
         if 2 * distinct > len(row):
             order = np.argsort(fold, kind="stable")
-            codes = sample.codes.take(row[order], axis=1)
-            return _rows(codes, sample.levels, weights[order], np.bincount(fold, minlength=folds))
+            return sample.rows(row[order], weights[order], np.bincount(fold, minlength=folds))
         table = np.array([_totals(row[fold == f], weights[fold == f], distinct) for f in range(folds)])
-    codes = sample.codes.take(np.nonzero(table)[1], axis=1)
-    return _rows(codes, sample.levels, table[table > 0], np.count_nonzero(table, axis=1))
+    return sample.rows(np.nonzero(table)[1], table[table > 0], np.count_nonzero(table, axis=1))
 
 
 def shuffled(sample: Sample, folds: int, rng: np.random.Generator) -> Rows:

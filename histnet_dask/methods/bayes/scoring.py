@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from histnet_dask.methods.bayes.machine import LANES, add_to_lanes, take_lanes
+from histnet_dask.methods.bayes.machine import LANES, add_to_lanes, pour_lanes, take_lanes
 from histnet_dask.stats.compiling import inner, kernel
 from histnet_dask.stats.hashing import mix
 
@@ -25,6 +25,7 @@ NEVER = -(2**60)
 #: No family's probability table has more cells than this.
 MOST_CELLS = 2**16
 _TILE = 2048
+_SMALL_CELLS = 8192
 _TERM_TABLES = 128
 _CACHE_BYTES = 2**27
 # Places in Scorer.state.
@@ -53,6 +54,9 @@ class Scorer(NamedTuple):
     #: BIC's cost of a cell, by fold.
     penalty: np.ndarray
     counts: np.ndarray
+    #: Counters of one byte, and the rows in each of their cells.
+    small: np.ndarray
+    load: np.ndarray
     cells: np.ndarray
     #: A line for each variable of the word in hand, and each line's sum by fold.
     plan: np.ndarray
@@ -110,6 +114,8 @@ def new_scorer(levels: np.ndarray, prior: float, folds: int, rows: int) -> Score
         prior=float(prior),
         penalty=np.zeros(folds, np.int64),
         counts=_room((folds + 1) * MOST_CELLS * LANES, np.int32),
+        small=_room(_SMALL_CELLS * LANES, np.uint8),
+        load=np.zeros(_SMALL_CELLS, np.int32),
         cells=np.zeros(_TILE, np.uint16),
         plan=np.zeros((LANES, 5), np.int64),
         sums=np.zeros((folds + 1, LANES), np.int64),
@@ -141,9 +147,13 @@ def _term(prior: float, cells: int, count: int) -> int:
 
 
 @inner
-def _count(s: Scorer, rows: Rows, members: np.ndarray, word: int, first: int, last: int, base: int) -> None:
-    """Adds the rows from `first` to before `last` to the cells that start at counts[base]."""
-    cells, counts = s.cells, s.counts
+def _count(s: Scorer, rows: Rows, members: np.ndarray, size: int, word: int, first: int, last: int, base: int) -> None:
+    """Adds the rows from `first` to before `last` to the `size` cells that start at counts[base].
+
+    Where cells get many rows each, they are counted in bytes, a quarter of the work, and poured out before they fill.
+    """
+    cells, counts, small, load = s.cells, s.counts, s.small, s.load
+    narrow = size <= len(load) and 8 * size < last - first
     for begin in range(first, last, _TILE):
         end = min(last, begin + _TILE)
         for i in range(end - begin):
@@ -154,7 +164,19 @@ def _count(s: Scorer, rows: Rows, members: np.ndarray, word: int, first: int, la
                 cells[i] = cells[i] * count + column[i]
         bits, weights = rows.bits[word][begin:end], rows.weights[begin:end]
         for i in range(len(bits)):
-            add_to_lanes(counts, base + np.int64(cells[i]) * LANES, bits[i], weights[i])
+            cell, weight = cells[i], weights[i]
+            at = np.int64(cell) * LANES
+            if narrow:
+                if load[cell] + weight < 256:
+                    load[cell] += weight
+                    add_to_lanes(small, at, bits[i], weight)
+                    continue
+                load[cell] = 0
+                pour_lanes(small, at, counts, base + at)
+            add_to_lanes(counts, base + at, bits[i], weight)
+    for cell in range(size if narrow else 0):
+        load[cell] = 0
+        pour_lanes(small, cell * LANES, counts, base + cell * LANES)
 
 
 @inner
@@ -249,7 +271,7 @@ def one_pass(s: Scorer, rows: Rows, members: np.ndarray, lowest: int, out: np.nd
         for part in range(now - 1, folds + 1):
             begin = rows.bounds[part] if part >= now else 0
             end = rows.bounds[part + 1] if part < folds else len(rows.weights)
-            _count(s, rows, members, word, begin, end, (part + 1) * cells * LANES if now <= part < folds else 0)
+            _count(s, rows, members, cells, word, begin, end, (part + 1) * cells * LANES if now <= part < folds else 0)
         _sum_cells(s, s.plan[:lines], cells)
         for fold in range(now, folds):
             for i in range(lines):

@@ -93,6 +93,16 @@ def test_each_fold_is_scored_on_its_training_rows(p, prior, blocks, seed):
             assert grown[w] / scoring.UNIT == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("p", [3, 9])
+def test_counters_of_one_byte_never_overflow(p):
+    sample, codes = sampled(p, 40_000, 0, most_levels=6)
+    scorer, rows = scoring.new_scorer(sample.levels, 1, 1, 40_000), all_rows(sample)
+    scoring.start(scorer, rows)
+    grown = np.zeros(p, np.int64)
+    scoring.score_family(scorer, rows, np.array([0]), grown)
+    assert grown[1] / scoring.UNIT == pytest.approx(plain_score(codes, sample.levels, [1], 0, 1), abs=1e-3)
+
+
 def test_a_full_cache_changes_nothing(monkeypatch):
     sample, recipe = sampled(12, 800, 0)[0], Recipe(free(12), 1.0, "order", 30, 10, 0)
     roomy = fit_all_rows(sample, recipe, 0)
