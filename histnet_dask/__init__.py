@@ -19,6 +19,9 @@ _HOMES = {
     "top_regions": "methods.spcn.evidence",
     "bayes": "methods.bayes.network",
     "bayes_settings": "methods.bayes.settings",
+    "read_series": "ingest.series",
+    "import_series": "ingest.series",
+    "units": "methods.units.analysis",
     "compare": "methods.spcn.compare",
 }
 __all__ = ["HistnetError", "__version__", *_HOMES]

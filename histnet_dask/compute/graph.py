@@ -63,6 +63,13 @@ def serial_blas() -> Iterator[None]:
         yield
 
 
+def kept(node: Delayed) -> Delayed:
+    """A task whose value stays where it is computed, for several later graphs to take."""
+    if current_client() is None:
+        return constant(run("Preparing", node))
+    return dask.persist(node)[0]  # type: ignore[no-any-return,unused-ignore]
+
+
 def run(label: str, graph: Any) -> Any:
     """The value of a task, or of a list of tasks, from the current client or else from threads."""
     client = current_client()

@@ -19,6 +19,8 @@ def _shape(store: Store, entry: str, attrs: dict[str, Any]) -> str:
 
     if "tables" not in attrs:
         return "{:,} rows × {:,} variables".format(*shape("signal"))
+    if "layers" in attrs and "inputs" not in attrs:
+        return ", ".join("{} ({:,} × {})".format(layer, *shape(f"{layer}/value")) for layer in attrs["layers"])
     first = {table: json.loads((store.folder(entry) / table / METADATA).read_bytes()) for table in attrs["tables"]}
     return ", ".join(f"{t} ({shape(t + '/' + group['attributes']['columns'][0])[0]:,})" for t, group in first.items())
 

@@ -155,6 +155,8 @@ def bayesian_network(result: xr.DataTree) -> str:
     point = frame(result["stability"]).iloc[facts["n"] - 1]
     if facts["area"] is None:
         lines.append(f"No fit has a compelled edge, so no direction can be told. N = {facts['n']}")
+    elif not point["arrows"]:
+        lines.append(f"No arrow is compelled in most fits of any trial, so no direction can be told. N = {facts['n']}")
     else:
         lines.append(
             f"N = {facts['n']}: accuracy {point['accuracy']:.2f}, coverage {point['coverage']:.2f}; "

@@ -63,6 +63,17 @@ class Expression:
             return f" {alias} "
         return _SYMBOLS.get(token[0], token[0])
 
+    def pinned(self, column: str) -> list[str] | None:
+        """The texts that `column` must be one of for the expression to hold, where it plainly says so."""
+        tree = self._tree
+        for part in tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]:
+            match part:
+                case ast.Compare(left=ast.Name(id=name), ops=[ast.Eq() | ast.In()], comparators=[right]):
+                    texts = [getattr(each, "value", None) for each in getattr(right, "elts", [right])]
+                    if name == column and all(isinstance(text, str) for text in texts):
+                        return [str(text) for text in texts]
+        return None
+
     def __call__(self, read: Callable[[str], np.ndarray]) -> np.ndarray:
         try:
             with np.errstate(all="ignore"):

@@ -24,6 +24,7 @@ class StoredTable:
         arrays = {str(name): self.dataset.variables[name] for name in self.dataset.attrs["columns"]}
         widest = max(arrays.values(), key=lambda array: array.ndim)
         self.rows, self.step = widest.shape[0], widest.encoding["chunks"][0]
+        arrays = dict(sorted(arrays.items(), key=lambda item: item[1].ndim))
         self.places: dict[str, tuple[str, int | None]] = {}
         for name, array in arrays.items():
             if array.dims == widest.dims[:1]:
@@ -96,7 +97,10 @@ def query_batches(
     # No rows at all: this checks the expressions, and gives the columns' types.
     empty = batch(0, 0)
     assert empty is not None
-    starts = range(0, table.rows if limit != 0 else 0, table.step)
+    starts = list(range(0, table.rows if limit != 0 else 0, table.step))
+    if condition and (pinned := condition.pinned(table.dataset.attrs.get("sorted_by", ""))):
+        bounds = zip(starts, table.dataset.attrs["bounds"], strict=False)
+        starts = [start for start, (first, last) in bounds if any(first <= text <= last for text in pinned)]
     found = filter(None, (batch(start, min(table.step, table.rows - start)) for start in starts))
     if key:
         yield _sorted(empty, found, falling, limit)

@@ -12,6 +12,7 @@ import xarray as xr
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
+from histnet_dask.stats.hashing import label_keys
 from histnet_dask.store.layout import Store
 from histnet_dask.store.schema import validate
 
@@ -48,6 +49,11 @@ def write_group(group: Path, dataset: xr.Dataset) -> None:
     attrs = dataset.attrs | {"columns": [str(name) for name in dataset.variables]}
     if labels := [str(name) for name in dataset.coords if name not in dataset.dims]:
         attrs["coordinates"] = " ".join(labels)
+    if key := attrs.get("sorted_by"):
+        # Each chunk's first and last value, so that a query for one need read no other chunk.
+        values = dataset.variables[key].values
+        starts = range(0, len(values), TABLE_CHUNK_ROWS)
+        attrs["bounds"] = [[values[i], values[i : i + TABLE_CHUNK_ROWS][-1]] for i in starts]
     zarr.create_group(group, attributes=attrs)
     for name, column in dataset.variables.items():
         rows = max(1, min(TABLE_CHUNK_ROWS, 2**21 * len(column) // max(1, column.size)))
@@ -63,6 +69,19 @@ def fingerprint(*parts: Any) -> str:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def save_series(store: Store, name: str, series: xr.DataTree) -> None:
+    draft, content = store.draft(f"series/{name}"), hashlib.sha256()
+    for part, node in series.children.items():
+        layer = node.to_dataset()
+        write_group(draft / part, layer[[*layer.coords, *layer.data_vars]])
+        for column in layer.variables.values():
+            content.update(label_keys(column.values).data if column.dtype.kind in "OT" else column.values.tobytes())
+    record = {"tables": list(series.children), "fingerprint": fingerprint(content.hexdigest(), list(series.children))}
+    store.publish(
+        f"series/{name}", {str(key): value for key, value in series.attrs.items()} | record | {"written": now()}
+    )
 
 
 def save_result(store: Store, entry: str, result: xr.DataTree, inputs: Sequence[str]) -> None:

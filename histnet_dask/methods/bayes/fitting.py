@@ -36,11 +36,15 @@ class Fitter:
         self._first_order = parents_first(recipe.rules.required)
         self._ask: Any = None
 
-    def fits(self, rows: scoring.Rows, rng: np.random.Generator) -> list[np.ndarray]:
-        """A DAG for each fold. The fits share counts, and nothing else: each starts empty, with its own stream."""
+    def fits(self, rows: scoring.Rows, rng: np.random.Generator, counted: bool = False) -> list[np.ndarray]:
+        """A DAG for each fold. The fits share counts, and nothing else: each starts empty, with its own stream.
+
+        `counted` says that the last call had the same rows, in one fold, so that its counts still hold.
+        """
         scorer, rules, dags = self.scorer, self.recipe.rules, []
         self._ask = self._ask or as_pointer(scoring.score_family, scorer, rows, scorer.state, scorer.state)
-        scoring.start(scorer, rows)
+        if not counted:
+            scoring.start(scorer, rows)
         for fold, stream in enumerate(rng.integers(2**64, size=(len(rows.bounds) - 1, 1), dtype=np.uint64)):
             scorer.state[scoring.FOLD], dag = fold, rules.required.copy()
             if self.recipe.search == "greedy":
@@ -63,5 +67,10 @@ def trials(sample: Sample, recipe: Recipe, kind: int, numbers: range) -> list[Tr
     return done
 
 
-def fit_all_rows(sample: Sample, recipe: Recipe, number: int) -> np.ndarray:
-    return Fitter(sample, recipe, 1).fits(all_rows(sample), np.random.default_rng([recipe.seed, WHOLE, number]))[0]
+def fit_all_rows(sample: Sample, recipes: dict[int, Recipe]) -> list[np.ndarray]:
+    """A search for each numbered recipe. They have one score, and share their counts."""
+    fitter, rows, dags = Fitter(sample, next(iter(recipes.values())), 1), all_rows(sample), list[np.ndarray]()
+    for number, recipe in recipes.items():
+        fitter.recipe = recipe
+        dags += fitter.fits(rows, np.random.default_rng([recipe.seed, WHOLE, number]), counted=bool(dags))
+    return dags

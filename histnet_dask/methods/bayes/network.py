@@ -9,7 +9,7 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from histnet_dask.compute import progress
-from histnet_dask.compute.graph import constant, run, task
+from histnet_dask.compute.graph import batches, constant, run, task
 from histnet_dask.compute.moments import total_moments
 from histnet_dask.compute.selection import Usable
 from histnet_dask.compute.source import Source
@@ -84,11 +84,14 @@ def _enzymes(source: Source, settings: BayesOptions) -> dict[str, xr.Dataset]:
     return {"enzymes": table("link", name=name, role=role, enzyme=enzyme)}
 
 
-def _searches(prepared: Prepared) -> list[Delayed]:
+def _searches(prepared: Prepared) -> Delayed:
     recipe = replace(prepared.recipe, effort=BEST_EFFORT * prepared.recipe.effort)
     deeper = replace(recipe, depth=recipe.depth + (len(prepared.levels) <= 40))
     recipes = [recipe] if recipe.search == "greedy" else [deeper] * 2 + [recipe] * (BEST_SEARCHES - 2)
-    return [task(fit_all_rows, prepared.sample, constant(each), number) for number, each in enumerate(recipes)]
+    # With many rows, counting is nearly all the work, and sharing it gains more than a second core does.
+    groups = batches(len(recipes), len(recipes) if prepared.distinct > 500_000 else BEST_SEARCHES // 2)
+    parts = [task(fit_all_rows, prepared.sample, constant({i: recipes[i] for i in some})) for some in groups]
+    return task(lambda found: list(chain(*found)), parts)
 
 
 def _refuse_large_proof(source: Source, settings: BayesOptions) -> None:

@@ -6,8 +6,17 @@ from histnet_dask.store.schema.bayes import BAYES, SETTINGS
 from histnet_dask.store.schema.data import DATA
 from histnet_dask.store.schema.declare import TYPES, Kind
 from histnet_dask.store.schema.spcn import COMPARE, SPCN
+from histnet_dask.store.schema.units import SERIES, UNITS
 
-KINDS: dict[str, Kind] = {"data": DATA, "spcn": SPCN, "compare": COMPARE, "bayes": BAYES, "settings": SETTINGS}
+KINDS: dict[str, Kind] = {
+    "data": DATA,
+    "series": SERIES,
+    "spcn": SPCN,
+    "compare": COMPARE,
+    "bayes": BAYES,
+    "settings": SETTINGS,
+    "units": UNITS,
+}
 
 
 def validate(kind: str, result: Any) -> None:

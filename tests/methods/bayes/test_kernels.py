@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from histnet_dask.methods.bayes import exact, scoring
+from histnet_dask.methods.bayes import exact, fitting, scoring
 from histnet_dask.methods.bayes.chains import chains, longest_chain, rewire
 from histnet_dask.methods.bayes.compelled import compelled
 from histnet_dask.methods.bayes.discretise import cut, kmeans
-from histnet_dask.methods.bayes.fitting import Fitter, Recipe, fit_all_rows
+from histnet_dask.methods.bayes.fitting import Fitter, Recipe
 from histnet_dask.methods.bayes.reading import layers, node_scores
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.sample import all_rows, collapse, dealt, merge, shuffled
@@ -39,6 +39,10 @@ def sampled(p, rows, seed, blocks=None, most_levels=3):
     levels = rng.integers(2, most_levels + 1, p)
     codes = discrete_sample(random_dag(p, 3 * p // 2, rng), rows, rng, levels).T
     return merge([collapse(codes, levels, None if blocks is None else np.arange(rows) // blocks)]), codes
+
+
+def fit_all_rows(sample, recipe, number):
+    return fitting.fit_all_rows(sample, {number: recipe})[0]
 
 
 def free(p, most=8):

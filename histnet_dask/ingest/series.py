@@ -1,0 +1,98 @@
+"""Layers of omics on shared samples, and the links between them, as a series."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from histnet_dask.errors import HistnetError
+from histnet_dask.ingest.ids import plain_id
+from histnet_dask.ingest.layers import Layer, read_layer
+from histnet_dask.ingest.links import Links, equal_ids, read_links, read_partners
+from histnet_dask.ingest.samples import Sample, read_samples
+from histnet_dask.options.units import SeriesOptions
+from histnet_dask.stats.tables import result, stack, text
+from histnet_dask.store.datasets import refuse_existing
+from histnet_dask.store.layout import Store, StorePath, check_name
+from histnet_dask.store.writing import save_series
+
+Paths = Mapping[str, str | os.PathLike[str]]
+
+
+def read_series(layers: Paths, **options: Any) -> xr.DataTree:
+    """Tables of features × samples, by layer name in causal order, as a tree with each layer and their `links`.
+
+    Takes the options of `histnet import-series`. Refuses samples that cannot be matched, and layers with no link.
+    """
+    settings = SeriesOptions.parse(options)
+    if len(layers) < 2 or len({name.lower() for name in layers} - {"links"}) < len(layers):
+        raise HistnetError("A series needs two layers or more, with different names, and none named 'links'.")
+    read = {check_name(name): read_layer(name, Path(path), settings) for name, path in layers.items()}
+    samples = read_samples({name: layer.samples for name, layer in read.items()}, settings.samples)
+    links, names = _link(list(read.values()), settings), list(read)
+    groups = {name: _group(layer, samples[name]) for name, layer in read.items()}
+    units, notes = _units(read[names[-1]], settings)
+    groups[names[-1]] = groups[names[-1]].assign_coords(unit=("feature", units))
+
+    parts = []
+    for j, name in enumerate(names[:-1]):
+        source, target = np.array(sorted(set().union(*(each.pairs for each in links if each.layer == j)))).T
+        ends = {
+            "source": groups[name]["feature"].values[source],
+            "target": groups[names[j + 1]]["feature"].values[target],
+        }
+        parts.append({"layer": name, **ends})
+    facts = {
+        "layers": names,
+        "source": ", ".join(Path(path).name for path in layers.values()),
+        "options": settings.model_dump(mode="json"),
+        "hours": any(sample.unit for own in samples.values() for sample in own.values()),
+        "unlisted": {name: [s for s in layer.samples if s not in samples[name]] for name, layer in read.items()},
+        "notes": [each.note for each in links] + notes,
+    }
+    return result(facts, **groups, links=stack("link", parts))
+
+
+def _link(layers: list[Layer], settings: SeriesOptions) -> list[Links]:
+    features, links = [layer.features for layer in layers], list[Links]()
+    for path in settings.links:
+        links.append(read_links(path, features, {each.layer for each in links}))
+    unlinked = set(range(len(layers) - 1)) - {each.layer for each in links}
+    return links + [equal_ids(features[j], features[j + 1], j) for j in sorted(unlinked)]
+
+
+def _group(layer: Layer, samples: dict[str, Sample]) -> xr.Dataset:
+    listed = [name for name in layer.samples if name in samples]
+    coords = {
+        "feature": text(layer.features.ids),
+        "sample": text(listed),
+        "time": ("sample", np.array([samples[name].time for name in listed])),
+        "replicate": ("sample", text(samples[name].replicate for name in listed)),
+    }
+    values = layer.values[:, [layer.samples.index(name) for name in listed]]
+    return xr.Dataset({"value": (("feature", "sample"), values)}, coords)
+
+
+def _units(last: Layer, settings: SeriesOptions) -> tuple[np.ndarray, list[str]]:
+    """Each feature of the last layer is a unit of its own, unless it has a gene."""
+    units = text(last.features.ids)
+    if not settings.genes:
+        return units, []
+    genes = dict(read_partners(settings.genes, last.features, "gene"))
+    units[list(genes)] = [plain_id(gene) for gene in genes.values()]
+    return units, [
+        f"{settings.genes.name}: {len(genes):,} of {len(units):,} features of {last.features.layer} have a gene"
+    ]
+
+
+def import_series(store: StorePath, name: str, layers: Paths, *, force: bool = False, **options: Any) -> xr.DataTree:
+    """Saves `read_series` as `series/NAME` of a store, and returns it."""
+    refuse_existing(store, f"series/{name}", force)
+    series = read_series(layers, **options)
+    with Store.writing(store, create=True) as target:
+        refuse_existing(store, f"series/{name}", force)
+        save_series(target, name, series)
+    return series

@@ -1,0 +1,1 @@
+"""Protein-coding units as per-gene DAGs, tested on multi-omics series (Zenere and others 2022)."""

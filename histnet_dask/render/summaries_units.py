@@ -1,0 +1,64 @@
+"""A few lines about a series or the tests of its units, for the terminal."""
+
+import numpy as np
+import xarray as xr
+
+from histnet_dask.errors import listing
+from histnet_dask.render.summaries import aligned, count, frame
+
+
+def series(tree: xr.DataTree) -> str:
+    """What was understood."""
+    lines = []
+    for name in tree.attrs["layers"]:
+        layer = tree.children[name].to_dataset()
+        times, replicates = layer["time"].values, sorted(set(layer["replicate"].values) - {""})
+        lines.append(f"{name}: {count(layer.sizes['feature'], 'feature')} × {count(len(times), 'sample')}")
+        if np.isnan(times).all():
+            lines.append(f"  a cohort with no times: {listing(replicates, 8)}")
+        else:
+            when = listing((f"{time:g}" for time in np.unique(times)), 20) + " h" * tree.attrs["hours"]
+            lines.append(f"  times {when}; " + (f"replicates {listing(replicates)}" if replicates else "no replicates"))
+        if unlisted := tree.attrs["unlisted"][name]:
+            lines.append(f"  left out, as the sheet does not list them: {listing(unlisted, 6)}")
+    return "\n".join(lines + tree.attrs["notes"])
+
+
+def layer_notes(facts: dict) -> str:
+    words = {
+        "constant": "constant",
+        "mostly_missing": "mostly missing",
+        "no_parent": "with no parent",
+    }
+    dropped = listing(f"{facts[part]:,} {word}" for part, word in words.items() if facts[part])
+    notes = [f"{facts['in_units']:,} features in units", facts["normalised"], dropped and f"dropped {dropped}"]
+    notes.append(facts["samples_filled"] and f"{count(facts['samples_filled'], 'sample')} interpolated")
+    notes.append(
+        facts["samples_outside"] and f"{count(facts['samples_outside'], 'sample')} beyond the other layers' left out"
+    )
+    return "; ".join(filter(None, notes))
+
+
+def units(result: xr.DataTree) -> str:
+    facts = result.attrs
+    lines = [f"{count(facts['units'], 'unit')} on {facts['samples']} samples{' of a cohort' * facts['cohort']}"]
+    lines += aligned([[f"{name}:", layer_notes(own)] for name, own in facts["layers"].items()])
+    if facts["too_large"]:
+        lines.append(f"Left out as over --max-unit {facts['options']['max_unit']}: {listing(facts['too_large'])}")
+    if facts["hubs"]:
+        lines.append(f"Shared too widely to couple units: {listing(facts['hubs'])}")
+    rows = [
+        [row.kind, *(f"{value:,.0f}" for value in (row.tests, row.untestable, row.violated, row.expected))]
+        for row in frame(result["summary"]).itertuples()
+    ]
+    lines += facts["notes"] + aligned([["kind", "tests", "untestable", "violated", "by chance"], *rows])
+    edges, stars = frame(result["candidates"]), frame(result["dominant"])
+    lines.append(
+        f"Between coupled units: {count(result['coupled'].sizes['test'], 'test')}, {facts['coupled_violated']:,} violated"
+    )
+    if len(edges):
+        lines.append(f"{count(len(edges), 'candidate missing edge')}, {(edges['q'] <= 0.05).sum():,} with q ≤ 0.05")
+    if len(stars):
+        layer, found = list(facts["layers"])[-2], (stars["dominant"] != "").sum()
+        lines.append(f"{found:,} of {count(len(stars), 'unit')} with several have a dominant {layer} feature")
+    return "\n".join([*lines, "A consistent test is one that these samples do not refute."])

@@ -1,0 +1,91 @@
+"""Peaks, transcripts and proteins over time, drawn from their units' own DAGs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+TIMES = (0, 0.5, 1, 2, 6, 24)
+REPLICATES = 3
+SAMPLES = [f"t{time:g}h_r{replicate + 1}" for time in TIMES for replicate in range(REPLICATES)]
+
+Noise = Literal["white", "smooth", "mixed"]
+
+
+@dataclass(frozen=True)
+class Series:
+    layers: dict[str, pd.DataFrame]
+    #: Peak to transcript, and transcript to protein.
+    links: list[pd.DataFrame]
+    #: The proteins whose units respond over time.
+    responsive: set[str]
+    #: Edges from a peak to a transcript that the links leave out.
+    extra: set[tuple[str, str]]
+    #: For the proteins that one transcript alone makes, that transcript.
+    dominant: dict[str, str]
+
+    def write(self, folder: Path) -> tuple[dict[str, Path], list[Path]]:
+        """Saves the layers and the links as tables, and returns their paths."""
+        layers = {name: folder / f"{name}.tsv" for name in self.layers}
+        links = [folder / f"{'_'.join(table.columns)}.tsv" for table in self.links]
+        for name, path in layers.items():
+            self.layers[name].to_csv(path, sep="\t", float_format="%.8g")
+        for table, path in zip(self.links, links, strict=True):
+            table.to_csv(path, sep="\t", index=False)
+        return layers, links
+
+
+def _noise(count: int, smooth: bool, rng: np.random.Generator) -> np.ndarray:
+    """Of variance 1. Smooth noise is mostly a course over time that the replicates share."""
+    white = rng.standard_normal((count, len(SAMPLES)))
+    if not smooth:
+        return white
+    steps = np.arange(len(TIMES))
+    course = rng.standard_normal((count, len(TIMES))) @ np.linalg.cholesky(0.8 ** np.abs(steps[:, None] - steps)).T
+    return np.sqrt(0.9) * np.repeat(course, REPLICATES, axis=1) + np.sqrt(0.1) * white
+
+
+def simulate_series(units: int, noise: Noise, seed: int, planted: float = 0.0) -> Series:
+    """Units of about the paper's sizes. A share `planted` of them get an extra edge, and as many a dominant transcript.
+
+    In a mix, a tenth of the units have smooth noise, and the rest white.
+    """
+    rng = np.random.default_rng(seed)
+    rows: dict[str, dict[str, np.ndarray]] = {"atac": {}, "rna": {}, "protein": {}}
+    edges: tuple[list[tuple[str, str]], list[tuple[str, str]]] = [], []
+    responsive, extra, dominant = set(), set(), {}
+    for u in range(1, units + 1):
+        protein, smooth = f"SIM{u:05}", noise == "smooth" or (noise == "mixed" and rng.random() < 0.1)
+        count = min(40, 1 + rng.negative_binomial(1.4, 0.23))
+        linked = rng.random((count, min(8, rng.geometric(0.55)))) < 0.2
+        linked[np.arange(count), rng.integers(linked.shape[1], size=count)] = True
+        linked = linked[:, linked.any(axis=0)]
+        peaks = [f"{protein}-peak{i + 1}" for i in range(linked.shape[1])]
+        transcripts = [f"{protein}-{201 + i}" for i in range(count)]
+        effects, shares, plant = linked * rng.uniform(0.5, 1, linked.shape), rng.uniform(0.5, 1, count), rng.random()
+        if plant < planted and not linked.all():
+            s, a = rng.permutation(np.argwhere(~linked))[0]
+            effects[s, a] = 3
+            extra.add((peaks[a], transcripts[s]))
+        if plant > 1 - planted and count > 1:
+            shares = 3 * np.sqrt(count) * (np.arange(count) == rng.integers(count))
+            dominant[protein] = transcripts[shares.argmax()]
+        opened = _noise(len(peaks), smooth, rng)
+        expressed = effects @ opened + _noise(count, smooth, rng)
+        rows["atac"] |= zip(peaks, opened, strict=True)
+        rows["rna"] |= zip(transcripts, expressed, strict=True)
+        rows["protein"][protein] = shares @ expressed / np.sqrt(count) + _noise(1, smooth, rng)[0]
+        edges[0].extend((peaks[a], transcripts[s]) for s, a in np.argwhere(linked))
+        edges[1].extend((transcript, protein) for transcript in transcripts)
+        responsive |= {protein} if smooth else set()
+    layers = {}
+    for (name, own), what in zip(rows.items(), ("peak", "transcript", "protein"), strict=True):
+        values = 0.5 * np.array(list(own.values())) + rng.uniform(6, 12, (len(own), 1))
+        layers[name] = pd.DataFrame(values, pd.Index(list(own), name=what), SAMPLES)
+    links = [
+        pd.DataFrame(edges[0], columns=["peak", "transcript"]),
+        pd.DataFrame(edges[1], columns=["transcript", "protein"]),
+    ]
+    return Series(layers, links, responsive, extra, dominant)
