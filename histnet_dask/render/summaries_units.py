@@ -53,12 +53,14 @@ def units(result: xr.DataTree) -> str:
     ]
     lines += facts["notes"] + aligned([["kind", "tests", "untestable", "violated", "by chance"], *rows])
     edges, stars = frame(result["candidates"]), frame(result["dominant"])
-    lines.append(
-        f"Between coupled units: {count(result['coupled'].sizes['test'], 'test')}, {facts['coupled_violated']:,} violated"
-    )
+    coupled = result["coupled"].sizes["test"]
+    lines.append(f"Between coupled units: {count(coupled, 'test')}, {facts['coupled_violated']:,} violated")
     if len(edges):
         lines.append(f"{count(len(edges), 'candidate missing edge')}, {(edges['q'] <= 0.05).sum():,} with q ≤ 0.05")
     if len(stars):
-        layer, found = list(facts["layers"])[-2], (stars["dominant"] != "").sum()
-        lines.append(f"{found:,} of {count(len(stars), 'unit')} with several have a dominant {layer} feature")
+        found, random = ((stars[name] == stars["transcripts"] - 1).sum() for name in ("explained", "explained_random"))
+        lines.append(
+            f"One {list(facts['layers'])[-2]} feature explains all the others in {found:,} of "
+            f"{count(len(stars), 'unit')} that have several ({random:,} by chance)"
+        )
     return "\n".join([*lines, "A consistent test is one that these samples do not refute."])

@@ -8,7 +8,9 @@ import xarray as xr
 
 def table(dimension: str, /, **columns: Any) -> xr.Dataset:
     arrays = {name: np.asarray(values) for name, values in columns.items()}
-    return xr.Dataset({n: (dimension, a.astype(object) if a.dtype.kind in "UT" else a) for n, a in arrays.items()})
+    arrays = {name: array.astype(object) if array.dtype.kind in "UT" else array for name, array in arrays.items()}
+    # Without fastpath, xarray would copy every string while it looks for dates.
+    return xr.Dataset({name: xr.Variable(dimension, array, fastpath=True) for name, array in arrays.items()})
 
 
 def text(values: Any) -> np.ndarray:

@@ -51,7 +51,7 @@ def write_group(group: Path, dataset: xr.Dataset) -> None:
         attrs["coordinates"] = " ".join(labels)
     if key := attrs.get("sorted_by"):
         # Each chunk's first and last value, so that a query for one need read no other chunk.
-        values = dataset.variables[key].values
+        values = dataset.variables[str(key)].values
         starts = range(0, len(values), TABLE_CHUNK_ROWS)
         attrs["bounds"] = [[values[i], values[i : i + TABLE_CHUNK_ROWS][-1]] for i in starts]
     zarr.create_group(group, attributes=attrs)

@@ -21,7 +21,7 @@ from histnet_dask.options.units import UnitsOptions
 from histnet_dask.stats.tables import result, stack, table, text
 
 MOST_TESTS = 20_000_000
-_TESTS_A_TASK = 16_000
+_TESTS_A_TASK = 45_000
 _SHOWN = ("given", "r", "pcor", "p", "verdict", "threshold", "balanced", "inverse_balanced")
 
 

@@ -10,7 +10,7 @@ MOST_LOOKALIKES = 999
 FEWEST_FEATURES = 39
 _SMALLEST_STRATUM = 100
 #: Null values are made this many at a time, which fits the cache.
-_BATCH = 2**16
+_BATCH = 2**17
 
 
 def strata(responsiveness: np.ndarray, level: np.ndarray, keys: np.ndarray) -> list[np.ndarray]:
@@ -35,6 +35,8 @@ def spans(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray
 @dataclass(frozen=True)
 class Lookalikes:
     members: list[np.ndarray]
+    #: samples × the first MOST_LOOKALIKES of each.
+    pools: list[np.ndarray]
     #: Each feature's stratum.
     stratum: np.ndarray
     #: Of each feature of each unit, sorted: unit × strata + stratum, and its place in that stratum.
@@ -42,13 +44,14 @@ class Lookalikes:
     held_places: np.ndarray
 
     @classmethod
-    def of(cls, members: list[np.ndarray], unit: np.ndarray, feature: np.ndarray) -> "Lookalikes":
+    def of(cls, series: np.ndarray, members: list[np.ndarray], unit: np.ndarray, feature: np.ndarray) -> "Lookalikes":
         stratum, place = np.zeros((2, sum(map(len, members))), np.int64)
         for i, own in enumerate(members):
             stratum[own], place[own] = i, np.arange(len(own))
         held = unit * len(members) + stratum[feature]
         order = np.argsort(held, kind="stable")
-        return cls(members, stratum, held[order], place[feature][order])
+        pools = [series[own[:MOST_LOOKALIKES]].T.copy() for own in members]
+        return cls(members, pools, stratum, held[order], place[feature][order])
 
     def _own(self, units: np.ndarray, stratum: int, most: int) -> tuple[np.ndarray, np.ndarray]:
         """(test, place in the stratum) of the features that are in one of a test's units."""
@@ -72,12 +75,12 @@ class Lookalikes:
 
         `vectors` is tests × (|S| + 1) × samples: the basis of S, then the residual of the feature that stays.
         """
-        count = len(replaced)
+        count, least = len(replaced), np.maximum(observed**2 - 1e-12, 0)
         null = Null(np.zeros(count, np.int64), np.zeros(count, np.int64), np.full((count, keep), -1, np.float32))
         by_stratum = np.argsort(self.stratum[replaced], kind="stable")
         found, firsts = np.unique(self.stratum[replaced][by_stratum], return_index=True)
         for stratum, tests in zip(found.tolist(), np.split(by_stratum, firsts[1:]), strict=False):
-            pool = np.ascontiguousarray(series[self.members[stratum][:most]].T)
+            pool = self.pools[stratum] if most == MOST_LOOKALIKES else series[self.members[stratum][:most]].T.copy()
             width, (own_tests, own_places) = pool.shape[1], self._own(units[tests], stratum, most)
             step = max(1, min(_BATCH // width, 2**22 // (width * vectors.shape[1])))
             for start in range(0, len(tests), step):
@@ -85,10 +88,8 @@ class Lookalikes:
                 squares = _squared_pcor(pool, vectors[some], None if used is None else used[some])
                 own = slice(*np.searchsorted(own_tests, [start, start + step]))
                 squares[own_tests[own] - start, own_places[own]] = -1
-                null.size[some] = width - (squares < 0).sum(axis=1, dtype=np.int32)
-                null.beyond[some] = (squares >= np.maximum(observed[some, None] ** 2 - 1e-12, 0)).sum(
-                    axis=1, dtype=np.int32
-                )
+                null.size[some] = width - _row_counts(squares < 0)
+                null.beyond[some] = _row_counts(squares >= least[some, None])
                 if keep:
                     largest = squares.astype(np.float32)
                     largest.partition(max(0, width - keep), axis=1)
@@ -106,6 +107,11 @@ class Null:
     @property
     def p(self) -> np.ndarray:
         return (1 + self.beyond) / (1 + self.size)
+
+
+def _row_counts(flags: np.ndarray) -> np.ndarray:
+    """As flags.sum(axis=1), in a fifth of the time."""
+    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int32)
 
 
 def _squared_pcor(pool: np.ndarray, vectors: np.ndarray, used: np.ndarray | None) -> np.ndarray:

@@ -114,6 +114,8 @@ class Prepared:
         first, size = self.starts[self.layer_of[features]], np.diff(self.starts)[self.layer_of[features]]
         found, todo = features.copy(), np.arange(len(features))
         for attempt in range(20):
+            if not len(todo):
+                break
             found[todo] = self.by_key[
                 first[todo] + (mix(draws[todo], attempt) >> np.uint64(1)).astype(np.int64) % size[todo]
             ]
@@ -174,7 +176,7 @@ def assemble(
     ids, series, abundance, keys = (
         np.concatenate([getattr(layer, part) for layer in layers]) for part in ("ids", "vectors", "abundance", "keys")
     )
-    lookalikes, nodes = Lookalikes.of(members, unit, feature), unit * starts[-1] + feature
+    lookalikes, nodes = Lookalikes.of(series, members, unit, feature), unit * starts[-1] + feature
     return Prepared(
         design, list(place), starts, ids, series, abundance, keys, parents, units, nodes, lookalikes, normal, facts
     )
