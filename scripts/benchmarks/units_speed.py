@@ -56,10 +56,12 @@ def main(folder: Path) -> None:
 
     (theirs, expected), (quick, found) = timed(peer), timed(bare, 5)
     print(
-        f"4,797 units, {len(tests):,} tests: histnet units {ours}; " f"causal-learn {theirs:.1f} s ({theirs / ours.seconds:.1f}×)"
+        f"4,797 units, {len(tests):,} tests: histnet units {ours}; "
+        f"causal-learn {theirs:.1f} s ({theirs / ours.seconds:.1f}×)"
     )
     print(
-        f"Bare tests on one core: {quick:.3f} s ({theirs / quick:.0f}×), " f"p within {np.abs(found - np.array(expected)[order]).max():.0e}"
+        f"Bare tests on one core: {quick:.3f} s ({theirs / quick:.0f}×), "
+        f"p within {np.abs(found - np.array(expected)[order]).max():.0e}"
     )
     large = measure(HISTNET, "units", imported(folder, 47_970)[1], "s", repeats=1)
     print(f"47,970 units: {large} ({large.seconds / ours.seconds:.1f} times as long)")
