@@ -19,6 +19,7 @@ _HOMES = {
     "top_regions": "methods.spcn.evidence",
     "bayes": "methods.bayes.network",
     "bayes_settings": "methods.bayes.settings",
+    "count": "ingest.count.datasets",
     "read_series": "ingest.series",
     "import_series": "ingest.series",
     "units": "methods.units.analysis",

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from histnet_dask.render.summaries import frame
 from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
+from histnet_dask.stats.tables import frame
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

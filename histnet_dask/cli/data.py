@@ -7,6 +7,7 @@ import typer
 
 from histnet_dask.cli.app import Force, NameArgument, Output, StoreArgument, command, tell
 from histnet_dask.errors import printable
+from histnet_dask.options.count import CountOptions
 from histnet_dask.options.table import TableOptions
 
 
@@ -14,7 +15,7 @@ from histnet_dask.options.table import TableOptions
 def import_(
     store: StoreArgument,
     name: NameArgument,
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="TSV or CSV (gzipped too), or Parquet.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="TSV or CSV (gzipped too), Parquet, xlsx or npz.")],
     options: dict[str, Any],
     force: Force = False,
 ) -> None:
@@ -24,6 +25,22 @@ def import_(
 
     tell(summaries.dataset(import_table(store, name, table, force=force, **options)))
     tell(f"Saved as data/{name} in {store}")
+
+
+@command("count", CountOptions, placed=True)
+def count(
+    store: StoreArgument,
+    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="Columns: file, mark, [cell_type, replicate, role].")],
+    options: dict[str, Any],
+    force: Force = False,
+) -> None:
+    """Count tracks of reads or signal in regions: a dataset for each cell type."""
+    from histnet_dask.ingest.count.datasets import count
+    from histnet_dask.render import summaries
+
+    for name, dataset in count(store, sheet, force=force, **options).items():
+        tell(f"data/{name}: {summaries.counted(dataset)}")
+    tell(f"Saved in {store}")
 
 
 @command("show")

@@ -45,8 +45,8 @@ def compare(
 @command("explain")
 def explain(store: StoreArgument, result: Result, a: A, b: B, output: Output = None) -> None:
     """List what each other variable does to a pair's correlation."""
-    from histnet_dask.render.summaries import frame
     from histnet_dask.render.tables import write_table
+    from histnet_dask.stats.tables import frame
     from histnet_dask.study.spcn import explain_pair
 
     write_table([frame(explain_pair(store, result, a, b))], output)
@@ -62,8 +62,8 @@ def regions(
     output: Output = None,
 ) -> None:
     """List the regions that contribute most to a pair's partial correlation."""
-    from histnet_dask.render.summaries import frame
     from histnet_dask.render.tables import write_table
+    from histnet_dask.stats.tables import frame
     from histnet_dask.study.spcn import regions_of_pair
 
     found = regions_of_pair(store, result, a, b, top)

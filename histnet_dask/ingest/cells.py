@@ -10,9 +10,11 @@ import pyarrow as pa
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.ingest.delimited import Delimited
-from histnet_dask.ingest.files import reading
+from histnet_dask.ingest.files import reading, without_sheet
 from histnet_dask.ingest.header import tidy_name
 from histnet_dask.ingest.numbers import as_text
+from histnet_dask.ingest.tools import recognised
+from histnet_dask.ingest.whole import Matrix, Workbook
 
 
 class Cells(Protocol):
@@ -22,8 +24,9 @@ class Cells(Protocol):
     #: What a message calls a place in the file: "line" or "row".
     unit: str
     decimal: str | None
-    #: The text above the header, and the number of comment lines that the last reading passed over below it.
-    preamble: str
+    #: The program that wrote it, where that is known and matters.
+    tool: str
+    #: The comment lines that the last reading passed over below the header.
     comments: int
 
     def batches(self) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
@@ -35,7 +38,7 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 
 class Parquet:
-    unit, preamble, comments = "row", "", 0
+    unit, tool, comments = "row", "", 0
 
     def __init__(self, path: Path, decimal: str | None) -> None:
         from pyarrow import parquet
@@ -64,9 +67,13 @@ def open_cells(path: Path, decimal: str | None = None, ignore: Sequence[str] = (
     """The reader for a file, by the end of its name. Columns to `ignore` have no say in the decimal mark."""
     if path.suffix.lower() in (".parquet", ".pq"):
         return Parquet(path, decimal)
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers", ".npz", ".zip"):
-        raise HistnetError(f"{path} is not a text or Parquet table. Save it as TSV or CSV.")
-    return Delimited(path, decimal, ignore)
+    if without_sheet(path)[0].suffix.lower() in (".xlsx", ".xlsm"):
+        return Workbook(path, decimal)
+    if path.suffix.lower() == ".npz":
+        return Matrix(path)
+    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".zip"):
+        raise HistnetError(f"{path} is in a format that histnet does not read. Save it as TSV, CSV or xlsx.")
+    return recognised(Delimited(path, decimal, ignore))
 
 
 def read_text_columns(path: Path) -> tuple[list[str], list[list[str]], list[int]]:

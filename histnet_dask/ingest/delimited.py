@@ -48,7 +48,7 @@ def _choose_separator(lines: list[str]) -> str:
 class Delimited:
     """A table in a text file, separated by tabs, semicolons, commas, bars or spaces."""
 
-    unit = "line"
+    unit, tool = "line", ""
 
     def __init__(self, path: Path, decimal: str | None, ignore: Sequence[str]) -> None:
         self.path = path
@@ -69,7 +69,7 @@ class Delimited:
                 raise HistnetError(f"{path} is not a table ({error}).") from None
         self._header = find_header(rows, str(path))
         self.names = self._header.names
-        self.preamble = "".join(head[: self._header.line - 1])
+        self.head = "".join(head[: self._header.line])
         self.comments = 0
         body = [cells for n, cells in rows if n > self._header.line and len(cells) == len(self.names)]
         columns = zip(self.names, *body[: 1 + 50_000 // len(self.names)], strict=True)

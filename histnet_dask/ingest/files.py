@@ -1,6 +1,7 @@
 """Opening users' files, so that every failure names the file."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,18 +19,20 @@ def require_file(path: Path) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turns a failure to read `path` into a HistnetError."""
+def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    """Turns a failure to read `path` into a HistnetError. `faults` are what its format's library raises."""
     require_file(path)
     try:
         yield
+    except HistnetError:
+        raise
     except UnicodeDecodeError:
         raise HistnetError(
             f"{path} is not UTF-8 text. Save it as UTF-8 or, if it is compressed, end its name in .gz."
         ) from None
     except PermissionError:
         raise HistnetError(f"{path} cannot be read: permission denied.") from None
-    except (OSError, EOFError, pa.ArrowInvalid) as error:
+    except (OSError, EOFError, pa.ArrowException, *faults) as error:
         raise HistnetError(f"{path} is damaged, cut short or not what its name says ({error}).") from None
 
 
@@ -37,3 +40,25 @@ def open_text(path: Path) -> TextIO:
     """The file as text, unpacked if its name says that it is compressed."""
     stream = pa.input_stream(path, compression="gzip" if path.suffix.lower() in (".gz", ".bgz") else "detect")
     return io.TextIOWrapper(stream, encoding="utf-8-sig")
+
+
+def format_of(path: Path) -> str:
+    """The end of a file's name before any .gz, in lower case."""
+    return re.sub(r"\.(b?gz|bz2|zst)$", "", path.name.lower()).rpartition(".")[2]
+
+
+def sample_name(file: str) -> str:
+    """H3K4me3, from /data/H3K4me3.bam."""
+    return re.sub(r"(?i)^(.*[/\\])?(.+)\.(bam|sam|cram|bw|bigwig)$", r"\2", file)
+
+
+def without_sheet(path: Path) -> tuple[Path, str]:
+    """The file and the sheet of book.xlsx#Sheet2."""
+    match = re.fullmatch(r"(?i)(.*\.xls[xm])#(.+)", path.name)
+    return (path.with_name(match[1]), match[2]) if match else (path, "")
+
+
+def stamp(path: Path) -> list[object]:
+    """What shows that a file has changed, without reading it."""
+    status = without_sheet(path)[0].stat()
+    return [path.name, status.st_size, status.st_mtime_ns]

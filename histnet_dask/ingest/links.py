@@ -26,6 +26,8 @@ class Features:
     ids: Sequence[str]
     #: Each feature's further names, such as its coordinates.
     aliases: Sequence[Sequence[str]] = ()
+    #: Whether an id may stand for several.
+    repeated: bool = False
 
     @cached_property
     def _index(self) -> dict[str, list[int]]:
@@ -33,7 +35,7 @@ class Features:
         for i, names in enumerate(self.aliases or [()] * len(self.ids)):
             for name in {plain_id(self.ids[i]), *map(plain_id, names)}:
                 index.setdefault(name, []).append(i)
-        return index | {name: [i] for i, name in enumerate(self.ids)}
+        return index if self.repeated else index | {name: [i] for i, name in enumerate(self.ids)}
 
     def find(self, cell: str) -> list[int]:
         """The features that a cell names. It may list several, between semicolons."""

@@ -9,6 +9,8 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.errors import HistnetError
+from histnet_dask.ingest.annotation import Annotation, read_annotation
+from histnet_dask.ingest.coordinates import gene_links, peak_links
 from histnet_dask.ingest.ids import plain_id
 from histnet_dask.ingest.layers import Layer, read_layer
 from histnet_dask.ingest.links import Links, equal_ids, read_links, read_partners
@@ -32,9 +34,10 @@ def read_series(layers: Paths, **options: Any) -> xr.DataTree:
         raise HistnetError("A series needs two layers or more, with different names, and none named 'links'.")
     read = {check_name(name): read_layer(name, Path(path), settings) for name, path in layers.items()}
     samples = read_samples({name: layer.samples for name, layer in read.items()}, settings.samples)
-    links, names = _link(list(read.values()), settings), list(read)
+    annotation = read_annotation(settings.annotation, settings.genes) if settings.annotation else None
+    links, names = _link(list(read.values()), annotation, settings), list(read)
     groups = {name: _group(layer, samples[name]) for name, layer in read.items()}
-    units, notes = _units(read[names[-1]], settings)
+    units, notes = _units(read[names[-1]], annotation, settings)
     groups[names[-1]] = groups[names[-1]].assign_coords(unit=("feature", units))
 
     parts = []
@@ -51,17 +54,23 @@ def read_series(layers: Paths, **options: Any) -> xr.DataTree:
         "options": settings.model_dump(mode="json"),
         "hours": any(sample.unit for own in samples.values() for sample in own.values()),
         "unlisted": {name: [s for s in layer.samples if s not in samples[name]] for name, layer in read.items()},
-        "notes": [each.note for each in links] + notes,
+        "notes": [*(layer.note for layer in read.values() if layer.note), *(each.note for each in links), *notes],
     }
     return result(facts, **groups, links=stack("link", parts))
 
 
-def _link(layers: list[Layer], settings: SeriesOptions) -> list[Links]:
+def _link(layers: list[Layer], annotation: Annotation | None, settings: SeriesOptions) -> list[Links]:
     features, links = [layer.features for layer in layers], list[Links]()
     for path in settings.links:
         links.append(read_links(path, features, {each.layer for each in links}))
-    unlinked = set(range(len(layers) - 1)) - {each.layer for each in links}
-    return links + [equal_ids(features[j], features[j + 1], j) for j in sorted(unlinked)]
+    for j in sorted(set(range(len(layers) - 1)) - {each.layer for each in links}):
+        if annotation and j == 0 and layers[0].places:
+            links.append(peak_links(annotation, layers[0], features[1], settings.distance))
+        elif annotation and j == len(layers) - 2:
+            links.append(gene_links(annotation, features[j], features[j + 1], j, settings))
+        else:
+            links.append(equal_ids(features[j], features[j + 1], j))
+    return links
 
 
 def _group(layer: Layer, samples: dict[str, Sample]) -> xr.Dataset:
@@ -76,16 +85,19 @@ def _group(layer: Layer, samples: dict[str, Sample]) -> xr.Dataset:
     return xr.Dataset({"value": (("feature", "sample"), values)}, coords)
 
 
-def _units(last: Layer, settings: SeriesOptions) -> tuple[np.ndarray, list[str]]:
+def _units(last: Layer, annotation: Annotation | None, settings: SeriesOptions) -> tuple[np.ndarray, list[str]]:
     """Each feature of the last layer is a unit of its own, unless it has a gene."""
     units = text(last.features.ids)
-    if not settings.genes:
+    source = settings.annotation or settings.genes
+    if annotation:
+        pairs = zip(annotation.transcripts["transcript"], annotation.transcripts["gene"], strict=True)
+        genes = {i: gene for transcript, gene in pairs for i in last.features.find(transcript) if gene != transcript}
+    else:
+        genes = dict(read_partners(source, last.features, "gene")) if source else {}
+    if not (source and genes):
         return units, []
-    genes = dict(read_partners(settings.genes, last.features, "gene"))
     units[list(genes)] = [plain_id(gene) for gene in genes.values()]
-    return units, [
-        f"{settings.genes.name}: {len(genes):,} of {len(units):,} features of {last.features.layer} have a gene"
-    ]
+    return units, [f"{source.name}: {len(genes):,} of {len(units):,} features of {last.features.layer} have a gene"]
 
 
 def import_series(store: StorePath, name: str, layers: Paths, *, force: bool = False, **options: Any) -> xr.DataTree:

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.compute import progress
+from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.cells import open_cells
 from histnet_dask.ingest.columns import assign_roles, coordinate, named, scan
 from histnet_dask.ingest.numbers import as_numbers, as_text
@@ -30,11 +31,20 @@ class _Table:
         columns, rows = scan(cells, excluded)
         self.roles = roles = assign_roles(cells, columns, rows, options)
         variables = roles.variables
-        dtype = smallest_type(
-            min(column.low for column in variables),
-            max(column.high for column in variables),
-            whole=all(column.whole and column.numbers == rows for column in variables),
-            single=all(column.single for column in variables),
+        self._measured = [roles.labels[name] for name in ("length", "start", "end") if name in roles.labels]
+        self._measured = [column for column in self._measured if column.numbers == rows]
+        self._per_kb = options.per_kb
+        if options.per_kb and self._lengths([np.ones(1)] * len(self._measured)) is None:
+            raise HistnetError(f"--per-kb needs a column length, or start and end, on every row of {cells.path}.")
+        dtype = (
+            np.dtype(np.float64)
+            if options.per_kb
+            else smallest_type(
+                min(column.low for column in variables),
+                max(column.high for column in variables),
+                whole=all(column.whole and column.numbers == rows for column in variables),
+                single=all(column.single for column in variables),
+            )
         )
         labels = {
             name: column.label_type(rows, placed=coordinate(column.name) in ("start", "end", "tss", "length"))
@@ -50,10 +60,29 @@ class _Table:
             "labels": {name: column.name for name, column in roles.labels.items()},
             "missing": {column.name: rows - column.numbers for column in variables if column.numbers < rows},
             "decimal": cells.decimal or ".",
+            "tool": cells.tool,
+            "per_kb": options.per_kb,
+            "unequal_lengths": not options.per_kb and self._lengths_differ(),
             "comment_lines": cells.comments,
         }
-        counts = [column.whole and column.low >= 0 for column in variables]
+        counts = [not options.per_kb and column.whole and column.low >= 0 for column in variables]
         self.outline = Outline(rows, [column.name for column in variables], counts, dtype, labels, attrs)
+
+    def _lengths(self, columns: list[np.ndarray]) -> np.ndarray | None:
+        """From the values of the `_measured` columns."""
+        named = {coordinate(column.name): values for column, values in zip(self._measured, columns, strict=True)}
+        if "length" in named or not {"start", "end"} <= named.keys():
+            return named.get("length")
+        return named["end"] - named["start"]
+
+    def _lengths_differ(self) -> bool:
+        """Whether raw counts are of regions whose lengths vary enough to correlate them."""
+        lengths = self._lengths([np.array(column.head) for column in self._measured])
+        return (
+            lengths is not None
+            and all(c.whole for c in self.roles.variables)
+            and bool(lengths.std() > 0.1 * lengths.mean())
+        )
 
     def batches(self) -> Iterator[Batch]:
         outline, decimal, done = self.outline, self.cells.decimal, 0
@@ -62,6 +91,9 @@ class _Table:
                 values = np.empty((len(outline.variables), len(places)), outline.dtype)
                 for j, column in enumerate(self.roles.variables):
                     values[j] = as_numbers(batch[column.index], decimal)[0]
+                if self._per_kb:
+                    lengths = self._lengths([as_numbers(batch[c.index], decimal)[0] for c in self._measured])
+                    values *= 1000 / np.maximum(np.asarray(lengths), 1)
                 labels = {}
                 for name, dtype in outline.labels.items():
                     cells = batch[self.roles.labels[name].index]
@@ -74,7 +106,7 @@ class _Table:
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> xr.Dataset:
-    """A TSV, CSV or Parquet file in memory, as `signal(region, variable)` with its rows' ids and coordinates.
+    """A table in memory, as `signal(region, variable)` with its rows' ids and coordinates.
 
     Takes the options of `histnet import`. Refuses infinities, text among numbers and duplicate column names.
     """

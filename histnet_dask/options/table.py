@@ -13,6 +13,7 @@ class TableOptions(Options):
     exclude: Names = Field((), description="Leave this column out. Repeat for more.")
     label: Names = Field((), description="Keep this column as a description of rows. Repeat for more.")
     variable: Names = Field((), description="Take this column as a variable, whatever its name.")
+    per_kb: bool = Field(False, description="Divide every variable by its region's length in kb.")
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where the numbers leave it in doubt."
     )

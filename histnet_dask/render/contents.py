@@ -17,7 +17,7 @@ def _shape(store: Store, entry: str, attrs: dict[str, Any]) -> str:
     def shape(array: str) -> list[int]:
         return list(json.loads((store.folder(entry) / array / METADATA).read_bytes())["shape"])
 
-    if "tables" not in attrs:
+    if entry.startswith("data/"):
         return "{:,} rows × {:,} variables".format(*shape("signal"))
     if "layers" in attrs and "inputs" not in attrs:
         return ", ".join("{} ({:,} × {})".format(layer, *shape(f"{layer}/value")) for layer in attrs["layers"])

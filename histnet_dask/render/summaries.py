@@ -7,6 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.errors import listing
+from histnet_dask.stats.tables import frame
+from histnet_dask.store.schema.data import DROPPED
 
 _SHOWN = 10
 
@@ -14,11 +16,6 @@ _SHOWN = 10
 def command(*words: object) -> str:
     """A command to paste into a shell."""
     return "  " + shlex.join(["histnet", *map(str, words)])
-
-
-def frame(table: Any) -> pd.DataFrame:
-    """A table of a result as a DataFrame."""
-    return pd.DataFrame({name: column.values for name, column in table.variables.items()})
 
 
 def count(number: int, noun: str) -> str:
@@ -47,10 +44,36 @@ def dataset(data: xr.Dataset) -> str:
         "missing values": listing(f"{name} ({gaps:,})" for name, gaps in attrs["missing"].items()),
         "excluded": listing(attrs["excluded"]),
         "decimal mark": "comma" if attrs["decimal"] == "," else "",
+        "lengths": "unequal, which correlates raw counts: --per-kb divides by them" * attrs["unequal_lengths"],
         "skipped": count(attrs["comment_lines"], "comment line") if attrs["comment_lines"] else "",
     }
     head = f"{count(data.sizes['region'], 'row')} × {count(len(names), 'variable')}, as {data['signal'].dtype}"
     return "\n".join([head, *aligned([[f"{name}:", value] for name, value in facts.items() if value])])
+
+
+def counted(data: xr.DataTree) -> str:
+    """What each file gave."""
+    attrs, files = data.attrs, frame(data["files"])
+    selected = f" of {attrs['regions_before_selection']:,}" if attrs["rows"] < attrs["regions_before_selection"] else ""
+    head = f"{attrs['rows']:,}{selected} regions ({attrs['options']['regions'][0]})"
+    head += f" × {count(len(attrs['marks']), 'variable')}"
+    rows = []
+    for file in files.to_dict("records"):
+        dropped = listing(f"{file[column]:,} {reason}" for column, reason in DROPPED.items() if file[column])
+        said = [
+            count(file["records"], "record") * (file["format"] != "table"),
+            dropped and f"dropped {dropped}",
+            file["note"],
+        ]
+        rows.append(
+            [
+                file["mark"] + f" ({file['role']})" * (file["role"] != "mark"),
+                file["file"],
+                "; ".join(filter(None, said)),
+            ]
+        )
+    notes = [head, "counts are per kb" * attrs["per_kb"], attrs["regions_note"]]
+    return "\n".join(["; ".join(filter(None, notes)), *aligned(rows)])
 
 
 def rows_used(facts: dict[Any, Any]) -> str:

@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.errors import listing
-from histnet_dask.render.summaries import aligned, count, frame
+from histnet_dask.render.summaries import aligned, count
+from histnet_dask.stats.tables import frame
 
 
 def series(tree: xr.DataTree) -> str:

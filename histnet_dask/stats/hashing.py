@@ -29,8 +29,10 @@ def plain_chromosome(name: str) -> str:
 NO_KEY = np.uint64(0)
 
 
-def label_keys(labels: np.ndarray, chromosomes: bool = False) -> np.ndarray:
+def label_keys(labels: np.ndarray | pd.Categorical, chromosomes: bool = False) -> np.ndarray:
     """A uint64 per label, equal where the labels read the same (7 and "7"), NO_KEY where there is none."""
+    if isinstance(labels, pd.Categorical):
+        return label_keys(labels.categories.to_numpy(object), chromosomes)[labels.codes]
     codes, distinct = pd.factorize(labels if labels.dtype.kind in "iuf" else labels.astype(object))
     names = [plain_chromosome(str(name)) if chromosomes else str(name) for name in distinct]
     text = np.array([*names, ""], dtype=object)

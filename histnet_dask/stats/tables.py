@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 
@@ -27,3 +28,8 @@ def stack(dimension: str, parts: list[dict[str, Any]]) -> xr.Dataset:
 
 def result(attrs: dict[str, Any], /, **tables: xr.Dataset) -> xr.DataTree:
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **tables})
+
+
+def frame(table: Any) -> pd.DataFrame:
+    """A table of a result as a DataFrame."""
+    return pd.DataFrame({name: column.values for name, column in table.data_vars.items()})

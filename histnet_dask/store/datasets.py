@@ -3,8 +3,7 @@
 Beside `signal`, a dataset has a `digest` that saves analyses a pass: its survey, and its labels as integers.
 """
 
-import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
 from histnet_dask.store.checked import CheckedEntry, Slabs
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import DIGEST, open_group
-from histnet_dask.store.writing import create_array, fingerprint, now, write_group
+from histnet_dask.store.writing import create_array, fingerprint, now, write_chunk, write_group
 
 #: Rows × variables, and the columns that describe those rows.
 Batch = tuple[np.ndarray, dict[str, np.ndarray]]
@@ -38,10 +37,10 @@ class Outline:
 
     def in_memory(self, batches: Iterable[Batch]) -> xr.Dataset:
         ((values, labels),) = _regroup(batches, self.rows)
-        coords = {name: ("region", column) for name, column in labels.items()} | self._about_variables()
+        coords = {name: ("region", column) for name, column in labels.items()} | self.about_variables()
         return xr.Dataset({"signal": (("region", "variable"), values)}, coords, self.attrs)
 
-    def _about_variables(self) -> dict[str, Any]:
+    def about_variables(self) -> dict[str, Any]:
         names = np.array(self.variables, dtype=object)
         return {"variable": ("variable", names), "is_count": ("variable", np.array(self.is_count))}
 
@@ -85,49 +84,79 @@ def _regroup(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
         yield joined()
 
 
+#: The survey of some slabs, and a hash of each.
+Written = tuple[Survey, list[str]]
+
+
+def merge_written(parts: Sequence[Written]) -> Written:
+    return merge_surveys([survey for survey, _ in parts]), [each for _, hashes in parts for each in hashes]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A dataset being written. Its slabs can be written by different tasks, in any order."""
+
+    folder: Path
+    name: str
+    outline: Outline
+
+    @property
+    def step(self) -> int:
+        return min(self.outline.rows, slab_rows(len(self.outline.variables), self.outline.dtype.itemsize))
+
+    @property
+    def _keyed(self) -> list[str]:
+        return [label for label in self.outline.labels if label in ("chrom", self.outline.attrs.get("id"))]
+
+    @classmethod
+    def begin(cls, store: Store, name: str, outline: Outline) -> "Draft":
+        draft = cls(store.draft(f"data/{name}").absolute(), name, outline)
+        folder, n, width = draft.folder, outline.rows, len(outline.variables)
+        for part, (_, values) in outline.about_variables().items():
+            create_array(folder, part, ["variable"], [width], values.dtype, width)[:] = values
+        create_array(folder, "signal", ["region", "variable"], [n, width], outline.dtype, draft.step)
+        for label, dtype in outline.labels.items():
+            create_array(folder, label, ["region"], [n], dtype, draft.step)
+        for label in draft._keyed:
+            create_array(folder / DIGEST, f"key_{label}", ["region"], [n], np.dtype("u8"), draft.step)
+        return draft
+
+    def write(self, i: int, values: np.ndarray, labels: dict[str, Any]) -> Written:
+        values = values.astype(self.outline.dtype, copy=False)
+        arrays = {"signal": values, **labels}
+        arrays |= {f"{DIGEST}/key_{label}": label_keys(labels[label], label == "chrom") for label in self._keyed}
+        hashes = [write_chunk(self.folder / path, i, array, self.step) for path, array in arrays.items()]
+        return survey_slab(values, i * self.step, self.outline.rows), [fingerprint(hashes)]
+
+    def finish(self, store: Store, written: Written, tables: dict[str, xr.Dataset]) -> None:
+        outline, (survey, hashes) = self.outline, written
+        if survey.rows != outline.rows:
+            raise HistnetError(f"The input of {self.name} changed while it was being read. Import it again.")
+        _save_survey(self.folder / DIGEST, survey, self._keyed)
+        for name, table in tables.items():
+            write_group(self.folder / name, table)
+        columns, roles = (
+            [*outline.labels, "signal", *outline.about_variables()],
+            [outline.attrs.get(r) for r in ("id", "expression")],
+        )
+        record = {
+            "rows": outline.rows,
+            "columns": columns,
+            "tables": list(tables),
+            "coordinates": " ".join([*outline.labels, "is_count"]),
+            "fingerprint": fingerprint(hashes, outline.variables, str(outline.dtype), columns, roles),
+            "written": now(),
+        }
+        store.publish(f"data/{self.name}", outline.attrs | record)
+
+
 def save_dataset(store: Store, name: str, outline: Outline, batches: Iterable[Batch]) -> None:
     """Writes data/NAME from its rows in order, holding one slab at a time."""
-    draft, n, width = store.draft(f"data/{name}"), outline.rows, len(outline.variables)
-    step = slab_rows(width, outline.dtype.itemsize)
-    about = xr.Dataset(coords=outline._about_variables())
-    for part, array in about.variables.items():
-        create_array(draft, str(part), ["variable"], [width], array.dtype, width)[:] = array.values
-    signal = create_array(draft, "signal", ["region", "variable"], [n, width], outline.dtype, step)
-    arrays = {label: create_array(draft, label, ["region"], [n], t, step) for label, t in outline.labels.items()}
-    keyed = [label for label in outline.labels if label in ("chrom", outline.attrs.get("id"))]
-    keys = {
-        label: create_array(draft / DIGEST, f"key_{label}", ["region"], [n], np.dtype("u8"), step) for label in keyed
-    }
-
-    content, surveys, start = hashlib.sha256(), [], 0
-    for values, labels in _regroup(batches, step):
-        rows = slice(start, start + len(values))
-        if rows.stop > n:
-            break
-        signal[rows] = values
-        content.update(np.ascontiguousarray(values).data)
-        for label, column in labels.items():
-            arrays[label][rows] = column
-            coded = label_keys(column, label == "chrom") if label in keys or column.dtype.kind == "O" else column
-            content.update(np.ascontiguousarray(coded).data)
-            if label in keys:
-                keys[label][rows] = coded
-        surveys.append(survey_slab(values, start, n))
-        surveys, start = [merge_surveys(surveys)] if len(surveys) == 8 else surveys, rows.stop
-    if start != n or rows.stop != n:
-        raise HistnetError(f"The input of {name} changed while it was being read. Import it again.")
-    _save_survey(draft / DIGEST, merge_surveys(surveys), keyed)
-
-    columns = [*outline.labels, "signal", *map(str, about.variables)]
-    roles = [outline.attrs.get("id"), outline.attrs.get("expression")]
-    record = {
-        "rows": n,
-        "columns": columns,
-        "coordinates": " ".join([*outline.labels, "is_count"]),
-        "fingerprint": fingerprint(content.hexdigest(), outline.variables, str(outline.dtype), columns, roles),
-        "written": now(),
-    }
-    store.publish(f"data/{name}", outline.attrs | record)
+    draft, parts = Draft.begin(store, name, outline), list[Written]()
+    for i, batch in enumerate(_regroup(batches, draft.step)):
+        parts.append(draft.write(i, *batch))
+        parts = [merge_written(parts)] if len(parts) == 8 else parts
+    draft.finish(store, merge_written(parts), {})
 
 
 def _save_survey(group: Path, survey: Survey, keyed: list[str]) -> None:

@@ -151,6 +151,20 @@ class Store:
         return folder
 
     @contextmanager
+    def resumable(self, step: str, name: str) -> Iterator[Path]:
+        """A folder for finished pieces of work, which stays until the block ends well, so that a rerun finds them."""
+        folder = self.path.absolute() / ".resume" / f"{step}-{name}"
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            yield folder
+            shutil.rmtree(folder)
+        finally:
+            with suppress(OSError):
+                folder.rmdir()
+            with suppress(OSError):
+                folder.parent.rmdir()
+
+    @contextmanager
     def workroom(self) -> Iterator[Path | None]:
         """Scratch for a command that only reads; None where the store is read-only or has a writer."""
         with ExitStack() as stack:

@@ -7,9 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
+import pandas as pd
 import xarray as xr
 import zarr
+from numcodecs import Blosc, VLenUTF8
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from histnet_dask.stats.hashing import label_keys
@@ -17,6 +20,7 @@ from histnet_dask.store.layout import Store
 from histnet_dask.store.schema import validate
 
 TABLE_CHUNK_ROWS = 2**16
+_LEVEL = 5
 
 
 def create_array(
@@ -30,7 +34,7 @@ def create_array(
 ) -> zarr.Array:
     """An array in chunks of `rows` along its first dimension. Every chunk is written, with a checksum."""
     text = dtype.kind in "OUT"
-    blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if text else "bitshuffle")
+    blosc = BloscCodec(cname="lz4", clevel=_LEVEL, shuffle="noshuffle" if text else "bitshuffle")
     return zarr.create_array(
         group / name,
         shape=tuple(shape),
@@ -42,6 +46,30 @@ def create_array(
         attributes=attrs,
         config={"write_empty_chunks": True},
     )
+
+
+def write_chunk(array: Path, i: int, values: np.ndarray | pd.Categorical, rows: int) -> str:
+    """Writes the i-th chunk of an array from `create_array` in the calling thread, and returns a hash of it.
+
+    Zarr would take seconds over a genome's worth of chromosome names, which here are repeated as bytes.
+    """
+    if isinstance(values, pd.Categorical):
+        firsts = np.flatnonzero(np.diff(values.codes, prepend=-1))
+        runs = [*zip(values[firsts], np.diff(firsts, append=len(values)), strict=True), ("", rows - len(values))]
+        pieces = ((len(text := name.encode()).to_bytes(4, "little") + text) * times for name, times in runs)
+        plain: Any
+        plain, shuffle = rows.to_bytes(4, "little") + b"".join(pieces), Blosc.NOSHUFFLE
+    elif values.dtype.kind == "O":
+        plain, shuffle = VLenUTF8().encode(np.append(values, [""] * (rows - len(values)))), Blosc.NOSHUFFLE
+    else:
+        padding = [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1)
+        plain, shuffle = (
+            np.ascontiguousarray(np.pad(values, padding) if len(values) < rows else values),
+            Blosc.BITSHUFFLE,
+        )
+    packed = Blosc("lz4", _LEVEL, shuffle).encode(plain)
+    (array / f"c.{i}{'.0' * (values.ndim - 1)}").write_bytes(packed + google_crc32c.value(packed).to_bytes(4, "little"))
+    return hashlib.sha256(plain).hexdigest()
 
 
 def write_group(group: Path, dataset: xr.Dataset) -> None:

@@ -9,6 +9,7 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.table import import_table
 from histnet_dask.render import summaries
 from histnet_dask.simulate.marks import CORE, Truth, cell_types
+from histnet_dask.stats.tables import frame
 from histnet_dask.study.spcn import run_compare, run_spcn
 
 _GENES = 12_000
@@ -26,10 +27,10 @@ def run_demo(folder: Path, seed: int) -> Iterator[str]:
     for name, cell_type in study.items():
         cell_type.table.to_csv(folder / f"{name}.tsv", sep="\t", index=False)
         import_table(store, name, folder / f"{name}.tsv", expression="mRNA", force=True)
-        edges = summaries.frame(run_spcn(store, name, name, {"seed": seed})["edges"])
+        edges = frame(run_spcn(store, name, name, {"seed": seed})["edges"])
         yield f"{name:<9} {_score(edges[edges['kept']], cell_type.truth)}"
     comparison = run_compare(store, list(study), "cell-types", {"seed": seed})
-    pairs = summaries.frame(comparison["consensus"])
+    pairs = frame(comparison["consensus"])
     yield f"consensus {_score(pairs[pairs['consensus']], CORE)}\n"
     yield summaries.comparison(comparison)
     yield f"\nThe store is {store}. Try:"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import histnet_dask
-from histnet_dask.render.summaries import frame
 from histnet_dask.simulate.series import simulate_series
+from histnet_dask.stats.tables import frame
 from scripts.benchmarks.harness import SHARED
 
 

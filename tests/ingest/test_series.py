@@ -2,7 +2,7 @@ import pytest
 
 from histnet_dask import HistnetError, read_series
 from histnet_dask.ingest.samples import read_samples
-from histnet_dask.render.summaries import frame
+from histnet_dask.stats.tables import frame
 
 
 def understood(names, sheet=None, **others):
@@ -100,3 +100,55 @@ def test_refusals(series):
         series(links, protein="id,0h,2h\nP1,1,2\n")
     with pytest.raises(HistnetError, match="several rows for 'P1'"):
         series(links, protein="id,0h,2h\nP1,1,2\nP1,1,3\n")
+
+
+def test_units_from_coordinates_quantifications_and_maxquant(tmp_path):
+    transcripts = [
+        ("t1", 10_001, 12_000, "+", "protein_coding"),
+        ("t2", 10_001, 20_000, "-", "protein_coding"),
+        ("t3", 10_001, 12_000, "+", "lncRNA"),
+    ]
+    attributes = 'gene_id "g"; transcript_id "{}"; gene_name "TP53"; transcript_type "{}";'
+    (tmp_path / "a.gtf").write_text(
+        "".join(f"1\tx\texon\t{a}\t{b}\t.\t{s}\t.\t{attributes.format(t, kind)}\n" for t, a, b, s, kind in transcripts)
+    )
+    (tmp_path / "atac").write_text(
+        "peak,0h,2h\nchr1:6900-7000,1,2\nchr1:6900-7001,1,2\nchr1:22999-23100,1,2\nchr1:23000-23100,1,2\n"
+    )
+    for time in (0, 2):
+        (tmp_path / f"salmon/{time}h").mkdir(parents=True)
+        rows = "".join(f"t{i}\t9\t9\t{i + time}\t70\n" for i in (1, 2, 3))
+        (tmp_path / f"salmon/{time}h/quant.sf").write_text("Name\tLength\tEffectiveLength\tTPM\tNumReads\n" + rows)
+    (tmp_path / "groups").write_text(
+        "Protein IDs\tMajority protein IDs\tGene names\tIntensity\tIntensity 0h\tIntensity 2h\t"
+        "Reverse\tPotential contaminant\n"
+        "P1;P2\tP1;P2\tTP53\t5\t0\t5\t\t\nREV__P3\tREV__P3\t\t2\t1\t1\t+\t\nP4\tP4\tKRT1\t2\t1\t1\t\t+\n"
+    )
+    layers = {"atac": tmp_path / "atac", "rna": tmp_path / "salmon", "protein": tmp_path / "groups"}
+    tree = read_series(layers, annotation=tmp_path / "a.gtf")
+    assert frame(tree["links"])[["source", "target"]].values.tolist() == [
+        ["chr1:6900-7001", "t1"],
+        ["chr1:22999-23100", "t2"],
+        ["t1", "P1"],
+        ["t2", "P1"],
+    ]
+    assert tree["rna"]["value"].values.tolist() == [[1, 3], [2, 4], [3, 5]]
+    assert tree["protein"]["value"].fillna(-1).values.tolist() == [[-1, 5]]
+    two = read_series({"atac": layers["atac"], "rna": tmp_path / "salmon/*/quant.sf"}, annotation=tmp_path / "a.gtf")
+    assert list(two["rna"]["unit"].values) == ["g"] * 3
+
+
+def test_real_layers(shared):
+    from histnet_dask.ingest.layers import read_layer
+    from histnet_dask.options.units import SeriesOptions
+
+    expected = {
+        "salmon_small": "Fibroblasts_0",
+        "ctab": "sample01",
+        "maxquant/small_proteinGroups.txt.gz": "sample1.thermo.raw",
+        "maxquant/pdac_proteinGroups.txt.gz": "shControl_CTRL_bR1",
+    }
+    for name, first in expected.items():
+        layer = read_layer("x", shared / "formats" / name, SeriesOptions())
+        assert (layer.samples[0], len(layer.values) >= 100) == (first, True)
+        assert not any(name.startswith(("REV_", "CON_")) for name in layer.features.ids)

@@ -185,3 +185,43 @@ def test_dots_for_values_are_refused(read):
 
 def test_a_short_header_over_a_last_column_that_ends_empty(read):
     assert list(read("A\tB\ng\t1\t2\n" + "g\t3\t\n" * 60)["variable"].values) == ["A", "B"]
+
+
+def test_workbooks(tmp_path):
+    import openpyxl
+
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    book.active.append(["Notes alone"])
+    sheet = book.create_sheet("marks")
+    for row in (
+        ["Title"],
+        [],
+        [None, "gene", "A", "B"],
+        [None, "g1", 1.5, "1200"],
+        [None, "NA", -2.25],
+        [],
+        [None, "g1", 0, 7],
+    ):
+        sheet.append(row)
+    book.save(path)
+    np.testing.assert_array_equal(read_table(path)["signal"], VALUES)
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(HistnetError, match=r"t\.xlsx#marks"):
+        read_table(path)
+    np.testing.assert_array_equal(read_table(f"{path}#marks")["signal"], VALUES)
+
+
+def test_other_tools_tables(read, tmp_path):
+    counts = (
+        "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\t/x/A.bam\tB.bam\n"
+        "g\t1;1\t51;11\t60;20\t+;+\t20\t3\t4\nh\t2\t1\t500\t-\t500\t5\t6\n"
+    )
+    np.savez(tmp_path / "t.npz", matrix=[[3, 4], [5, 6]], labels=["A.bam", "B.bw"])
+    tables = read(counts), read("#'chr'\t'start'\t'end'\t'A.bam'\t'B.bam'\n1\t10\t60\t3.0\t4.0\n2\t0\t500\t5.0\t6.0\n")
+    for data in (*tables, read_table(tmp_path / "t.npz")):
+        assert (list(data["variable"].values), data["signal"].values.tolist()) == (["A", "B"], [[3, 4], [5, 6]])
+    for data in tables:
+        assert [data[name].values.tolist() for name in ("chrom", "start", "end")] == [["1", "2"], [10, 0], [60, 500]]
+        assert data.attrs["unequal_lengths"]
+    assert read(counts, per_kb=True)["signal"].values.tolist() == [[150, 200], [10, 12]]

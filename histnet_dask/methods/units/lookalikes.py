@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from histnet_dask.methods.units.correlating import VANISHING
+from histnet_dask.stats.intervals import spans
 
 MOST_LOOKALIKES = 999
 FEWEST_FEATURES = 39
@@ -23,13 +24,6 @@ def strata(responsiveness: np.ndarray, level: np.ndarray, keys: np.ndarray) -> l
 
     parts = [split(band, level, levels) for band in split(np.arange(len(keys)), responsiveness, quantiles)]
     return [part[np.argsort(keys[part], kind="stable")] for band in parts for part in band]
-
-
-def spans(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every index of each range, and the range that it is of."""
-    sizes = stops - starts
-    which = np.repeat(np.arange(len(sizes)), sizes)
-    return np.arange(len(which)) + (starts - np.cumsum(sizes) + sizes)[which], which
 
 
 @dataclass(frozen=True)

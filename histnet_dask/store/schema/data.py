@@ -2,6 +2,18 @@
 
 from histnet_dask.store.schema.declare import Kind, Table
 
+#: A column of `files` for each reason to drop a record.
+DROPPED = {
+    "unmapped": "unmapped",
+    "secondary": "secondary",
+    "supplementary": "supplementary",
+    "failed_qc": "failed QC",
+    "duplicate": "duplicate",
+    "low_mapq": "low mapping quality",
+    "second_mate": "second mate",
+    "blacklisted": "blacklisted",
+}
+
 DATA = Kind(
     "dataset",
     {
@@ -17,7 +29,22 @@ DATA = Kind(
                 "variable": ("text", "The variables' names"),
                 "is_count": ("bool", "Per variable: all its values are whole and not negative"),
             },
-        )
+        ),
+        "files": Table(
+            "From `count`: one row per file. A dropped record counts under the first reason that applies.",
+            {
+                "file": ("text", "Its name"),
+                "mark": ("text", "Its variable"),
+                "role": ("text", "`mark`, `control` or `expression`"),
+                "replicate": ("text", "As in the sheet"),
+                "format": ("text", "Its format"),
+                "records": ("int", "Records read; of a bigWig, those near regions"),
+                "kept": ("int", "Those not dropped, whether or not they lie in a region"),
+                **{column: ("int", f"Dropped: {reason}") for column, reason in DROPPED.items()},
+                "note": ("text", "What was taken from a table, or where a track has nothing"),
+            },
+            optional=True,
+        ),
     },
     result=False,
 )

@@ -6,8 +6,8 @@ from histnet_dask import HistnetError, bayes, bayes_settings, open_store, read_t
 from histnet_dask.methods.bayes.compelled import compelled
 from histnet_dask.methods.bayes.reading import node_scores
 from histnet_dask.methods.bayes.sample import collapse
-from histnet_dask.render.summaries import frame
 from histnet_dask.simulate.dags import continuous_sample, discrete_sample, distance, random_dag
+from histnet_dask.stats.tables import frame
 from tests.helpers import assert_same, dataset, write_marks
 
 QUICK = {"trials": 4, "null_trials": 3, "effort": 40}

@@ -8,8 +8,8 @@ from scipy import stats
 
 from histnet_dask import HistnetError, compare, read_table, spcn
 from histnet_dask.methods.spcn.overlap import Chance
-from histnet_dask.render.summaries import frame
 from histnet_dask.simulate.marks import hidden_levels, smooth_noise
+from histnet_dask.stats.tables import frame
 from tests.helpers import dataset, simulated
 
 NAMES = list("abcde")

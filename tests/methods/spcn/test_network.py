@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from histnet_dask import HistnetError, explain, read_table, spcn, top_regions
-from histnet_dask.render.summaries import frame
 from histnet_dask.simulate.marks import hidden_levels, read_counts, smooth_noise
 from histnet_dask.stats.blocks import deal
+from histnet_dask.stats.tables import frame
 from tests.helpers import assert_same, dataset, kept, simulated
 
 

@@ -8,8 +8,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from histnet_dask import HistnetError, open_store, query, read_series, units
 from histnet_dask.methods.units.design import dynamical_weights
-from histnet_dask.render.summaries import frame
 from histnet_dask.simulate.series import TIMES, simulate_series
+from histnet_dask.stats.tables import frame
 from histnet_dask.store.checked import CheckedEntry
 from tests.helpers import assert_same
 

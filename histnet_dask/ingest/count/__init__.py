@@ -1,0 +1,1 @@
+"""From a sheet of tracks to datasets of regions × marks."""

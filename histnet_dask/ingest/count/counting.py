@@ -1,0 +1,100 @@
+"""The graph that reads the tracks, part by part, and the marks that come of it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from histnet_dask.compute.graph import constant, run, task
+from histnet_dask.ingest.count.columns import Column, Sums
+from histnet_dask.ingest.count.expression import loci_of
+from histnet_dask.ingest.count.genome import no_common_chromosome
+from histnet_dask.ingest.count.plan import Plan
+from histnet_dask.ingest.count.sheet import Entry
+from histnet_dask.ingest.count.tallying import tally_part
+from histnet_dask.stats.hashing import plain_chromosome
+from histnet_dask.stats.intervals import CHROM
+from histnet_dask.store.schema.data import DROPPED
+from histnet_dask.store.writing import fingerprint
+
+
+@dataclass(frozen=True)
+class Counted:
+    plan: Plan
+    #: For each track, each part's stem and what it read.
+    parts: dict[Entry, list[tuple[Path, dict[str, Any]]]]
+
+    def _sums(self, entries: list[Entry], j: int) -> Sums:
+        parts: list[Any] = [
+            (Path(f"{stem}-{j}"), *done["rows"][j]) for entry in entries for stem, done in self.parts[entry]
+        ]
+        averaged = len(entries) if entries[0].kind == "signal" and not self.plan.options.binned else 0
+        return Sums(parts, averaged, self.plan.unaligned(entries))
+
+    def column(self, entries: list[Entry], j: int) -> Column:
+        """One mark's replicates, merged, in the j-th set of regions."""
+        plan = self.plan
+        if entries[0].kind == "table":
+            values = np.array([plan.tables[entry, j][0] for entry in entries])
+            with np.errstate(invalid="ignore"):
+                return np.nansum(values, axis=0) / np.sum(~np.isnan(values), axis=0)
+        if entries[0].kind != "exons":
+            return self._sums(entries, j)
+        assert plan.annotation is not None
+        assert plan.targets.exons is not None
+        (exons, locus), sums = plan.targets.exons, self._sums(entries, 0)
+        lengths = np.bincount(locus, exons.ends - exons.starts)
+        per_kb = np.append(1000 * sums.total(np.arange(len(lengths))) / np.maximum(lengths, 1), np.nan)
+        per_kb[locus[np.isin(exons.starts // CHROM, sums.unknown)]] = np.nan
+        return per_kb[loci_of(plan.regions[j], plan.annotation, plan.options.per, entries[0])]
+
+    def record(self, entry: Entry, j: int) -> dict[str, Any]:
+        """A row of the dataset's table of files."""
+        tally = sum((Counter(done["tally"]) for _, done in self.parts.get(entry, [])), Counter())
+        dropped = {column: tally[reason] for column, reason in DROPPED.items()}
+        about = {"file": entry.path.name, "mark": entry.mark, "role": entry.role, "replicate": entry.replicate}
+        about["format"] = entry.track.format if entry.track else "table"
+        note = self._reach(entry, j) if entry.track else self.plan.tables[entry, j][1]
+        return about | {
+            "records": tally["records"],
+            "kept": tally["records"] - sum(dropped.values()),
+            **dropped,
+            "note": note,
+        }
+
+    def _reach(self, entry: Entry, j: int) -> str:
+        """Refuses a track that has nothing where the regions are, and tells of one that has little."""
+        assert entry.track is not None
+        regions, seen = self.plan.regions[j], {name for _, done in self.parts[entry] for name in done["seen"]}
+        starts, ends = regions.places.covered(0)
+        bases, own = np.bincount(starts // CHROM, ends - starts), set(map(plain_chromosome, seen))
+        empty = [i for i in np.flatnonzero(bases) if plain_chromosome(regions.chromosomes[i]) not in own]
+        if len(empty) == np.count_nonzero(bases):
+            names = sorted(seen) or (entry.track.sizes if entry.track.format == "bigWig" else None) or []
+            raise no_common_chromosome(entry.track, names, [regions.chromosomes[i] for i in empty])
+        if not any(done["rows"][0 if entry.kind == "exons" else j][1] for _, done in self.parts[entry]):
+            return "nothing in any region"
+        share = bases[empty].sum() / bases.sum()
+        return f"nothing on {len(empty)} chromosomes that hold {share:.0%} of the regions" if share > 0.05 else ""
+
+
+def count_tracks(plan: Plan, entries: list[Entry], folder: Path) -> Counted:
+    """Reads each track once, for all the sets of regions. Parts that `folder` already has are not read again."""
+    targets, where = (
+        constant(plan.targets),
+        [[regions.signature for regions in plan.regions], list(plan.targets.chromosomes)],
+    )
+    tasks, stems = dict[Path, Any](), dict[Entry, list[Path]]()
+    for entry in entries:
+        if (track := entry.track) is not None:
+            spliced, key = entry.kind == "exons", fingerprint(str(entry.path), plan.signature([entry]), where)
+            parts = track.parts(spliced)
+            stems[entry] = [folder / f"{key}-{fingerprint(part)[:8]}" for part in parts]
+            tasks |= {
+                stem: task(tally_part, track, part, spliced, targets, stem)
+                for stem, part in zip(stems[entry], parts, strict=True)
+            }
+    done = dict(zip(tasks, run("Counting", list(tasks.values())), strict=True))
+    return Counted(plan, {entry: [(stem, done[stem]) for stem in own] for entry, own in stems.items()})

@@ -1,0 +1,211 @@
+"""The task that reads one part of one track, and adds it up in every set of regions."""
+
+import json
+import os
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from histnet_dask.errors import HistnetError
+from histnet_dask.ingest.count.genome import Length
+from histnet_dask.ingest.tracks.base import Batch, Request, Track
+from histnet_dask.options.count import CountOptions
+from histnet_dask.stats.hashing import mix, plain_chromosome
+from histnet_dask.stats.intervals import CHROM, Bins, Intervals, spans
+
+#: What a part leaves on disk for each set of regions, sorted by row.
+SUMS = np.dtype([("row", "<i4"), ("sum", "<f8")])
+#: Tools round a last bin up past its chromosome's end.
+_OVERHANG = 10_000
+
+
+@dataclass(frozen=True)
+class Targets:
+    chromosomes: dict[str, int]
+    lengths: dict[str, Length]
+    regions: list[Intervals | Bins]
+    #: The exons of each gene, merged, and the gene that each is of.
+    exons: tuple[Intervals, np.ndarray] | None
+    blacklist: Intervals | None
+    wanted: dict[str, tuple[np.ndarray, np.ndarray]]
+    options: CountOptions
+
+
+class _Sums:
+    """Sums by row, kept sparse: a part touches few of a genome's bins, or each of few genes many times."""
+
+    def __init__(self) -> None:
+        self._parts: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def add(self, rows: np.ndarray, weights: np.ndarray | None = None) -> None:
+        if len(rows):
+            self._parts.append(_by_row(rows, weights))
+        if len(self._parts) > 64:
+            self._parts = [self._merged()]
+
+    def _merged(self) -> tuple[np.ndarray, np.ndarray]:
+        rows, sums = (np.concatenate(each) for each in zip(*self._parts, strict=True))
+        return _by_row(rows, sums)
+
+    def save(self, path: Path) -> list[int]:
+        """Returns the first row and one past the last."""
+        rows, sums = self._merged() if self._parts else np.zeros((2, 0))
+        table = np.empty(len(rows), SUMS)
+        table["row"], table["sum"] = rows, sums
+        write_whole(path, table.tobytes())
+        return [int(rows[0]), int(rows[-1]) + 1] if len(rows) else [0, 0]
+
+
+def _by_row(rows: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(rows, kind="stable")
+    rows = rows[order].astype(np.int32)
+    firsts = np.flatnonzero(np.concatenate([[True], rows[1:] != rows[:-1]]))
+    return rows[firsts], np.diff(firsts, append=len(rows)) if weights is None else np.add.reduceat(
+        weights[order], firsts
+    )
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+def _placed(batch: Batch, track: Track, targets: Targets, tally: Counter[str], seen: set[str]) -> Batch:
+    """The intervals that can lie in a region, as places on the genome."""
+    present = np.flatnonzero(np.bincount(batch.chrom, minlength=len(batch.names)))
+    numbers, limits = np.full(len(batch.names), -1), np.full(len(batch.names), CHROM)
+    for i in present:
+        seen.add(batch.names[i])
+        numbers[i] = targets.chromosomes.get(plain_chromosome(batch.names[i]), -1)
+        if not track.sizes and (length := targets.lengths.get(plain_chromosome(batch.names[i]))):
+            limits[i] = length.size + _OVERHANG
+    if not track.sizes and len(beyond := np.flatnonzero(batch.starts > limits[batch.chrom])):
+        length = targets.lengths[plain_chromosome(batch.names[batch.chrom[beyond[0]]])]
+        raise HistnetError(
+            f"These files are of different assemblies: {track.path} has a record at {length.name}:"
+            f"{batch.starts[beyond[0]]:,}, and {length.name} has {length.size:,} bases in {length.source}."
+        )
+    offsets = numbers[batch.chrom] * CHROM
+    batch = Batch([], offsets, batch.starts + offsets, batch.ends + offsets, batch.values, batch.fragments)
+    kept = offsets >= 0
+    if batch.values is not None:
+        kept &= (batch.values != 0) & ~np.isnan(batch.values) & (batch.ends > batch.starts)
+    elif targets.blacklist:
+        barred = np.isin(np.arange(len(kept)), targets.blacklist.overlaps(batch.starts, batch.ends)[0]) & kept
+        tally["blacklisted"] += int(barred.sum())
+        kept &= ~barred
+    return batch if kept.all() else batch.take(np.flatnonzero(kept))
+
+
+def _outside(batch: Batch, blacklist: Intervals) -> Batch:
+    """Signal without its parts in the blacklist, which is merged and sorted."""
+    allowed = Intervals(np.append(0, blacklist.ends), np.append(blacklist.starts, 2**62))
+    record, gap = allowed.overlaps(batch.starts, batch.ends)
+    cut = batch.take(record)
+    return Batch(
+        [], cut.chrom, np.maximum(cut.starts, allowed.starts[gap]), np.minimum(cut.ends, allowed.ends[gap]), cut.values
+    )
+
+
+def _as_bins(batch: Batch, width: int) -> Batch:
+    """Yu's bins: a record is a run of bins that each hold its count, and a bin of 400 is two with half each."""
+    assert batch.values is not None
+    step = 200 if width == 400 else width
+    place, record = spans(np.zeros(len(batch.starts), np.int64), -(-(batch.ends - batch.starts) // step))
+    starts = batch.starts[record] + step * place
+    return Batch(
+        [],
+        batch.chrom[record],
+        starts,
+        np.minimum(starts + step, batch.ends[record]),
+        batch.values[record] * step / width,
+    )
+
+
+def _bin_width(batch: Batch) -> int:
+    """The greatest width that the first records are runs of. A chromosome's last bin may be short."""
+    lengths = (batch.ends - batch.starts)[:-1][batch.chrom[1:] == batch.chrom[:-1]]
+    return int(np.gcd.reduce(lengths if len(lengths) else batch.ends - batch.starts)) or 1
+
+
+def _add_up(
+    batches: Iterator[Batch], track: Track, targets: Targets, tally: Counter[str], seen: set[str]
+) -> list[_Sums]:
+    sums, width = [_Sums() for _ in targets.regions], 0
+    for batch in batches:
+        if targets.options.binned and not track.is_reads and len(batch.starts):
+            width = width or _bin_width(batch)
+        batch = _placed(batch, track, targets, tally, seen)
+        batch = _as_bins(batch, width) if width else batch
+        if targets.blacklist and batch.values is not None:
+            barred = targets.blacklist.overlaps(batch.starts, batch.ends)[0]
+            batch = (
+                batch.take(np.setdiff1d(np.arange(len(batch.starts)), barred))
+                if width
+                else _outside(batch, targets.blacklist)
+            )
+        for regions, own in zip(targets.regions, sums, strict=True):
+            record, rows = regions.overlaps(batch.starts, batch.ends)
+            if batch.values is None:
+                own.add(rows)
+                continue
+            (low, high), starts, ends = regions.bounds(rows), batch.starts[record], batch.ends[record]
+            shared = np.minimum(high, ends) - np.maximum(low, starts)
+            own.add(rows, batch.values[record] * (2 * shared > ends - starts if width else shared))
+    return sums
+
+
+def _add_up_exons(
+    batches: Iterator[Batch], track: Track, targets: Targets, tally: Counter[str], seen: set[str]
+) -> _Sums:
+    """A fragment counts once in each gene whose exons any of its pieces touches."""
+    assert targets.exons is not None
+    (exons, gene_of), sums = targets.exons, _Sums()
+    # Mates can be anywhere in a file, so each (fragment, gene) is held to the end, as a hash above the gene's number.
+    held: list[list[np.ndarray]] = [[] for _ in range(64)]
+    bits, done = np.uint64(int(gene_of.max()).bit_length()), 0
+    for batch in batches:
+        batch = _placed(batch, track, targets, tally, seen)
+        record, exon = exons.overlaps(batch.starts, batch.ends)
+        fragments = done + record if batch.fragments is None else batch.fragments[record]
+        keys, done = np.unique(mix(fragments) << bits | gene_of[exon].astype(np.uint64)), done + len(batch.starts)
+        for own, some in zip(
+            held, np.split(keys, np.searchsorted(keys >> np.uint64(58), np.arange(1, 64, dtype=np.uint64))), strict=True
+        ):
+            own.append(some)
+    for own in filter(None, held):
+        sums.add((np.unique(np.concatenate(own)) & ((np.uint64(1) << bits) - np.uint64(1))).astype(np.int64))
+    return sums
+
+
+def tally_part(track: Track, part: Any, spliced: bool, targets: Targets, stem: Path) -> dict[str, Any]:
+    """Writes the part's sums beside `stem`, and returns what it read. One already there is not read again."""
+    if stem.exists():
+        return dict(json.loads(stem.read_bytes()))
+    tally, seen = Counter[str](), set[str]()
+    batches = track.read(part, Request(targets.options, spliced, targets.wanted), tally)
+    sums = (
+        [_add_up_exons(batches, track, targets, tally, seen)]
+        if spliced
+        else _add_up(batches, track, targets, tally, seen)
+    )
+    done = {
+        "tally": dict(tally),
+        "seen": sorted(seen),
+        "rows": [own.save(Path(f"{stem}-{j}")) for j, own in enumerate(sums)],
+    }
+    write_whole(stem, json.dumps(done).encode())
+    return done
+
+
+def read_sums(path: Path, start: int, stop: int) -> np.ndarray:
+    """A part's sums for the rows from `start` to before `stop`."""
+    table = np.memmap(path, SUMS, "r")
+    first, last = (bisect_left(table["row"], row) for row in (start, stop))
+    return np.array(table[first:last])

@@ -1,0 +1,1 @@
+"""Tracks: reads and signal along the genome, in batches of intervals."""

@@ -1,0 +1,193 @@
+"""BAM and CRAM. A fragment is counted once: a proper pair by its whole span, and any other by its first read."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from histnet_dask.errors import HistnetError
+from histnet_dask.ingest.files import reading
+from histnet_dask.ingest.tracks.base import Batch, Request, extended
+from histnet_dask.stats.intervals import spans
+
+PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND = 0x1, 0x2, 0x4, 0x8, 0x10, 0x80
+_DROPPED = {"unmapped": UNMAPPED, "secondary": 0x100, "supplementary": 0x800, "failed QC": 0x200}
+_DUPLICATE = 0x400
+_FIELDS = ["rname", "pos", "end", "flag", "mapq", "pnext", "tlen"]
+_BATCH = 2**16
+_PART_BYTES = 2**23
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+#: htslib's bits for every field up to TLEN. With no bases asked for, it needs no reference, and seeks none.
+_CRAM_FIELDS = b"required_fields=0x1ff"
+
+
+def _ends(path: Path, size: int) -> tuple[bytes, bytes]:
+    with reading(path), open(path, "rb") as file:
+        start = file.read(4)
+        file.seek(max(0, path.stat().st_size - size))
+        return start, file.read()
+
+
+def _cut_short(path: Path) -> HistnetError:
+    return HistnetError(f"{path} is cut short: it lacks its end-of-file mark. Copy or make it again.")
+
+
+class Bam:
+    format, is_reads = "BAM", True
+
+    def __init__(self, path: Path) -> None:
+        self.path, (start, end) = path, _ends(path, len(_BGZF_END))
+        if start != _BGZF_END[:4]:
+            raise HistnetError(f"{path} is not a BAM file.")
+        if end != _BGZF_END:
+            raise _cut_short(path)
+        with reading(path, ValueError):
+            self.sizes: dict[str, int] | None = dict(self._scanner(["flag"]).chrom_sizes())
+
+    def _scanner(self, fields: list[str]) -> Any:
+        from oxbow.oxbow import PyBamScanner
+
+        return PyBamScanner(str(self.path), fields=fields, coords="01")
+
+    def _points(self) -> list[int]:
+        """Starts of records, as virtual offsets, from an index that fits the file; none without one."""
+        from oxbow.oxbow import partition_from_index
+
+        names = (Path(f"{self.path}.bai"), self.path.with_suffix(".bai"), Path(f"{self.path}.csi"))
+        index = next((name for name in names if name.is_file()), None)
+        try:
+            points = sorted(set(partition_from_index(str(index), _PART_BYTES))) if index else []
+        except (OSError, ValueError):
+            return []
+        with open(self.path, "rb") as file:
+            blocks = [os.pread(file.fileno(), 4, point >> 16) for point in points]
+        return points if all(block == _BGZF_END[:4] for block in blocks) else []
+
+    def parts(self, spliced: bool) -> list[Any]:
+        size = self.path.stat().st_size
+        points = self._points() if size > 2 * _PART_BYTES and not spliced else []
+        kept = points[:1]
+        for point in points:
+            kept += [point] * ((point - kept[-1]) >> 16 >= _PART_BYTES)
+        return list(pairwise([*kept, size << 16])) or [None]
+
+    def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
+        with reading(self.path, ValueError):
+            scanner = self._scanner(_FIELDS + ["qname", "cigar"] * request.spliced)
+            stream = (
+                scanner.scan_virtual_ranges([tuple(part)], batch_size=_BATCH)
+                if part
+                else scanner.scan(batch_size=_BATCH)
+            )
+            for records in pa.RecordBatchReader.from_stream(stream):
+                chrom = records["rname"]
+                columns = {name: records[name] for name in records.schema.names} | {"rname": chrom.indices}
+                yield _fragments(chrom.dictionary.to_pylist(), columns, request, tally)
+
+
+class Cram:
+    format, is_reads = "CRAM", True
+
+    def __init__(self, path: Path) -> None:
+        self.path, (start, end) = path, _ends(path, 38)
+        if start != b"CRAM":
+            raise HistnetError(f"{path} is not a CRAM file.")
+        if b"EOF" not in end:
+            raise _cut_short(path)
+        with reading(path, ValueError), self._open() as file:
+            self.sizes: dict[str, int] | None = dict(zip(file.references, file.lengths, strict=True))
+
+    def _open(self) -> Any:
+        import pysam
+
+        pysam.set_verbosity(0)
+        return pysam.AlignmentFile(str(self.path.absolute()), "rc", format_options=[_CRAM_FIELDS])  # type: ignore[list-item,unused-ignore]
+
+    def parts(self, spliced: bool) -> list[Any]:
+        return [None]
+
+    def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
+        with reading(self.path, ValueError), self._open() as file:
+            records = file.fetch(until_eof=True)
+            while some := list(islice(records, _BATCH)):
+                numbers = [
+                    (r.reference_id, r.reference_start, r.reference_end or 0, r.flag, r.mapq, r.pnext, r.tlen)
+                    for r in some
+                ]
+                columns = dict(zip(_FIELDS, map(pa.array, np.array(numbers).T), strict=True))
+                if request.spliced:
+                    columns |= {
+                        "qname": pa.array([r.qname for r in some]),
+                        "cigar": pa.array([r.cigarstring or "" for r in some]),
+                    }
+                yield _fragments(list(file.references), columns, request, tally)
+
+
+def _fragments(names: list[str], columns: dict[str, pa.Array], request: Request, tally: Counter[str]) -> Batch:
+    def numbers(name: str, absent: int) -> np.ndarray:
+        column = columns[name]
+        return (pc.fill_null(column, absent) if column.null_count else column).to_numpy()
+
+    options, chrom, flag = request.options, numbers("rname", -1), numbers("flag", UNMAPPED)
+    reasons = {reason: flag & bit != 0 for reason, bit in _DROPPED.items()}
+    reasons["unmapped"] |= chrom < 0
+    if options.duplicates == "drop":
+        reasons["duplicate"] = flag & _DUPLICATE != 0
+    if options.min_mapq:
+        reasons["low mapping quality"] = numbers("mapq", 255) < options.min_mapq
+    if not request.spliced:
+        reasons["second mate"] = flag & (PAIRED | SECOND | MATE_UNMAPPED) == PAIRED | SECOND
+    kept = np.ones(len(flag), bool)
+    tally["records"] += len(flag)
+    for reason, dropped in reasons.items():
+        tally[reason] += int(np.count_nonzero(kept & dropped))
+        kept &= ~dropped
+    which = slice(None) if kept.all() else np.flatnonzero(kept)
+    starts, ends = (numbers(name, 0)[which].astype(np.int64) for name in ("pos", "end"))
+    flag, ends = flag[which], np.maximum(ends, starts + 1)
+    if request.spliced:
+        qnames, cigars = (pc.fill_null(columns[name].filter(kept), "") for name in ("qname", "cigar"))
+        return _pieces(Batch(names, chrom[which], starts, ends), flag, qnames, cigars, tally["records"])
+    starts, ends = extended(starts, ends, flag & REVERSE != 0, options.extend)
+    if (flag & PROPER).any():
+        length = np.abs(numbers("tlen", 0)[which])
+        whole = (
+            (flag & (PAIRED | PROPER | MATE_UNMAPPED) == PAIRED | PROPER)
+            & (length > 0)
+            & (length <= options.max_fragment)
+        )
+        left = np.minimum(numbers("pos", 0)[which], numbers("pnext", 2**31 - 1)[which]).astype(np.int64)
+        starts, ends = np.where(whole, left, starts), np.where(whole, left + length, ends)
+    return Batch(names, chrom[which], starts, ends)
+
+
+def _pieces(reads: Batch, flag: np.ndarray, names: pa.Array, cigars: pa.Array, seen: int) -> Batch:
+    """Reads cut at their introns. Mates have the key of their name, and a single read has one of its own."""
+    keys = (seen - np.arange(len(flag))).astype(np.uint64)
+    if (paired := flag & PAIRED != 0).any():
+        keys[paired] = pd.util.hash_array(names.filter(paired).to_numpy(zero_copy_only=False), categorize=False)
+    coded = pc.dictionary_encode(cigars)
+    shapes = [_exons_of(cigar) for cigar in coded.dictionary.to_pylist()]
+    sizes, which = np.array([len(shape) for shape in shapes], np.int64), coded.indices.to_numpy()
+    place, read = spans((np.cumsum(sizes) - sizes)[which], np.cumsum(sizes)[which])
+    offsets = np.array([piece for shape in shapes for piece in shape], np.int64).reshape(-1, 2)[place]
+    starts = reads.starts[read]
+    return Batch(reads.names, reads.chrom[read], starts + offsets[:, 0], starts + offsets[:, 1], fragments=keys[read])
+
+
+def _exons_of(cigar: str) -> list[tuple[int, int]]:
+    pieces, start, end = [], 0, 0
+    for length, operation in re.findall(r"(\d+)([MDN=X])", cigar):
+        if operation == "N":
+            pieces.append((start, end))
+            start = end + int(length)
+        end += int(length)
+    return [*pieces, (start, max(end, start + 1))]
