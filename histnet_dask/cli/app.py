@@ -60,7 +60,8 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     if get_origin(kind) is Literal:
         kind, metavar = str, "|".join(get_args(kind))
     elif get_origin(kind) is tuple:
-        kind = list[get_args(kind)[0]]  # type: ignore[misc]
+        each = get_args(kind)[0]
+        kind = list[get_args(each)[0] if get_origin(each) is Annotated else each]  # type: ignore[misc]
     elif kind is bool and field.default is not False:
         spelling += f"/--no-{spelling[2:]}"
     usual = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default

@@ -35,11 +35,12 @@ def count(
     force: Force = False,
 ) -> None:
     """Count tracks of reads or signal in regions: a dataset for each cell type."""
-    from histnet_dask.ingest.count.datasets import count
+    from histnet_dask.ingest.count.datasets import count_into
     from histnet_dask.render import summaries
+    from histnet_dask.store.layout import Store
 
-    for name, dataset in count(store, sheet, force=force, **options).items():
-        tell(f"data/{name}: {summaries.counted(dataset)}")
+    for name in count_into(store, sheet, CountOptions.parse(options), force, update=False):
+        tell(f"data/{name}: {summaries.counted(Store.open(store), name)}")
     tell(f"Saved in {store}")
 
 

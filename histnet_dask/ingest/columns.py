@@ -140,7 +140,7 @@ def require_numbers(cells: Cells, column: Column) -> None:
         comma = " If a comma is the decimal mark, add --decimal ," if re.fullmatch(r"-?\d+,\d+", text) else ""
         raise HistnetError(
             f"{where} {place}: the numeric column {column.name!r} has {text!r}{others}. Write a number or NA "
-            f"there or, if the column is no variable, name it with --label or --exclude.{comma}"
+            f"there or, if the column is no variable, leave it out with --exclude.{comma}"
         )
     if column.first_infinite is not None:
         raise HistnetError(

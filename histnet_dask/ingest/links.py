@@ -69,7 +69,7 @@ class Links:
     note: str
 
 
-def read_links(path: Path, layers: Sequence[Features], linked: set[int]) -> Links:
+def read_links(path: Path, layers: Sequence[Features], linked: set[int]) -> list[Links]:
     """Takes the two columns, and the two adjacent layers, for which most rows name a feature of each."""
     table = id_columns(path, layers)
     found = {}
@@ -85,23 +85,37 @@ def read_links(path: Path, layers: Sequence[Features], linked: set[int]) -> Link
                 rows = sum(bool(x and y) for x, y in zip(found[a, j], found[b, j + 1], strict=True))
                 by_name = (a.lower() == earlier.layer.lower()) + (b.lower() == later.layer.lower())
                 readings.append(((rows, by_name, j not in linked), j, a, b))
-    (rows, *_), j, a, b = max(readings, key=lambda reading: reading[0], default=((0,), 0, "", ""))
-    if not rows:
+    readings.sort(key=lambda reading: reading[0], reverse=True)
+    if not readings or not readings[0][0][0]:
         own = "; ".join(f"{name} ({listing(list(dict.fromkeys(cells))[:2])}, …)" for name, cells in table.items())
         theirs = "; ".join(f"{layer.layer} ({listing(layer.ids[:2])}, …)" for layer in layers)
         raise HistnetError(f"No row of {path} links two adjacent layers. It has {own}. The layers have {theirs}.")
-    pairs = {(x, y) for xs, ys in zip(found[a, j], found[b, j + 1], strict=True) for x in xs for y in ys}
-    note = f"{path.name}: {len(pairs):,} links from {layers[j].layer} ({a}) to {layers[j + 1].layer} ({b})"
-    for name, side in ((a, j), (b, j + 1)):
-        lost = [
-            cell
-            for cell, hit in zip(table[name], found[name, side], strict=True)
-            if not hit and cell.lower() not in MISSING
-        ]
-        if lost:
-            examples = listing(list(dict.fromkeys(lost))[:3])
-            note += f"; {len(lost):,} rows name no feature of {layers[side].layer} ({examples})"
-    return Links(j, pairs, note)
+    links: list[Links] = []
+    column_of: dict[int, str] = {}
+    for (rows, *_), j, a, b in readings:
+        # A table with a column for each of several layers links them all.
+        taken = column_of | {j: a, j + 1: b}
+        if (
+            10 * rows < readings[0][0][0]
+            or taken == column_of
+            or taken != taken | column_of
+            or len(set(taken.values())) < len(taken)
+        ):
+            continue
+        column_of = taken
+        pairs = {(x, y) for xs, ys in zip(found[a, j], found[b, j + 1], strict=True) for x in xs for y in ys}
+        note = f"{path.name}: {len(pairs):,} links from {layers[j].layer} ({a}) to {layers[j + 1].layer} ({b})"
+        for name, side in ((a, j), (b, j + 1)):
+            lost = [
+                cell
+                for cell, hit in zip(table[name], found[name, side], strict=True)
+                if not hit and cell.lower() not in MISSING
+            ]
+            if lost:
+                examples = listing(list(dict.fromkeys(lost))[:3])
+                note += f"; {len(lost):,} rows name no feature of {layers[side].layer} ({examples})"
+        links.append(Links(j, pairs, note))
+    return links
 
 
 def equal_ids(earlier: Features, later: Features, layer: int) -> Links:
@@ -130,8 +144,8 @@ def read_partners(path: Path, features: Features, wanted: str) -> list[tuple[int
             f"{path} needs a column with ids of {features.layer} ({listing(features.ids[:3])}, …) and one of "
             f"{wanted}s. It has {shown}."
         )
-    other = next((name for name in others if wanted in name.lower()), others[0])
+    # Of several, the most complete, and never a description such as the biotype.
+    other = max(others, key=lambda name: ("type" not in name.lower(), wanted in name.lower(), len(set(table[name]))))
     where = {cell: features.find(cell) for cell in set(table[own])}
-    return [
-        (i, partner) for cell, partner in zip(table[own], table[other], strict=True) if partner for i in where[cell]
-    ]
+    pairs = zip(table[own], table[other], strict=True)
+    return [(i, partner) for cell, partner in pairs if partner.lower() not in MISSING for i in where[cell]]

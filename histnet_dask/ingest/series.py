@@ -62,7 +62,7 @@ def read_series(layers: Paths, **options: Any) -> xr.DataTree:
 def _link(layers: list[Layer], annotation: Annotation | None, settings: SeriesOptions) -> list[Links]:
     features, links = [layer.features for layer in layers], list[Links]()
     for path in settings.links:
-        links.append(read_links(path, features, {each.layer for each in links}))
+        links += read_links(path, features, {each.layer for each in links})
     for j in sorted(set(range(len(layers) - 1)) - {each.layer for each in links}):
         if annotation and j == 0 and layers[0].places:
             links.append(peak_links(annotation, layers[0], features[1], settings.distance))

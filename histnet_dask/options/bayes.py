@@ -1,7 +1,7 @@
 """Options of Bayesian networks."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -45,7 +45,9 @@ class BayesOptions(FitOptions):
 
 class SettingsOptions(FitOptions):
     trials: int = Field(20, ge=1, le=10_000, description="Times that the rows are dealt into folds, per setting.")
-    try_levels: tuple[int, ...] = Field((2, 3, 4), description="A number of levels to try. Repeat for more.")
+    try_levels: tuple[Annotated[int, Field(ge=2, le=MOST_LEVELS)], ...] = Field(
+        (2, 3, 4), description="A number of levels to try. Repeat for more."
+    )
     leave_out: Names = Field(
         ("*",), description="A variable of the first dataset to do without; * for each in turn, 'none' for none."
     )

@@ -8,6 +8,8 @@ import xarray as xr
 
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
+from histnet_dask.store.layout import Store
+from histnet_dask.store.reading import read_frame
 from histnet_dask.store.schema.data import DROPPED
 
 _SHOWN = 10
@@ -51,9 +53,9 @@ def dataset(data: xr.Dataset) -> str:
     return "\n".join([head, *aligned([[f"{name}:", value] for name, value in facts.items() if value])])
 
 
-def counted(data: xr.DataTree) -> str:
+def counted(store: Store, name: str) -> str:
     """What each file gave."""
-    attrs, files = data.attrs, frame(data["files"])
+    attrs, files = store.attributes(f"data/{name}"), read_frame(store, f"data/{name}", "files")
     selected = f" of {attrs['regions_before_selection']:,}" if attrs["rows"] < attrs["regions_before_selection"] else ""
     head = f"{attrs['rows']:,}{selected} regions ({attrs['options']['regions'][0]})"
     head += f" × {count(len(attrs['marks']), 'variable')}"
@@ -203,6 +205,9 @@ def bayesian_network(result: xr.DataTree) -> str:
         ]
         doubt = f", {found['doubtful'].sum()} doubtful" if found["doubtful"].any() else ""
         lines += [f"{count(len(found), noun)} in every trial{doubt}", *aligned(shown, len(found))]
+    if options["require"] or options["forbid"]:
+        rules = [*options["require"], *(f"not {edge}" for edge in options["forbid"])]
+        lines.append(f"Some of these follow from your rules: {listing(rules)}")
     if edges["consensus"].any():
         lines.append("An arrow is a causal hypothesis only if no cause is hidden and there is no feedback.")
     return "\n".join(lines)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from histnet_dask.compute.source import Source, Stored, slab_rows
@@ -18,7 +19,7 @@ from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
 from histnet_dask.store.checked import CheckedEntry, Slabs
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import DIGEST, open_group
-from histnet_dask.store.writing import create_array, fingerprint, now, write_chunk, write_group
+from histnet_dask.store.writing import Arrays, create_array, fingerprint, now, write_arrays, write_chunk
 
 #: Rows × variables, and the columns that describe those rows.
 Batch = tuple[np.ndarray, dict[str, np.ndarray]]
@@ -128,13 +129,13 @@ class Draft:
         hashes = [write_chunk(self.folder / path, i, array, self.step) for path, array in arrays.items()]
         return survey_slab(values, i * self.step, self.outline.rows), [fingerprint(hashes)]
 
-    def finish(self, store: Store, written: Written, tables: dict[str, xr.Dataset]) -> None:
+    def finish(self, store: Store, written: Written, files: pd.DataFrame | None = None) -> None:
         outline, (survey, hashes) = self.outline, written
         if survey.rows != outline.rows:
             raise HistnetError(f"The input of {self.name} changed while it was being read. Import it again.")
         _save_survey(self.folder / DIGEST, survey, self._keyed)
-        for name, table in tables.items():
-            write_group(self.folder / name, table)
+        if files is not None:
+            write_arrays(self.folder / "files", {name: (("track",), files[name].to_numpy()) for name in files}, {})
         columns, roles = (
             [*outline.labels, "signal", *outline.about_variables()],
             [outline.attrs.get(r) for r in ("id", "expression")],
@@ -142,7 +143,7 @@ class Draft:
         record = {
             "rows": outline.rows,
             "columns": columns,
-            "tables": list(tables),
+            "tables": [] if files is None else ["files"],
             "coordinates": " ".join([*outline.labels, "is_count"]),
             "fingerprint": fingerprint(hashes, outline.variables, str(outline.dtype), columns, roles),
             "written": now(),
@@ -156,22 +157,20 @@ def save_dataset(store: Store, name: str, outline: Outline, batches: Iterable[Ba
     for i, batch in enumerate(_regroup(batches, draft.step)):
         parts.append(draft.write(i, *batch))
         parts = [merge_written(parts)] if len(parts) == 8 else parts
-    draft.finish(store, merge_written(parts), {})
+    draft.finish(store, merge_written(parts))
 
 
 def _save_survey(group: Path, survey: Survey, keyed: list[str]) -> None:
     known = [histogram for histogram in survey.histograms if histogram]
-    digest = {
-        **{name: ("variable", getattr(survey, name)) for name in ("missing", "low", "high", "total")},
-        "distinct": ("variable", np.array([len(h[0]) if h else -1 for h in survey.histograms])),
-        "value": ("entry", np.concatenate([np.zeros(0), *(values for values, _ in known)])),
-        "count": ("entry", np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in known)])),
+    digest: Arrays = {
+        **{name: (("variable",), getattr(survey, name)) for name in ("missing", "low", "high", "total")},
+        "distinct": (("variable",), np.array([len(h[0]) if h else -1 for h in survey.histograms])),
+        "value": (("entry",), np.concatenate([np.zeros(0), *(values for values, _ in known)])),
+        "count": (("entry",), np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in known)])),
         "sample": (("sampled", "variable"), survey.sample),
-        "sample_rows": ("sampled", survey.sample_rows),
+        "sample_rows": (("sampled",), survey.sample_rows),
     }
-    write_group(
-        group, xr.Dataset(digest, attrs={"complete_rows": survey.complete, "keys": [f"key_{label}" for label in keyed]})
-    )
+    write_arrays(group, digest, {"complete_rows": survey.complete, "keys": [f"key_{label}" for label in keyed]})
 
 
 def open_source(store: Store, name: str, scratch: Path | None = None) -> Source:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import pandas as pd
 import xarray as xr
+import zarr
 from dask.local import get_sync
 
 from histnet_dask.errors import HistnetError, listing
@@ -39,6 +41,13 @@ def open_entry(store: Store, name: str, dask: bool = True) -> xr.DataTree:
     root = open_group(entry, dask=dask)
     tables = {table: open_group(entry, table, dask) for table in root.attrs.get("tables", [])}
     return xr.DataTree.from_dict({"/": root, **tables})
+
+
+def read_frame(store: Store, name: str, table: str) -> pd.DataFrame:
+    """A whole table. It spares a command that has no other use for xarray a third of a second of imports."""
+    group: Any = zarr.open_group(CheckedEntry(store.folder(name)), path=table, mode="r", zarr_format=3)
+    columns = {column: group[column][...] for column in group.attrs["columns"]}
+    return pd.DataFrame({name: own.astype(object) if own.dtype.kind == "T" else own for name, own in columns.items()})
 
 
 def open_store(path: StorePath) -> xr.DataTree:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,6 @@ def create_array(
         compressors=[blosc, Crc32cCodec()],
         dimension_names=list(dims),
         chunk_key_encoding={"name": "default", "separator": "."},
-        attributes=attrs,
         config={"write_empty_chunks": True},
     )
 
@@ -59,8 +58,11 @@ def write_chunk(array: Path, i: int, values: np.ndarray | pd.Categorical, rows: 
         pieces = ((len(text := name.encode()).to_bytes(4, "little") + text) * times for name, times in runs)
         plain: Any
         plain, shuffle = rows.to_bytes(4, "little") + b"".join(pieces), Blosc.NOSHUFFLE
-    elif values.dtype.kind == "O":
-        plain, shuffle = VLenUTF8().encode(np.append(values, [""] * (rows - len(values)))), Blosc.NOSHUFFLE
+    elif values.dtype.kind in "OUT":
+        plain, shuffle = (
+            VLenUTF8().encode(np.concatenate([values.astype(object), np.full(rows - len(values), "", object)])),
+            Blosc.NOSHUFFLE,
+        )
     else:
         padding = [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1)
         plain, shuffle = (
@@ -72,23 +74,30 @@ def write_chunk(array: Path, i: int, values: np.ndarray | pd.Categorical, rows: 
     return hashlib.sha256(plain).hexdigest()
 
 
-def write_group(group: Path, dataset: xr.Dataset) -> None:
-    """Writes a dataset that is in memory. Its attribute `columns` keeps the order, which Zarr does not."""
-    attrs = dataset.attrs | {"columns": [str(name) for name in dataset.variables]}
-    if labels := [str(name) for name in dataset.coords if name not in dataset.dims]:
-        attrs["coordinates"] = " ".join(labels)
+#: Each array's dimensions and values, by name.
+Arrays = Mapping[str, tuple[tuple[str, ...], np.ndarray]]
+
+
+def write_arrays(group: Path, arrays: Arrays, attrs: dict[str, Any]) -> None:
+    """Writes a group that is in memory. Its attribute `columns` keeps the order, which Zarr does not."""
+    attrs = attrs | {"columns": list(arrays)}
     if key := attrs.get("sorted_by"):
         # Each chunk's first and last value, so that a query for one need read no other chunk.
-        values = dataset.variables[str(key)].values
+        values = arrays[key][1]
         starts = range(0, len(values), TABLE_CHUNK_ROWS)
         attrs["bounds"] = [[values[i], values[i : i + TABLE_CHUNK_ROWS][-1]] for i in starts]
     zarr.create_group(group, attributes=attrs)
-    for name, column in dataset.variables.items():
-        rows = max(1, min(TABLE_CHUNK_ROWS, 2**21 * len(column) // max(1, column.size)))
-        dims = [str(dim) for dim in column.dims]
-        array = create_array(group, str(name), dims, column.shape, column.dtype, rows, **column.attrs)
-        if column.size:
-            array[...] = column.values
+    for name, (dims, values) in arrays.items():
+        rows = max(1, min(TABLE_CHUNK_ROWS, len(values), 2**21 * len(values) // max(1, values.size)))
+        create_array(group, name, dims, values.shape, values.dtype, rows)
+        for i, start in enumerate(range(0, len(values) if values.size else 0, rows)):
+            write_chunk(group / name, i, values[start : start + rows], rows)
+
+
+def write_group(group: Path, dataset: xr.Dataset) -> None:
+    labels = [str(name) for name in dataset.coords if name not in dataset.dims]
+    arrays = {str(name): (tuple(map(str, own.dims)), own.values) for name, own in dataset.variables.items()}
+    write_arrays(group, arrays, dataset.attrs | ({"coordinates": " ".join(labels)} if labels else {}))
 
 
 def fingerprint(*parts: Any) -> str:

@@ -62,9 +62,9 @@ def main(folder: Path) -> None:
     write_inputs(folder)
     bam, windows = folder / "reads.bam", folder / "windows.bed"
 
-    def ours(sheet: str, regions: object, *before: str, repeats: int = 3):
+    def ours(sheet: str, regions: object, *before: str, repeats: int = 3, more=()):
         words = "count", folder / "count.zarr", folder / f"{sheet}.csv", "--regions", regions, "--force"
-        return measure(*before, HISTNET, *words, repeats=repeats)
+        return measure(*before, HISTNET, *words, *more, repeats=repeats)
 
     alone, threaded = (measure("samtools", "view", "-c", "-@", extra, bam) for extra in (0, CPU_COUNT))
     print(f"samtools view -c: {alone.seconds:.2f} s; with {CPU_COUNT} threads {threaded.seconds:.2f} s")
@@ -79,6 +79,13 @@ def main(folder: Path) -> None:
     words = "BED-file", "-p", CPU_COUNT, "--BED", windows, "-b", folder / "signal.bw", "-o", folder / "out.npz"
     peer, run = measure(summary, *words, repeats=1), ours("signal", windows)
     print(f"bigWig, windows: histnet {run}; multiBigwigSummary {peer} ({peer.seconds / run.seconds:.1f}×)")
+    (folder / "chr22.sizes").write_text(f"chr22\t{SIZES['chr22']}\n")
+    words = "bins", "-p", CPU_COUNT, "-bs", 200, "-r", "chr22", "-b", folder / "signal.bw", "-o", folder / "out.npz"
+    peer, run = (
+        measure(summary, *words, repeats=1),
+        ours("signal", "bins:200", more=["--chrom-sizes", folder / "chr22.sizes"]),
+    )
+    print(f"bigWig, one chromosome's bins: histnet {run}; the peer {peer} ({peer.seconds / run.seconds:.1f}×)")
     for sheet in ("reads", "four"):
         one, two = (ours(sheet, windows, "taskset", "-c", cores, repeats=1) for cores in ("0", "0,1"))
         print(f"{sheet}.csv: one core {one.seconds:.2f} s, two {two.seconds:.2f} s ({one.seconds / two.seconds:.2f}×)")

@@ -19,6 +19,9 @@ def understood(names, sheet=None, **others):
         ("I/C_0h I/C_2h", "0 h, 2 h"),
         ("day0_A day2_A day2_B", "0 h/a, 48 h/a, 48 h/b"),
         ("rep1.T0 rep1.T12 rep2.T12", "0/1, 12/1, 12/2"),
+        ("D0_r1 D3_r1", "0 h/1, 72 h/1"),
+        ("0m_r1 15m_r1", "0 h/1, 0.25 h/1"),
+        ("0dpi .5dpi", "0 h, 12 h"),
         ("0 2 6", "0, 2, 6"),
         ("sample_1 sample_2 H18505", "sample_1, sample_2, H18505"),
         ("patient_0 patient_5", "patient_0, patient_5"),
@@ -30,7 +33,18 @@ def test_names(names, expected):
 
 @pytest.mark.parametrize(
     "names",
-    ["ctl_0h_1 ko_0h_2 ko_2h_1", "ctl_0h ko_0h", "0h 2h mean", "liver_1 liver_2 liver_3", "0_1 0_2 6_1", "t0_0h t1_2h"],
+    [
+        "ctl_0h_1 ko_0h_2 ko_2h_1",
+        "ctl_0h ko_0h",
+        "0h 2h mean",
+        "liver_1 liver_2 liver_3",
+        "0_1 0_2 6_1",
+        "t0_0h t1_2h",
+        "-2h_r1 0h_r1",
+        "T101 T205",
+        "LCL_0 LCL_1 LCL_2",
+        "wt0h_r1 wt2h_r1",
+    ],
 )
 def test_unclear_names_ask_for_a_sheet(names):
     with pytest.raises(HistnetError, match="--samples"):
@@ -39,6 +53,19 @@ def test_unclear_names_ask_for_a_sheet(names):
 
 def test_bare_numbers_take_the_other_layers_unit():
     assert understood("Ratio_0 Ratio_30", atac=["0min", "30min"]) == ["0 h", "0.5 h"]
+
+
+def test_numbered_samples_are_not_taken_for_times():
+    with pytest.raises(HistnetError, match="numbered, not timed"):
+        understood("T0 T1 T2 T3", atac=["0h", "1h", "2h", "6h"])
+
+
+def test_a_sheets_units(tmp_path):
+    (tmp_path / "a.csv").write_text("sample,Days\na,0\nb,2\n")
+    assert understood("a b", tmp_path / "a.csv") == ["0 h", "48 h"]
+    (tmp_path / "a.csv").write_text("sample,time\na,30min\nb,2\n")
+    with pytest.raises(HistnetError, match="Give each its unit"):
+        understood("a b", tmp_path / "a.csv")
 
 
 def test_layers_that_do_not_match_show_both_sets():
@@ -90,6 +117,16 @@ def test_links_are_known_by_their_ids(series, links):
     ]
     assert "1 rows name no feature of rna (ENSG00000000009)" in tree.attrs["notes"][0]
     assert list(tree["rna"]["time"].values) == [2, 0]
+
+
+def test_one_table_links_three_layers_and_genes_are_never_missing_values(series, tmp_path):
+    tree = series("a,b,c\nchr1:10-20,ENSG00000000002,P1\n", protein="id,0h,2h\nP1,1,2\nP2,1,2\n")
+    assert list(tree["links"]["layer"].values) == ["atac", "rna"]
+    (tmp_path / "genes").write_text("id,gene_biotype,gene_name\nP1,x,NA\nP2,y,G\n")
+    tree = read_series(
+        {name: tmp_path / name for name in tree.attrs["layers"]}, links=tmp_path / "links", genes=tmp_path / "genes"
+    )
+    assert list(tree["protein"]["unit"].values) == ["P1", "G"]
 
 
 def test_refusals(series):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from histnet_dask.compute.graph import constant, run, task, tree_reduce
@@ -22,10 +23,9 @@ from histnet_dask.options.count import CountOptions
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM, representatives
 from histnet_dask.stats.survey import transposed
-from histnet_dask.stats.tables import frame, stack
 from histnet_dask.store.datasets import Draft, Outline, Written, merge_written, open_source, smallest_type
 from histnet_dask.store.layout import Store, StorePath
-from histnet_dask.store.reading import open_entry
+from histnet_dask.store.reading import open_entry, read_frame
 
 SHORTEST_GENE, GENE_MARGIN = 2000, 1000
 
@@ -49,7 +49,13 @@ def count(
     A dataset that has the same regions gains the marks that it lacks. One whose regions or files differ is refused,
     unless `force` counts it afresh, or `update` makes it match the sheet by counting only what has changed.
     """
-    plan = make_plan(Path(sheet), CountOptions.parse(options))
+    names = count_into(store, Path(sheet), CountOptions.parse(options), force, update)
+    return {name: open_entry(Store.open(store), f"data/{name}") for name in names}
+
+
+def count_into(store: StorePath, sheet: Path, options: CountOptions, force: bool, update: bool) -> list[str]:
+    """`count`, giving only the datasets' names."""
+    plan = make_plan(sheet, options)
     if not Store.absent(store):
         _jobs(plan, Store.open(store), force, update)
     with Store.writing(store, create=True) as target:
@@ -63,7 +69,7 @@ def count(
             for job, own, files in zip(jobs, rows, records, strict=True):
                 if job.marks or (job.old and job.old["marks"] != target.attributes(f"data/{job.name}")["marks"]):
                     _write(counted, job, own, files, target)
-        return {job.name: open_entry(target, f"data/{job.name}", dask=False) for job in jobs}
+    return [job.name for job in jobs]
 
 
 def _identity(plan: Plan, j: int) -> list[Any]:
@@ -211,11 +217,11 @@ def _write(counted: Counted, job: _Job, rows: np.ndarray | range, files: list[di
         },
     }
     if source:
-        earlier = frame(open_entry(store, f"data/{job.name}", dask=False)["files"])
+        earlier = read_frame(store, f"data/{job.name}", "files")
         files = [*earlier[earlier["mark"].isin(old["marks"])].to_dict("records"), *files]
     draft = Draft.begin(
         store, job.name, Outline(len(rows), list(columns), list((whole > 0) & (low >= 0)), dtype, labels, attrs)
     )
     drafted = constant(draft)
     parts = [task(_write_slab, drafted, i, values, shared, own) for i, (values, own) in enumerate(slabs(draft.step))]
-    draft.finish(store, run("Writing", tree_reduce(merge_written, parts)), {"files": stack("track", files)})
+    draft.finish(store, run("Writing", tree_reduce(merge_written, parts)), pd.DataFrame(files))

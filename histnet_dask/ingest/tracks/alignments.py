@@ -40,6 +40,20 @@ def _cut_short(path: Path) -> HistnetError:
     return HistnetError(f"{path} is cut short: it lacks its end-of-file mark. Copy or make it again.")
 
 
+def _indexed_offsets(index: Path) -> np.ndarray:
+    """A BAI's linear index, sorted. oxbow takes half a second over a human one, for it parses every bin too."""
+    content = index.read_bytes()
+    words, at, found = memoryview(content).cast("i"), 2, []
+    for _ in range(words[1] if content.startswith(b"BAI\1") else 0):
+        bins, at = words[at], at + 1
+        for _ in range(min(bins, len(words))):
+            at += 2 + 4 * words[at + 1]
+        found.append(np.frombuffer(content, "<i8", words[at], 4 * at + 4))
+        at += 1 + 2 * words[at]
+    offsets = np.sort(np.concatenate(found))
+    return offsets[offsets > 0]
+
+
 class Bam:
     format, is_reads = "BAM", True
 
@@ -58,15 +72,13 @@ class Bam:
         return PyBamScanner(str(self.path), fields=fields, coords="01")
 
     def _points(self) -> list[int]:
-        """Starts of records, as virtual offsets, from an index that fits the file; none without one."""
-        from oxbow.oxbow import partition_from_index
-
-        names = (Path(f"{self.path}.bai"), self.path.with_suffix(".bai"), Path(f"{self.path}.csi"))
-        index = next((name for name in names if name.is_file()), None)
+        """Starts of records about _PART_BYTES apart, as virtual offsets; none without an index that fits the file."""
+        index = next(filter(Path.is_file, (Path(f"{self.path}.bai"), self.path.with_suffix(".bai"))), None)
         try:
-            points = sorted(set(partition_from_index(str(index), _PART_BYTES))) if index else []
-        except (OSError, ValueError):
+            every = _indexed_offsets(index) if index else np.zeros(0, np.int64)
+        except (OSError, ValueError, IndexError, TypeError):
             return []
+        points = every[np.unique((every >> 16) // _PART_BYTES, return_index=True)[1]].tolist()
         with open(self.path, "rb") as file:
             blocks = [os.pread(file.fileno(), 4, point >> 16) for point in points]
         return points if all(block == _BGZF_END[:4] for block in blocks) else []
@@ -74,10 +86,7 @@ class Bam:
     def parts(self, spliced: bool) -> list[Any]:
         size = self.path.stat().st_size
         points = self._points() if size > 2 * _PART_BYTES and not spliced else []
-        kept = points[:1]
-        for point in points:
-            kept += [point] * ((point - kept[-1]) >> 16 >= _PART_BYTES)
-        return list(pairwise([*kept, size << 16])) or [None]
+        return list(pairwise([*points, size << 16])) or [None]
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         with reading(self.path, ValueError):

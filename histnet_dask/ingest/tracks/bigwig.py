@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ class BigWig:
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         with reading(self.path, Exception), open(self.path, "rb") as file:
-            handle = pybigtools.open(file)
+            # By its path it is read without calls back into Python, but pybigtools knows only these endings.
+            handle = pybigtools.open(str(self.path) if self.path.suffix in (".bw", ".bigWig", ".bigwig") else file)
             for name in part:
                 starts, ends = request.wanted.get(plain_chromosome(name), np.zeros((2, 0), np.int64))
                 for table in self._records(
@@ -60,8 +62,8 @@ class BigWig:
                     )
 
     def _records(self, handle: Any, name: str, starts: list[int], ends: list[int]) -> Iterator[Any]:
-        """Each cut to its stretch, so that one which crosses two is not counted twice."""
-        short = []
+        """Each cut to its stretch, as pybigtools gives them, so that one which crosses two is not counted twice."""
+        short: list[tuple[int, int, float]] = []
         for start, end in zip(starts, ends, strict=True):
             if end - start >= _LONG:
                 from oxbow.oxbow import PyBigWigScanner
@@ -73,9 +75,7 @@ class BigWig:
                     low, high, values = (column.to_numpy() for column in some.columns)
                     yield np.maximum(low, start), np.minimum(high, end), values
             elif end > start:
-                short += [
-                    (max(low, start), min(high, end), value) for low, high, value in handle.records(name, start, end)
-                ]
+                short += handle.records(name, start, end)
             if short and (len(short) > 2**17 or start == starts[-1]):
-                yield np.array(short).T
+                yield np.fromiter(chain.from_iterable(short), float).reshape(-1, 3).T
                 short = []

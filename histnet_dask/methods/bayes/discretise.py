@@ -100,7 +100,9 @@ def _tamed(values: np.ndarray, counts: np.ndarray, k: int) -> tuple[np.ndarray, 
     """The values with their long tail compressed and their extremes clipped, so that no outlier takes a level."""
     squeezed = compressed(values, counts)
     values, steps = (values, "") if squeezed is None else (squeezed, "asinh, ")
-    clipped = np.clip(values, quantile(values, counts, TAIL), quantile(values, counts, 1 - TAIL))
+    # Under 200 rows, the quantile would lie part of the way to the most extreme value.
+    tail = max(TAIL, 1 / (counts.sum() - 1))
+    clipped = np.clip(values, quantile(values, counts, tail), quantile(values, counts, 1 - tail))
     # A mark that is nearly always zero would be clipped to nothing.
     return (clipped, steps + "clipped, ") if np.count_nonzero(np.diff(clipped)) >= k - 1 else (values, steps)
 

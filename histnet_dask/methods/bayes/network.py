@@ -13,7 +13,7 @@ from histnet_dask.compute.graph import batches, constant, run, task
 from histnet_dask.compute.moments import total_moments
 from histnet_dask.compute.selection import Usable
 from histnet_dask.compute.source import Source
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import HistnetError, listing
 from histnet_dask.methods.bayes import exact, reading, scoring, stability
 from histnet_dask.methods.bayes.chains import chains
 from histnet_dask.methods.bayes.compelled import compelled
@@ -40,6 +40,7 @@ def bayes(data: xr.Dataset | Source, **options: Any) -> xr.DataTree:
     extras = _enzymes(source, settings)
     prepared = prepare(source, settings)
     names, p = prepared.usable.names, len(prepared.usable.names)
+    cor, pcor = _correlations(prepared.usable)
     proof = _proof(prepared) if settings.exact else None
     found = task(
         _read_best, prepared.sample, _searches(prepared), proof, constant(prepared.recipe), names, settings.prior
@@ -51,7 +52,6 @@ def bayes(data: xr.Dataset | Source, **options: Any) -> xr.DataTree:
     agreed = stability.consensus(real, settings.folds, p)
     null_sizes = np.array([trial.curve[2, agreed.n - 1] for trial in null], np.int64)
     size = agreed.curve["arrows"][agreed.n - 1]
-    cor, pcor = _correlations(prepared.usable)
     if prepared.per_gene:
         extras["gene_cuts"] = table("row", **prepared.per_gene.table)
     if best["overlaps"]:
@@ -160,9 +160,17 @@ def _read_best(
 
 
 def _correlations(usable: Usable) -> tuple[np.ndarray, np.ndarray]:
-    """Pearson's, and the rank partial correlations; missing where the ranks are collinear."""
+    """Pearson's, and the rank partial correlations, which are missing for collinear variables. Refuses duplicates."""
     ranked = correlation(total_moments(usable, "rank"))
-    pcor = np.full_like(ranked, np.nan) if len(collinear(ranked)) else partial_correlation(ranked)
+    if twins := [
+        f"{usable.names[a]} and {usable.names[b]}" for a, b in np.argwhere(np.triu(np.abs(ranked) > 1 - 1e-12, 1))
+    ]:
+        raise HistnetError(
+            f"In {usable.source.name}, {listing(twins)} rank the rows alike. Leave one out with --exclude."
+        )
+    undefined = collinear(ranked)
+    pcor = partial_correlation(ranked + np.eye(len(ranked)) * 1e-9 * bool(len(undefined)))
+    pcor[undefined] = pcor[:, undefined] = np.nan
     return correlation(total_moments(usable, "none")), (pcor + pcor.T) / 2
 
 

@@ -18,8 +18,8 @@ class Conditioned:
     pcor: np.ndarray
     #: tests × (|S| + 2) × samples: an orthonormal basis of S, then the residuals of x and y, of length 1.
     vectors: np.ndarray
-    #: The samples that each test uses; None where all use all.
-    used: np.ndarray | None
+    #: A constant series of length 1 on the samples that each test uses; None where all use all.
+    level: np.ndarray | None
     #: tests × (|S| + 2)², if asked for.
     correlations: np.ndarray | None
 
@@ -36,18 +36,28 @@ def _normalise(vectors: np.ndarray) -> np.ndarray:
     return left
 
 
-def condition(series: np.ndarray, members: np.ndarray, gaps: bool, matrix: bool = False) -> Conditioned:
+@dataclass(frozen=True)
+class Gaps:
+    #: features × samples: which values are not filled in.
+    measured: np.ndarray
+    #: The square root of each sample's weight.
+    roots: np.ndarray
+
+
+def condition(series: np.ndarray, members: np.ndarray, gaps: Gaps | None = None, matrix: bool = False) -> Conditioned:
     """Each row of `members` is a test: the rows of `series` that are S, then x, then y.
 
-    With `gaps`, each test is centred afresh on the samples that all its members have.
+    With `gaps`, each test is centred afresh on the samples in which x and y have a value and S was measured. A value
+    that was filled in accounts for nothing, so conditioning on it would leave x and y dependent.
     """
-    vectors, used, size = series.take(members, axis=0), None, members.shape[1] - 2
+    vectors, level, size = series.take(members, axis=0), None, members.shape[1] - 2
     dimensions = np.full(len(members), series.shape[1] - 1)
     if gaps:
-        used = ~np.isnan(vectors).any(axis=1)
-        dimensions = used.sum(axis=1) - 1
+        used = ~np.isnan(vectors).any(axis=1) & gaps.measured[members[:, :size]].all(axis=1)
+        dimensions, level = used.sum(axis=1) - 1, used * gaps.roots
         vectors = np.where(used[:, None], vectors, 0)
-        vectors -= vectors.sum(axis=2, keepdims=True) / np.maximum(dimensions + 1, 1)[:, None, None] * used[:, None]
+        _normalise(level)
+        vectors -= _dot(vectors, level[:, None])[:, :, None] * level[:, None]
         varies = _normalise(vectors)[:, size:].all(axis=1)
     r = np.clip(_dot(vectors[:, size], vectors[:, size + 1]), -1, 1)
     correlations = vectors @ vectors.transpose(0, 2, 1) if matrix else None
@@ -57,7 +67,7 @@ def condition(series: np.ndarray, members: np.ndarray, gaps: bool, matrix: bool 
         rest -= _dot(rest, axis[:, None])[:, :, None] * axis[:, None]
     testable = _normalise(vectors[:, size:]).all(axis=1) & (dimensions >= _FEWEST_DIMENSIONS)
     pcor = np.where(testable, np.clip(_dot(vectors[:, size], vectors[:, size + 1]), -1, 1), np.nan)
-    return Conditioned(np.where(varies, r, np.nan) if gaps else r, pcor, vectors, used, correlations)
+    return Conditioned(np.where(varies, r, np.nan) if gaps else r, pcor, vectors, level, correlations)
 
 
 def leaves_too_little(series: np.ndarray, given: tuple[int, ...]) -> bool:

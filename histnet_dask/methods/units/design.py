@@ -83,6 +83,14 @@ class Design:
             placed[empty] = np.where(np.isnan(placed[empty]), filled, placed[empty])
         return placed
 
+    def measured(self, values: np.ndarray, labels: Labels) -> np.ndarray:
+        """features × the design's samples: which have a value of their own. Splines take all as measured."""
+        if self.cohort or self.spline:
+            return ~np.isnan(self.place(values, labels))
+        own = {label: j for j, label in enumerate(zip(labels[0].tolist(), labels[1], strict=True))}
+        columns = np.array([own.get(label, -1) for label in zip(self.times.tolist(), self.replicates, strict=True)])
+        return ~np.isnan(values[:, columns]) & (columns >= 0)
+
     def vectors(self, placed: np.ndarray) -> np.ndarray:
         """Centred, weighted and of length 1. Gaps stay missing."""
         if self.cohort:
@@ -151,6 +159,10 @@ def normalised(values: np.ndarray) -> tuple[np.ndarray, str]:
     if present.min() >= 0 and (top > 50 or np.mean(centred**3) > 3 * present.std() ** 3):
         small = 0 if present.min() > 0 else 1 if not (present % 1).any() else np.quantile(present[present > 0], 0.05)
         values, how = np.log2(values + small), "logged, " + how
-    departures = values - nan_mean(values)[:, None]
+    # Features that sit at the floor, as zero counts do, would hold every median at nothing.
+    steady = ~(values == np.nanmin(values)).any(axis=1)
+    if steady.sum() < 100:
+        steady = nan_mean(values) >= np.quantile(nan_mean(values), 0.8)
+    departures = values[steady] - nan_mean(values[steady])[:, None]
     medians = [np.median(own) if len(own := column[~np.isnan(column)]) else 0.0 for column in departures.T]
     return values - medians, how

@@ -60,7 +60,7 @@ class Lookalikes:
         replaced: np.ndarray,
         units: np.ndarray,
         vectors: np.ndarray,
-        used: np.ndarray | None,
+        level: np.ndarray | None,
         observed: np.ndarray,
         keep: int,
         most: int = MOST_LOOKALIKES,
@@ -79,7 +79,7 @@ class Lookalikes:
             step = max(1, min(_BATCH // width, 2**22 // (width * vectors.shape[1])))
             for start in range(0, len(tests), step):
                 some = tests[start : start + step]
-                squares = _squared_pcor(pool, vectors[some], None if used is None else used[some])
+                squares = _squared_pcor(pool, vectors[some], None if level is None else level[some])
                 own = slice(*np.searchsorted(own_tests, [start, start + step]))
                 squares[own_tests[own] - start, own_places[own]] = -1
                 null.size[some] = width - _row_counts(squares < 0)
@@ -108,14 +108,15 @@ def _row_counts(flags: np.ndarray) -> np.ndarray:
     return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int32)
 
 
-def _squared_pcor(pool: np.ndarray, vectors: np.ndarray, used: np.ndarray | None) -> np.ndarray:
-    """tests × look-alikes, and −1 for one that lies in the span of S or lacks one of the test's samples."""
-    if used is None:
+def _squared_pcor(pool: np.ndarray, vectors: np.ndarray, level: np.ndarray | None) -> np.ndarray:
+    """tests × look-alikes, and −1 for one that lies in the span of S or lacks over a quarter of the samples."""
+    if level is None:
         left, lacking = np.ones((len(vectors), 1)), None
     else:
-        weights, gaps, pool = used.astype(float), np.isnan(pool), np.nan_to_num(pool)
-        left = weights @ pool**2 - (weights @ pool) ** 2 / weights.sum(axis=1, keepdims=True)
-        lacking = weights @ gaps > 0
+        # A look-alike's own few gaps count as its mean. In a large cohort hardly any would have none.
+        weights, gaps, pool = (level > 0).astype(float), np.isnan(pool), np.nan_to_num(pool)
+        left = weights @ pool**2 - (level @ pool) ** 2
+        lacking = 4 * (weights @ gaps) > weights.sum(axis=1, keepdims=True)
     for j in range(vectors.shape[1] - 1):
         along = np.dot(vectors[:, j], pool)
         left = np.subtract(left, np.square(along, out=along), out=along)

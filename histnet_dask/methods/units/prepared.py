@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from histnet_dask.errors import HistnetError
+from histnet_dask.methods.units.correlating import Gaps
 from histnet_dask.methods.units.design import Design, Labels, nan_mean, normalised
 from histnet_dask.methods.units.lookalikes import FEWEST_FEATURES, Lookalikes, strata
 from histnet_dask.methods.units.normality import normality
@@ -25,6 +26,7 @@ class Layer:
     #: Where each was in the layer as given.
     rows: np.ndarray
     placed: np.ndarray
+    measured: np.ndarray
     vectors: np.ndarray
     abundance: np.ndarray
     #: A seeded hash of its values. Random choices go by these, so that no name and no order of rows matters.
@@ -70,7 +72,18 @@ def prepare_layer(
         "samples_outside": len(labels[0]) - measured,
     }
     bands = strata(design.responsiveness(placed), nan_mean(placed), keys)
-    return Layer(name, ids[rows], rows, placed, design.vectors(placed), nan_mean(given), keys, bands, facts)
+    return Layer(
+        name,
+        ids[rows],
+        rows,
+        placed,
+        design.measured(given, labels),
+        design.vectors(placed),
+        nan_mean(given),
+        keys,
+        bands,
+        facts,
+    )
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,7 @@ class Prepared:
     starts: np.ndarray
     ids: np.ndarray
     series: np.ndarray
+    gaps: Gaps | None
     abundance: np.ndarray
     keys: np.ndarray
     parents: list[Features]
@@ -92,10 +106,6 @@ class Prepared:
     lookalikes: Lookalikes
     normality: list[dict[str, Any]]
     facts: dict[str, Any]
-
-    @cached_property
-    def gaps(self) -> bool:
-        return bool(np.isnan(self.series).any())
 
     @cached_property
     def layer_of(self) -> np.ndarray:
@@ -176,7 +186,22 @@ def assemble(
     ids, series, abundance, keys = (
         np.concatenate([getattr(layer, part) for layer in layers]) for part in ("ids", "vectors", "abundance", "keys")
     )
+    measured = np.concatenate([layer.measured for layer in layers])
+    gaps = None if measured.all() else Gaps(measured, np.sqrt(design.weights))
     lookalikes, nodes = Lookalikes.of(series, members, unit, feature), unit * starts[-1] + feature
     return Prepared(
-        design, list(place), starts, ids, series, abundance, keys, parents, units, nodes, lookalikes, normal, facts
+        design,
+        list(place),
+        starts,
+        ids,
+        series,
+        gaps,
+        abundance,
+        keys,
+        parents,
+        units,
+        nodes,
+        lookalikes,
+        normal,
+        facts,
     )

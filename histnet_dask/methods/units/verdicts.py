@@ -82,7 +82,7 @@ def run_tests(study: Prepared, tests: Tests, options: UnitsOptions, full: bool =
 
 def _fisher(study: Prepared, fit: Conditioned, options: UnitsOptions) -> Columns:
     design, size = study.design, fit.vectors.shape[1] - 2
-    samples = len(design.times) if fit.used is None else fit.used.sum(axis=1)
+    samples = len(design.times) if fit.level is None else np.count_nonzero(fit.level, axis=1)
     n = options.fisher_n or (len(design.steps) if design.spline else samples)
     freedom = np.where(np.asarray(n) > size + 3, n - size - 3, np.nan)
     p = 2 * ndtr(-np.abs(fisher_z(fit.pcor)) * np.sqrt(freedom))
@@ -92,26 +92,28 @@ def _fisher(study: Prepared, fit: Conditioned, options: UnitsOptions) -> Columns
 def _surrogate(
     study: Prepared, fit: Conditioned, members: np.ndarray, units: np.ndarray, options: UnitsOptions, full: bool
 ) -> Columns:
-    """Replaces y by its look-alikes. Within one layer it replaces x too, and averages, so that order is nothing."""
+    """Replaces y by its look-alikes, and x by its own, and averages the two p-values.
+
+    With y alone, smooth series are violated too often between layers: y is matched on what S explains of it.
+    """
     size, layers = members.shape[1] - 2, study.layer_of[members[:, -2:]]
     keep = int(2 * options.alpha * (lookalikes.MOST_LOOKALIKES + 1)) + 1 if full else 0
     out = {name: np.full(len(members), np.nan) for name in ("p", "p_fine", "threshold")}
 
     def null(tests: np.ndarray, side: int, *limits: int) -> lookalikes.Null:
         vectors = fit.vectors[tests][:, [*range(size), size + 1 - side]]
-        used, replaced = None if fit.used is None else fit.used[tests], members[tests, size + side]
-        return study.lookalikes.null(study.series, replaced, units[tests], vectors, used, fit.pcor[tests], *limits)
+        level, replaced = None if fit.level is None else fit.level[tests], members[tests, size + side]
+        return study.lookalikes.null(study.series, replaced, units[tests], vectors, level, fit.pcor[tests], *limits)
 
-    for sides in ((1,), (1, 0)):
-        tests = np.flatnonzero(~np.isnan(fit.pcor) & ((layers[:, 0] == layers[:, 1]) == (len(sides) == 2)))
-        nulls = [null(tests, side, keep) for side in sides]
-        # With too few look-alikes nothing could be refuted.
-        enough = np.mean([1 / (1 + each.size) for each in nulls], axis=0) <= options.alpha + 1e-12
-        out["p"][tests] = out["p_fine"][tests] = np.where(enough, np.mean([each.p for each in nulls], axis=0), np.nan)
-        if full:
-            out["threshold"][tests] = lookalikes.threshold(nulls, options.alpha)
-    small = np.flatnonzero((out["p"] <= _SMALL) & (layers[:, 1] - layers[:, 0] == 1) & full)
-    out["p_fine"][small] = null(small, 1, 0, len(study.ids)).p
+    tests = np.flatnonzero(~np.isnan(fit.pcor))
+    nulls = [null(tests, side, keep) for side in (0, 1)]
+    # With too few look-alikes nothing could be refuted.
+    enough = np.mean([1 / (1 + each.size) for each in nulls], axis=0) <= options.alpha + 1e-12
+    out["p"][tests] = out["p_fine"][tests] = np.where(enough, np.mean([each.p for each in nulls], axis=0), np.nan)
+    if full:
+        out["threshold"][tests] = lookalikes.threshold(nulls, options.alpha)
+        small = np.flatnonzero((out["p"] <= _SMALL) & (layers[:, 1] - layers[:, 0] == 1))
+        out["p_fine"][small] = np.mean([null(small, side, 0, len(study.ids)).p for side in (0, 1)], axis=0)
     return out
 
 

@@ -143,6 +143,11 @@ def test_signal_gives_its_exact_mean_in_every_format(lab, long, monkeypatch):
     assert list(data["signal"].values[:6, 0]) == [0.2, 0.45, -0.6, -1, -0.4, 0]
 
 
+def test_a_bigwig_record_across_two_stretches_counts_once(lab):
+    pybigtools.open(str(lab.folder / "a.bw"), "w").write({"chr1": 50_000}, [("chr1", 0, 50_000, 2.0)])
+    assert lab.values("a.bw", "chr1 10 20\nchr1 40000 40020\n") == [2, 2]
+
+
 def test_yus_rule_for_binned_counts(lab):
     lab.text("a.wig", "fixedStep chrom=chr1 start=0 step=400 span=400\n10\n6\n")
     lab.text("a.bg", "chr1\t0\t400\t10\nchr1\t400\t600\t6\nchr1\t600\t650\t1\n")

@@ -204,6 +204,7 @@ def with_column(column):
     [
         (with_column(np.ones(3000)), {}, "only one level of q"),
         (with_column(np.arange(3000)), {"discretise": "none"}, r"q \(3000\)"),
+        (with_column(np.exp(chain_and_collider()["signal"].values[:, 0])), {}, "a and q rank the rows alike"),
         (chain_and_collider(), {"require": ["a,b", "b,c", "c,a"]}, "cycle through a, b, c"),
         (chain_and_collider(), {"require": "a,b", "forbid": "*,b"}, "both required and forbidden"),
         (chain_and_collider(), {"require": "*,b", "max_parents": 2}, "more required parents"),

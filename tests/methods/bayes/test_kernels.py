@@ -206,6 +206,7 @@ def test_taming_follows_its_definition_and_ignores_units():
 
 
 def test_other_cuts():
+    assert levels_of(np.append(np.linspace(-1, 1, 149), 1e4)).rows.min() > 30
     assert list(levels_of(np.arange(90.0) ** 3, "quantile").rows) == [30, 30, 30]
     assert list(levels_of(np.array([0, 0, 5, 1e9])).low) == [0, 5, 1e9]
     assert len(levels_of(np.append(np.zeros(5000), [1, 2, 9, 10])).rows) == 3

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.interpolate import CubicSpline
 
 from histnet_dask.methods.units import permuting
-from histnet_dask.methods.units.correlating import balanced, condition, inverse_balanced
+from histnet_dask.methods.units.correlating import Gaps, balanced, condition, inverse_balanced
 from histnet_dask.methods.units.design import Design, dynamical_weights, normalised
 from histnet_dask.methods.units.lookalikes import strata
 from histnet_dask.methods.units.normality import lilliefors, normality
@@ -78,7 +78,7 @@ def test_against_longitudinal(shared):
     np.testing.assert_allclose(design.weights, weights["weight"], atol=1e-15)
     series, (a, b) = design.vectors(data.values[:, 2:].T), np.triu_indices(58, 1)
     members = np.array([[*np.delete(range(58), pair), *pair] for pair in zip(a, b, strict=True)])
-    fit = condition(series, members, False)
+    fit = condition(series, members)
     np.testing.assert_allclose(fit.r, cor.iloc[:, 1:].values[a, b], atol=1e-12)
     np.testing.assert_allclose(fit.pcor, pcor.iloc[:, 1:].values[a, b], atol=1e-11)
 
@@ -92,7 +92,7 @@ def test_the_kernel_gives_all_the_authors_numbers(shared):
         pd.concat([atac, rna]),
     )
     members = np.column_stack([both.index.get_indexer(golden[name]) for name in ("peak", "gene1", "gene2")])
-    fit = condition(DESIGN.vectors(both.to_numpy()), members, False, matrix=True)
+    fit = condition(DESIGN.vectors(both.to_numpy()), members, matrix=True)
     assert len(golden) == 8629
     np.testing.assert_allclose(fit.pcor, golden["partial_r"], atol=1e-9, rtol=0)
     np.testing.assert_array_equal(balanced(fit.correlations), golden["balanced"])
@@ -105,7 +105,9 @@ def test_what_is_untestable():
     series = Design(np.full(6, np.nan), np.arange(6)).vectors(series)
 
     def pcor(*members):
-        return condition(series, np.array([members]), 8 in members).pcor[0]
+        return condition(
+            series, np.array([members]), Gaps(~np.isnan(series), np.ones(6)) if 8 in members else None
+        ).pcor[0]
 
     assert np.isnan([pcor(0, 1, 2, 3, 4), pcor(0, 1, 5, 4), pcor(0, 6, 4), pcor(0, 3, 8)]).all()
     assert pcor(0, 1, 5, 6, 3, 4) == pytest.approx(pcor(0, 1, 3, 4))
@@ -222,3 +224,9 @@ def test_enrichment_is_fishers_test():
     assert len(expected) == 3
     np.testing.assert_allclose(10 ** found["log10_p"], expected, rtol=1e-9)
     np.testing.assert_allclose(10 ** found["log10_q"], stats.false_discovery_control(expected), rtol=1e-9)
+
+
+def test_depth_is_evened_out_among_mostly_silent_genes():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(np.repeat([0.05, 500], [2000, 1000])[:, None] * np.tile([1, 2, 4], 3))
+    assert np.ptp(normalised(counts.astype(float))[0][2000:].mean(axis=0)) < 0.05

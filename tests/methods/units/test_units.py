@@ -65,12 +65,9 @@ def test_p_values_against_the_plain_version(read, cohort):
         x, y = values.loc[[test.x, test.y]].values
         layers, used = test.kind.split("-"), ~np.isnan([x, y, *given]).any(axis=0)
         nulls = []
-        for stays, layer in [(x, layers[1]), (y, layers[0])][: 1 + (layers[0] == layers[1])]:
-            others = [
-                np.where(used, v, np.nan)
-                for v in truth.layers[layer].drop(own, errors="ignore").values
-                if not np.isnan(v[used]).any()
-            ]
+        for stays, layer in ((x, layers[1]), (y, layers[0])):
+            others = truth.layers[layer].drop(own, errors="ignore")
+            others = np.where(used, others.T.fillna(others.mean(axis=1)).T, np.nan)
             nulls.append(np.abs([plain_pcor(stays, other, given, weights) for other in others]))
 
         def p(size, nulls=nulls):
@@ -304,3 +301,18 @@ def test_commands_and_a_query_by_unit(histnet, store, tmp_path, monkeypatch):
     monkeypatch.setattr(CheckedEntry, "chunk", lambda self, key: keys.append(key) or read(self, key))
     assert list(query(store, "units/s/tests", where="unit == 'SIM00030' and p > 0")["x"]) == list(expected["x"]) != []
     assert len({key.split("/")[-1] for key in keys}) <= 2
+
+
+@pytest.mark.parametrize("harm", ["lacking time", "gaps", "cohort"])
+def test_calibration_with_missing_values(read, harm):
+    rng, truth = np.random.default_rng(0), simulate_series(700, "white", 7)
+    if harm == "cohort":
+        truth = changed(truth, lambda name, t: t.set_axis([f"subject{i}" for i in range(18)], axis=1))
+    if harm == "lacking time":
+        truth = changed(truth, lambda name, t: t.loc[:, ~t.columns.str.startswith("t6h")] if name == "rna" else t)
+    else:
+        truth = changed(truth, lambda name, t: t.mask(rng.random(t.shape) < (0.15 if name == "protein" else 0.03)))
+    tests = frame(units(read(truth))["tests"])
+    assert (tests["verdict"] == "untestable").groupby(tests["kind"]).mean().max() < 0.25
+    tests = tests[tests["verdict"] != "untestable"]
+    assert (tests["verdict"] == "violated").groupby(tests["kind"]).mean().between(0.02, 0.075).all()
