@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import Any
 
-from histnet_dask.cli import bayes, data, demo, spcn, units  # noqa: F401
+from histnet_dask.cli import bayes, data, spcn, study, units  # noqa: F401
 from histnet_dask.cli.app import app, tell
 from histnet_dask.errors import HistnetError
 

@@ -1,4 +1,4 @@
-"""Commands for Bayesian networks."""
+"""Commands for Bayesian networks and profiles."""
 
 from typing import Annotated, Any
 
@@ -6,6 +6,7 @@ import typer
 
 from histnet_dask.cli.app import JointLabel, Label, NameArgument, StoreArgument, command, tell
 from histnet_dask.options.bayes import BayesOptions, SettingsOptions
+from histnet_dask.options.profiles import ProfilesOptions
 
 
 @command("bayes", BayesOptions, placed=True)
@@ -18,6 +19,17 @@ def bayes(store: StoreArgument, name: NameArgument, options: dict[str, Any], lab
     tell(summaries.bayesian_network(run_bayes(store, name, label, options)))
     tell(f"Saved as bayes/{label}. To list the stable edges:")
     tell(summaries.command("query", store, f"bayes/{label}/edges", "--where", "consensus or undirected"))
+
+
+@command("profiles", ProfilesOptions, placed=True)
+def profiles(store: StoreArgument, name: NameArgument, options: dict[str, Any], label: Label = None) -> None:
+    """Cluster regions and marks by their profiles, and test gene sets in the clusters."""
+    from histnet_dask.methods.profiles.analysis import profiles
+    from histnet_dask.render import summaries
+    from histnet_dask.study.analyses import analyse
+
+    tell(summaries.profiles(analyse("profiles", profiles, store, name, label or name, options)))
+    tell(f"Saved as profiles/{label or name}")
 
 
 @command("bayes-settings", SettingsOptions, placed=True)

@@ -1,5 +1,6 @@
 """Transcripts and genes, from GTF, GFF3, BED, refGene, refFlat or genePred. Coordinates become 0-based here."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.ids import plain_id
 from histnet_dask.ingest.links import Features, read_partners
+from histnet_dask.ingest.numbers import looks_numeric
 from histnet_dask.ingest.positional import Rows, head_of, rows_of
 
 #: Transcripts of one name that lie further apart than this are copies, and each is a gene.
@@ -48,6 +50,12 @@ def tss_of(table: pd.DataFrame) -> np.ndarray:
 def _bed(rows: Rows) -> tuple[pd.DataFrame, pd.DataFrame]:
     width, (starts, ends) = len(rows.first), rows.interval(1, 2)
     chrom = rows.strings(0)
+    rows.fault(np.isin(chrom, ["", "Total", "total", "TOTAL", "Sum"]), "has no chromosome")
+    width = (
+        min(width, 11)
+        if width >= 12 and not re.fullmatch(r"\d+ \d+ \d+ [\d,]+ [\d,]+", " ".join(rows.first[6:8] + rows.first[9:12]))
+        else width
+    )
     names = rows.strings(3) if width > 3 else np.full(len(rows), ".", object)
     for i in np.flatnonzero((names == ".") | (names == "")):
         names[i] = f"{chrom[i]}:{starts[i]}-{ends[i]}"
@@ -173,6 +181,9 @@ def _gff3(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows = rows.assign(transcript=rows["id"].where(whole, rows["parent"]))[whole | (part & ~root)]
     parent = rows["transcript"].map(named["parent"]).fillna("")
     gene = parent.where(parent != "", rows["transcript"])
+    # A miRNA belongs to its primary transcript, and that to the gene.
+    above = gene.map(named["parent"]).fillna("")
+    gene = above.where(above != "", gene)
     biotype = rows["biotype"].mask((rows["biotype"] == "") & (rows["kind"] == "mRNA"), "protein_coding")
     table, exons = _assembled(
         rows.assign(gene=gene, symbol=gene.map(named["symbol"]).fillna(""), biotype=biotype.where(~part, ""))
@@ -188,10 +199,10 @@ def _gff3(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def read_annotation(path: Path, genes: Path | None = None) -> Annotation:
     """The format is told from the columns. `genes` gives transcripts their genes, in place of the file's own."""
-    first = head_of(path).first
-    whole = [cell.replace(".", "").replace("e+", "").isdigit() for cell in first] + [False] * 12
+    head = head_of(path)
+    first, whole = head.first, [*map(looks_numeric, head.first), *[False] * 12]
     if len(first) >= 9 and whole[3] and whole[4] and first[6] in "+-.?" and not whole[2]:
-        table, exons = (_gff3 if "=" in first[8].split(";")[0] else _gtf)(path)
+        table, exons = (_gff3 if any(re.match(r'"?\w+=', cell) for cell in head.strings(8)) else _gtf)(path)
     elif (len(first) >= 10 and (first[2] in "+-" or first[3] in "+-")) or (whole[1] and whole[2]):
         parts = [
             (_bed if (whole[1] and whole[2] and first[3:4] not in (["+"], ["-"])) or len(first) < 10 else _gene_pred)(

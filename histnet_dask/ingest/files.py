@@ -28,12 +28,17 @@ def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
         raise
     except UnicodeDecodeError:
         raise HistnetError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 or, if it is compressed, end its name in .gz."
+            f"{path} is not UTF-8 text. Save it as text in UTF-8 or, if it is compressed, end its name in .gz."
         ) from None
     except PermissionError:
         raise HistnetError(f"{path} cannot be read: permission denied.") from None
     except (OSError, EOFError, pa.ArrowException, *faults) as error:
         raise HistnetError(f"{path} is damaged, cut short or not what its name says ({error}).") from None
+    except BaseException as error:
+        # Readers written in Rust raise this, which is no Exception, and which no module exports.
+        if type(error).__name__ == "PanicException":
+            raise HistnetError(f"{path} is damaged ({error}).") from None
+        raise
 
 
 def open_text(path: Path) -> TextIO:

@@ -33,7 +33,7 @@ class Genes:
             for key in map(_key, own):
                 if key.lower() not in MISSING:
                     self._index.setdefault(key, set()).add(i)
-        self._examples = list(self._index)[:3]
+        self._own, self._examples = set(self._index), list(self._index)[:3]
         for path in id_maps:
             self._add_map(path)
 
@@ -54,6 +54,14 @@ class Genes:
         )
         # A name that already finds something keeps its meaning.
         self._index = added | self._index
+
+    def synonyms(self, most: int) -> list[str]:
+        """For each thing, the shortest of the names that the id maps gave it, joined by semicolons."""
+        names: list[list[str]] = [[] for _ in range(self.count)]
+        for key in sorted(self._index.keys() - self._own, key=lambda key: (key.isdigit(), len(key), key)):
+            for i in self._index[key]:
+                names[i].append(key)
+        return [";".join(own[:most]) for own in names]
 
     def find(self, names: Iterable[str]) -> np.ndarray:
         return np.array(sorted(set().union(*(self._index.get(_key(name), ()) for name in names))), np.int64)

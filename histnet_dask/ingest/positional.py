@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.files import open_text, reading
-from histnet_dask.ingest.numbers import as_numbers
+from histnet_dask.ingest.numbers import as_numbers, looks_numeric
 
 _BATCH_CHARACTERS = 2**23
 _SKIPPED = r"^(#|(track|browser)([ \t]|$)|[\s,;]*$)"
@@ -66,7 +66,12 @@ class Rows:
         return values
 
     def integers(self, j: int) -> np.ndarray:
-        values = self.numbers(j)
+        values, text = self.numbers(j), self.text(j)
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            # 9.000 is nine thousand as some spreadsheets write it.
+            values = np.where(
+                pc.match_substring_regex(text, r"\.\d{3}$").to_numpy(zero_copy_only=False), np.nan, values
+            )
         self.fault(~(np.abs(values) < 2**38) | (values != np.rint(values)), f"has no position in column {j + 1}")
         return values.astype(np.int64)
 
@@ -107,23 +112,29 @@ class Rows:
 
 def rows_of(path: Path, characters: int = _BATCH_CHARACTERS) -> Iterator[Rows]:
     """Batches of rows, cut at tabs or else at spaces, semicolons or commas. Titles and a header are passed over."""
-    separator = None
+    separator, before = None, 0
     for lines, numbers in lines_of(path, characters):
         if separator is None:
-            head = lines[:10].to_pylist()
-            start = next(
-                (i for i, line in enumerate(head) if re.search(r'[\s;,]"?\d[\d.e+]*"?([\s;,]+"?-?\d|[\s;,]*$)', line)),
-                0,
-            )
-            separator = "\t" if "\t" in head[start] else [*re.findall("[ ;,]", head[start]), " "][0]
-            widths = [len(line.split(None if separator == " " else separator)) for line in head]
-            start = next((i for i in range(start, len(head)) if widths[i] >= min(3, widths[-1])), start)
+            start, separator, before = _layout(lines[:10].to_pylist())
             lines, numbers = lines[start:], numbers[start:]
-        yield Rows(
-            path, pc.ascii_split_whitespace(lines) if separator == " " else pc.split_pattern(lines, separator), numbers
-        )
+        cells = pc.ascii_split_whitespace(lines) if separator == " " else pc.split_pattern(lines, separator)
+        yield Rows(path, pc.list_slice(cells, before) if before else cells, numbers)
     if separator is None:
         raise HistnetError(f"{path} has no records.")
+
+
+def _layout(head: list[str]) -> tuple[int, str, int]:
+    """The first record's line, the separator, and how many columns, such as a row index, a header puts before chrom."""
+    separator = "\t" if "\t" in head[-1] else [*re.findall("[ ;,]", head[-1]), " "][0]
+    rows = [[cell.strip(' "') for cell in line.split(None if separator == " " else separator)] for line in head]
+    filled = [sum(map(bool, cells)) for cells in rows]
+    start = next(
+        (i for i, cells in enumerate(rows) if filled[i] >= min(3, filled[-1]) and any(map(looks_numeric, cells))), 0
+    )
+    named = [j for j, name in enumerate(rows[start - 1]) if re.fullmatch(r"(?i)chr|chrom(osome)?|seqnames?", name)]
+    if start and named and [name.lower()[-5:] for name in rows[start - 1][named[0] + 1 :][:1]] == ["start"]:
+        return start, separator, named[0] + (len(rows[start - 1]) == len(rows[start]) - 1)
+    return start, separator, 0
 
 
 def head_of(path: Path) -> Rows:

@@ -53,12 +53,19 @@ def read_quantities(path: Path, column: str = "", hints: tuple[str, ...] = ()) -
     if not id_column:
         raise HistnetError(f"{path} has no column of ids to join by.")
     asked = [name for hint in (column, *hints) for name in variables if name.lower() == hint.lower()][:1]
-    if not asked and len({re.sub(r"\d{1,2}$", "", name) for name in variables}) > 1:
+    stem = re.sub(r"1$", "", variables[0])
+    replicates = variables == [f"{stem}{i + 1}" for i in range(len(variables))] and not re.search(
+        r"(?i)day|time|^[td]$", stem
+    )
+    if not asked and len(variables) > 1 and not replicates:
         raise HistnetError(
             f"{path} has several columns of values ({listing(variables)}). Name one in the sheet's 'column'."
         )
     taken = asked or variables
-    values, what = data["signal"].sel(variable=taken).values.astype(float).mean(axis=1), listing(taken)
+    values, what = (
+        pd.DataFrame(data["signal"].sel(variable=taken).values, dtype=float).mean(axis=1).to_numpy(),
+        listing(taken),
+    )
     if data.attrs["tool"] == "featureCounts":
         values, what = 1000 * values / data["length"].values, f"{what} per kb"
     ids = [str(name).split("|")[0] for name in data[id_column].values]

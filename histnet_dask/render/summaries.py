@@ -154,6 +154,12 @@ def p_value(log10: float, letter: str = "p") -> str:
     return f"{letter} = {10**log10:.2g}" if log10 > -300 else f"{letter} < 1e-300"
 
 
+def stable_edges(result: xr.DataTree) -> pd.DataFrame:
+    """The consensus arrows, and each undirected edge once."""
+    edges = frame(result["edges"]).query("consensus or undirected")
+    return edges[~pd.Series(map(frozenset, edges[["source", "target"]].values), edges.index, object).duplicated()]
+
+
 def bayesian_network(result: xr.DataTree) -> str:
     facts, edges, best = result.attrs, frame(result["edges"]), frame(result["best"])
     options = facts["options"]
@@ -193,10 +199,7 @@ def bayesian_network(result: xr.DataTree) -> str:
             f"A trial agrees on {point['arrows']:.1f} arrows, and a shuffled copy on {null:.1f} "
             f"(p = {facts['null_p']:.2g})"
         )
-    undirected = edges[edges["undirected"]]
-    undirected = undirected[
-        ~pd.Series(map(frozenset, undirected[["source", "target"]].values), undirected.index).duplicated()
-    ]
+    undirected = stable_edges(result).query("undirected")
     for noun, link, found in (("arrow", "->", edges[edges["consensus"]]), ("undirected edge", "–", undirected)):
         strongest = found.sort_values("pcor", key=abs, ascending=False, kind="stable")[:_SHOWN]
         shown = [
@@ -226,3 +229,28 @@ def settings(result: xr.DataTree) -> str:
         for row in rows.itertuples()
     ]
     return "\n".join(["Stability of each setting (1 is perfect)", *aligned(shown)])
+
+
+def profiles(result: xr.DataTree) -> str:
+    facts, marks = result.attrs, frame(result["marks"]).groupby("group")["name"].agg(listing)
+    lines = [rows_used(facts), f"{facts['kept']:,} of them have 3 non-zero marks or more", *facts["notes"]]
+    if facts["clustered"] < facts["kept"]:
+        lines.append(
+            f"Clustered a seeded sample of {facts['clustered']:,}, and assigned the rest to the nearest subcluster"
+        )
+    lines += [f"Marks, group {group}: {names}" for group, names in marks.items()]
+    rows = [
+        [
+            g.cluster,
+            count(g.regions, "region"),
+            f"mean log2 expression {g.expression:.2f}, {p_value(g.log10_p)}" * bool(facts["expression"]),
+        ]
+        for g in frame(result["clusters"]).query("cluster.str.len() == 1").itertuples()
+    ]
+    lines += aligned(rows)
+    if "enrichment" in result.children:
+        found = frame(result["enrichment"])
+        lines.append(
+            f"{count(found['set'][10 ** found['log10_q'] <= 0.05].nunique(), 'gene set')} enriched in some cluster, with q ≤ 0.05"
+        )
+    return "\n".join(lines)

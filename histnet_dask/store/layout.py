@@ -111,6 +111,10 @@ class Store:
         return cls(Path(path))
 
     @property
+    def name(self) -> str:
+        return Path(os.path.abspath(self.path)).name
+
+    @property
     def _work(self) -> Path:
         return self.path / ".work"
 
@@ -216,6 +220,15 @@ class Store:
 
     def attributes(self, entry: str) -> dict[str, Any]:
         return read_attributes(self.folder(entry))
+
+    def ledger(self, entry: str) -> dict[str, Any] | None:
+        """What `histnet run` noted when it made this entry; None if it did not make it."""
+        kind, name = entry.split("/", 1)
+        return read_attributes(self.path / kind).get("run", {}).get(name)  # type: ignore[no-any-return,unused-ignore]
+
+    def note(self, entry: str, record: dict[str, Any]) -> None:
+        kind, name = entry.split("/", 1)
+        _write_group(self.path / kind, {"run": read_attributes(self.path / kind).get("run", {}) | {name: record}})
 
     def stale_inputs(self, entry: str) -> list[str]:
         """The entries that have changed or gone since this result was made from them."""

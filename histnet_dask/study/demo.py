@@ -1,4 +1,4 @@
-"""The demo: a simulated study from its files to its networks, scored against the truth."""
+"""The demo: a simulated study from its files to its report, scored against the truth."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,13 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.ingest.table import import_table
-from histnet_dask.render import summaries
-from histnet_dask.simulate.marks import CORE, Truth, cell_types
-from histnet_dask.stats.tables import frame
-from histnet_dask.study.spcn import run_compare, run_spcn
+from histnet_dask.simulate.marks import CORE, Truth
+from histnet_dask.simulate.study import write_study
+from histnet_dask.store.query import query
+from histnet_dask.study.running import run_study
+from histnet_dask.study.studyfile import read_study
 
-_GENES = 12_000
+_GENES, _UNITS = 5000, 1000
+_NOTICE_TEXT = (
+    f"This data is simulated: {_GENES:,} promoters in 3 cell types and {_UNITS:,} units, from known networks."
+)
 _NOTICE = "SIMULATED.txt"
 
 
@@ -22,20 +25,24 @@ def run_demo(folder: Path, seed: int) -> Iterator[str]:
         raise HistnetError(f"{folder} holds other files. Give the demo a new or an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _NOTICE).write_text("`histnet demo` simulated everything here, and replaces it when run again.\n")
-    store, study = folder / "study.zarr", cell_types(_GENES, seed)
-    yield f"This data is simulated: {_GENES:,} promoters in {len(study)} cell types, from a known network.\n"
-    for name, cell_type in study.items():
-        cell_type.table.to_csv(folder / f"{name}.tsv", sep="\t", index=False)
-        import_table(store, name, folder / f"{name}.tsv", expression="mRNA", force=True)
-        edges = frame(run_spcn(store, name, name, {"seed": seed})["edges"])
-        yield f"{name:<9} {_score(edges[edges['kept']], cell_type.truth)}"
-    comparison = run_compare(store, list(study), "cell-types", {"seed": seed})
-    pairs = frame(comparison["consensus"])
-    yield f"consensus {_score(pairs[pairs['consensus']], CORE)}\n"
-    yield summaries.comparison(comparison)
-    yield f"\nThe store is {store}. Try:"
-    yield summaries.command("show", store)
-    yield summaries.command("query", store, "spcn/stem/edges", "--where", "kept", "--columns", "a,b,pcor,low,high")
+    yield _NOTICE_TEXT
+    truth, last = write_study(folder, _GENES, _UNITS, seed), ""
+    study = read_study(folder / "study.toml")
+    for said in run_study(study, notice=_NOTICE_TEXT):
+        if last:
+            yield last
+        last = said
+    yield "\n== Against the simulated truth"
+    for name, cell_type in truth.cell_types.items():
+        yield f"{name:<9} {_score(query(study.store, f'spcn/{name}/edges', where='kept'), cell_type.truth)}"
+    yield f"consensus {_score(query(study.store, 'compare/cell-types/consensus', where='consensus'), CORE)}"
+    edges, stars = (query(study.store, f"units/activation/{table}") for table in ("candidates", "dominant"))
+    extra, dominant = truth.series.extra, set(truth.series.dominant.values())
+    yield (
+        f"units     found {len(extra & set(zip(edges['x'], edges['y'], strict=True)))} of the {len(extra)} planted edges, "
+        f"and {len(dominant & set(stars['dominant']))} of the {len(dominant)} dominant transcripts"
+    )
+    yield last
 
 
 def _score(edges: pd.DataFrame, truth: Truth) -> str:

@@ -61,6 +61,8 @@ def run_compare(path: StorePath, names: Sequence[str], label: str, options: dict
             if len(used := {own[shared] for _, own in members.values() if shared in own}) == 1:
                 options = options | {shared: used.pop()}
         comparison = compare(members, **options)
+        for name, (source, _) in members.items():
+            comparison.attrs["networks"][name]["data"] = source.name
         inputs = [
             *(f"data/{name}" for name in sources),
             *(f"spcn/{name}" for name in names if name in results),

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from histnet_dask.compute.graph import constant, run, task
+from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.count.columns import Column, Sums
 from histnet_dask.ingest.count.expression import loci_of
 from histnet_dask.ingest.count.genome import no_common_chromosome
 from histnet_dask.ingest.count.plan import Plan
 from histnet_dask.ingest.count.sheet import Entry
-from histnet_dask.ingest.count.tallying import tally_part
+from histnet_dask.ingest.count.tallying import is_binned, tally_part
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM
 from histnet_dask.store.schema.data import DROPPED
@@ -30,7 +31,8 @@ class Counted:
         parts: list[Any] = [
             (Path(f"{stem}-{j}"), *done["rows"][j]) for entry in entries for stem, done in self.parts[entry]
         ]
-        averaged = len(entries) if entries[0].kind == "signal" and not self.plan.options.binned else 0
+        track = entries[0].track
+        averaged = len(entries) if track and not track.is_reads and not is_binned(track, self.plan.options) else 0
         return Sums(parts, averaged, self.plan.unaligned(entries))
 
     def column(self, entries: list[Entry], j: int) -> Column:
@@ -46,7 +48,8 @@ class Counted:
         assert plan.targets.exons is not None
         (exons, locus), sums = plan.targets.exons, self._sums(entries, 0)
         lengths = np.bincount(locus, exons.ends - exons.starts)
-        per_kb = np.append(1000 * sums.total(np.arange(len(lengths))) / np.maximum(lengths, 1), np.nan)
+        unit = 1000 if entries[0].track and entries[0].track.is_reads else 1 / len(entries)
+        per_kb = np.append(unit * sums.total(np.arange(len(lengths))) / np.maximum(lengths, 1), np.nan)
         per_kb[locus[np.isin(exons.starts // CHROM, sums.unknown)]] = np.nan
         return per_kb[loci_of(plan.regions[j], plan.annotation, plan.options.per, entries[0])]
 
@@ -75,7 +78,7 @@ class Counted:
             names = sorted(seen) or (entry.track.sizes if entry.track.format == "bigWig" else None) or []
             raise no_common_chromosome(entry.track, names, [regions.chromosomes[i] for i in empty])
         if not any(done["rows"][0 if entry.kind == "exons" else j][1] for _, done in self.parts[entry]):
-            return "nothing in any region"
+            raise HistnetError(f"{entry.path} has nothing in any region. Check its assembly, or take it off the sheet.")
         share = bases[empty].sum() / bases.sum()
         return f"nothing on {len(empty)} chromosomes that hold {share:.0%} of the regions" if share > 0.05 else ""
 

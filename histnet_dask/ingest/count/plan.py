@@ -1,5 +1,6 @@
 """What a count will read, with every file's header checked before any is counted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,8 +25,6 @@ from histnet_dask.store.writing import fingerprint
 
 #: A bigWig is read in stretches that hold regions, joined across gaps this small.
 _GAP = 10_000
-#: Stretches reach this far past their regions, so that a bin at a region's edge is read whole.
-_MARGIN = 2000
 _READING = {"min_mapq", "duplicates", "extend", "max_fragment", "binned", "per"}
 
 
@@ -95,8 +94,11 @@ def make_plan(sheet: Path, options: CountOptions) -> Plan:
             ):
                 raise no_common_chromosome(track, track.sizes, own)
     places = [_on_all(each.places, len(chromosomes.names)) for each in regions]
-    blacklist = _blacklist(options.blacklist, chromosomes) if options.blacklist else None
-    wanted = _stretches(places, chromosomes) if any(track.format == "bigWig" for track in tracks) else {}
+    blacklist = _blacklist(options.blacklist, chromosomes, set(lengths)) if options.blacklist else None
+    # A run of bins must be read from its start, and RNA in the exons.
+    whole_genome = Bins(np.full(len(chromosomes.names), 2**32 - 1), 1)
+    needed = [whole_genome] if options.binned else [*places, *(exons[:1] if exons else ())]
+    wanted = _stretches(needed, chromosomes) if any(track.format == "bigWig" for track in tracks) else {}
     targets = Targets(chromosomes.numbers, lengths, places, exons, blacklist, wanted, options)
     plan = Plan(sheet, options, cell_types, annotation, regions, targets)
     _ = plan.tables
@@ -127,18 +129,26 @@ def _exons(
     return expression.merged_exons(annotation, options.per, chromosomes)
 
 
-def _blacklist(path: Path, chromosomes: Chromosomes) -> Intervals | None:
+def _blacklist(path: Path, chromosomes: Chromosomes, known: set[str]) -> Intervals | None:
     starts, ends = list[np.ndarray](), list[np.ndarray]()
+    own = set[str]()
     for rows in rows_of(path):
+        own |= set(rows.strings(0))
         chrom = np.array([chromosomes.numbers.get(plain_chromosome(name), -1) for name in rows.strings(0)])
         for places, side in zip((starts, ends), rows.interval(1, 2), strict=True):
             places.append((chrom * CHROM + side)[chrom >= 0])
+    if not set(map(plain_chromosome, own)) & {*known, *chromosomes.numbers}:
+        raise HistnetError(
+            f"The blacklist {path} ({listing(sorted(own), 3)}) has no chromosome of the regions or the tracks."
+        )
     return Intervals(*merged(np.concatenate(starts), np.concatenate(ends))) or None
 
 
-def _stretches(places: list[Intervals | Bins], chromosomes: Chromosomes) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def _stretches(
+    places: Sequence[Intervals | Bins], chromosomes: Chromosomes
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     starts, ends = (np.concatenate(each) for each in zip(*(own.covered(_GAP) for own in places), strict=True))
     starts, ends = merged(starts, ends, _GAP)
     cuts = np.searchsorted(starts, np.arange(1, len(chromosomes.names)) * CHROM)
     pieces = zip(chromosomes.numbers, np.split(starts % CHROM, cuts), np.split(ends % CHROM, cuts), strict=True)
-    return {name: (np.maximum(low - _MARGIN, 0), high + _MARGIN) for name, low, high in pieces}
+    return {name: (low, high) for name, low, high in pieces}

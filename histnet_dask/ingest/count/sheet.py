@@ -13,12 +13,13 @@ from histnet_dask.store.layout import check_name
 _COLUMNS = {
     "file": "file_?name|path|file_?path",
     "mark": "target|factor|antibody",
-    "cell_type": "cell|celltype|cell_line|tissue",
+    "cell_type": "cells?|cell_?(types?|lines?)|tissue|biosample.*",
     "replicate": "rep",
     "role": "",
     "format": "",
     "column": "",
 }
+_TAKEN = {"chrom", "start", "end", "strand", "tss", "gene", "symbol", "transcript", "name", "region_number"}
 _ROLES = ("mark", "control", "expression")
 
 
@@ -39,7 +40,7 @@ class Entry:
         """How its values are had: `reads`, `signal`, `exons` or `table`."""
         if self.track is None:
             return "table"
-        return "signal" if not self.track.is_reads else "exons" if self.role == "expression" else "reads"
+        return "exons" if self.role == "expression" else "reads" if self.track.is_reads else "signal"
 
 
 def sheet_rows(path: Path) -> list[tuple[str, dict[str, str], Path]]:
@@ -69,6 +70,10 @@ def read_entries(path: Path) -> dict[str, dict[str, list[Entry]]]:
         role, stated = row.get("role", "").lower() or "mark", row.get("format", "")
         if role not in _ROLES:
             raise HistnetError(f"{where}: the role {row['role']!r} is none of {listing(_ROLES)}.")
+        if row["mark"] in _TAKEN:
+            raise HistnetError(
+                f"{where}: {row['mark']!r} names a column that describes regions. Name the mark otherwise."
+            )
         table = role == "expression" and not track_format(file, stated)
         track = None if table else open_track(file.absolute(), stated)
         entry = Entry(
@@ -81,7 +86,7 @@ def read_entries(path: Path) -> dict[str, dict[str, list[Entry]]]:
         for other_entry in marks.get(entry.mark, []):
             if (other_entry.path, other_entry.column) == (entry.path, entry.column):
                 raise HistnetError(f"{where}: {file} is listed twice for {entry.mark}.")
-            if (other_entry.kind, other_entry.role) != (entry.kind, role):
+            if len({(e.kind, e.role, e.track and e.track.is_reads) for e in (entry, other_entry)}) > 1:
                 raise HistnetError(
                     f"{where}: {file.name} ({entry.kind}, {role}) and {other_entry.path.name} ({other_entry.kind}, "
                     f"{other_entry.role}) cannot be merged as replicates of {entry.mark}."

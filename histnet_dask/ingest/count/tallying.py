@@ -113,6 +113,10 @@ def _outside(batch: Batch, blacklist: Intervals) -> Batch:
     )
 
 
+def is_binned(track: Track, options: CountOptions) -> bool:
+    return options.binned and track.format in ("bedGraph", "wig", "bigWig")
+
+
 def _as_bins(batch: Batch, width: int) -> Batch:
     """Yu's bins: a record is a run of bins that each hold its count, and a bin of 400 is two with half each."""
     assert batch.values is not None
@@ -128,10 +132,17 @@ def _as_bins(batch: Batch, width: int) -> Batch:
     )
 
 
-def _bin_width(batch: Batch) -> int:
-    """The greatest width that the first records are runs of. A chromosome's last bin may be short."""
-    lengths = (batch.ends - batch.starts)[:-1][batch.chrom[1:] == batch.chrom[:-1]]
-    return int(np.gcd.reduce(lengths if len(lengths) else batch.ends - batch.starts)) or 1
+def _bin_width(batch: Batch, track: Track) -> int:
+    """The width that most of the first records are runs of. A chromosome's last bin may be short."""
+    lengths = (batch.ends - batch.starts)[batch.ends > batch.starts]
+    widths = [
+        *np.unique(lengths)[:20].tolist(),
+        *filter(lambda common: common >= 10, [int(np.gcd.reduce(lengths[:-1]))]),
+    ]
+    share, width = max((float(np.mean(lengths % width == 0)), width) for width in widths)
+    if share < 0.6:
+        raise HistnetError(f"{track.path} is not in bins of one width, as --binned needs.")
+    return int(width)
 
 
 def _add_up(
@@ -139,8 +150,8 @@ def _add_up(
 ) -> list[_Sums]:
     sums, width = [_Sums() for _ in targets.regions], 0
     for batch in batches:
-        if targets.options.binned and not track.is_reads and len(batch.starts):
-            width = width or _bin_width(batch)
+        if is_binned(track, targets.options) and (batch.ends > batch.starts).any():
+            width = width or _bin_width(batch, track)
         batch = _placed(batch, track, targets, tally, seen)
         batch = _as_bins(batch, width) if width else batch
         if targets.blacklist and batch.values is not None:
@@ -164,7 +175,7 @@ def _add_up(
 def _add_up_exons(
     batches: Iterator[Batch], track: Track, targets: Targets, tally: Counter[str], seen: set[str]
 ) -> _Sums:
-    """A fragment counts once in each gene whose exons any of its pieces touches."""
+    """A fragment counts once in each gene whose exons any of its pieces touches. Signal adds up over them."""
     assert targets.exons is not None
     (exons, gene_of), sums = targets.exons, _Sums()
     # Mates can be anywhere in a file, so each (fragment, gene) is held to the end, as a hash above the gene's number.
@@ -173,6 +184,12 @@ def _add_up_exons(
     for batch in batches:
         batch = _placed(batch, track, targets, tally, seen)
         record, exon = exons.overlaps(batch.starts, batch.ends)
+        if batch.values is not None:
+            shared = np.minimum(exons.ends[exon], batch.ends[record]) - np.maximum(
+                exons.starts[exon], batch.starts[record]
+            )
+            sums.add(gene_of[exon], batch.values[record] * shared)
+            continue
         fragments = done + record if batch.fragments is None else batch.fragments[record]
         keys, done = np.unique(mix(fragments) << bits | gene_of[exon].astype(np.uint64)), done + len(batch.starts)
         for own, some in zip(

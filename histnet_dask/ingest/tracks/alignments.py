@@ -16,7 +16,8 @@ import pyarrow.compute as pc
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.files import reading
 from histnet_dask.ingest.tracks.base import Batch, Request, extended
-from histnet_dask.stats.intervals import spans
+from histnet_dask.stats.hashing import mix
+from histnet_dask.stats.intervals import CHROM, spans
 
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND = 0x1, 0x2, 0x4, 0x8, 0x10, 0x80
 _DROPPED = {"unmapped": UNMAPPED, "secondary": 0x100, "supplementary": 0x800, "failed QC": 0x200}
@@ -54,6 +55,39 @@ def _indexed_offsets(index: Path) -> np.ndarray:
     return offsets[offsets > 0]
 
 
+class _Mates:
+    """Finds the second mates whose first is not in the file, as after a filter on mapping quality.
+
+    Both mates of a proper pair give the same span, so they cancel.
+    """
+
+    def __init__(self) -> None:
+        self._left: list[np.ndarray] = []
+        #: The places of the part's first and last reads.
+        self.reach: list[int] = []
+
+    @staticmethod
+    def _unmatched(rows: np.ndarray) -> np.ndarray:
+        """Of rows of (start, length, the mate's place, +1 for a second mate or −1 for a first), net of each span."""
+        _, example, which = np.unique(
+            mix(rows[:, 0]) + rows[:, 1].view(np.uint64), return_index=True, return_inverse=True
+        )
+        net = np.bincount(which, rows[:, 3]).astype(np.int64)
+        return np.column_stack([rows[example[net != 0], :3], net[net != 0]])
+
+    def add(self, *columns: np.ndarray) -> None:
+        self._left.append(self._unmatched(np.column_stack(columns)))
+
+    def orphans(self, names: list[str], whole_file: bool, tally: Counter[str]) -> Iterator[Batch]:
+        """One whose mate would lie in another part of the file is taken to have it."""
+        if self._left:
+            starts, lengths, mates, net = self._unmatched(np.concatenate(self._left)).T
+            times = np.maximum(net, 0) * (whole_file | ((mates > self.reach[0]) & (mates < self.reach[-1])))
+            tally["second mate"] -= int(times.sum())
+            starts, lengths = np.repeat(starts, times), np.repeat(lengths, times)
+            yield Batch(names, starts // CHROM, starts % CHROM, starts % CHROM + lengths)
+
+
 class Bam:
     format, is_reads = "BAM", True
 
@@ -89,6 +123,7 @@ class Bam:
         return list(pairwise([*points, size << 16])) or [None]
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
+        mates, names = _Mates(), []
         with reading(self.path, ValueError):
             scanner = self._scanner(_FIELDS + ["qname", "cigar"] * request.spliced)
             stream = (
@@ -99,7 +134,8 @@ class Bam:
             for records in pa.RecordBatchReader.from_stream(stream):
                 chrom = records["rname"]
                 columns = {name: records[name] for name in records.schema.names} | {"rname": chrom.indices}
-                yield _fragments(chrom.dictionary.to_pylist(), columns, request, tally)
+                yield _fragments(names := chrom.dictionary.to_pylist(), columns, request, tally, mates)
+        yield from mates.orphans(names, part is None, tally)
 
 
 class Cram:
@@ -125,7 +161,7 @@ class Cram:
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         with reading(self.path, ValueError), self._open() as file:
-            records = file.fetch(until_eof=True)
+            records, mates = file.fetch(until_eof=True), _Mates()
             while some := list(islice(records, _BATCH)):
                 numbers = [
                     (r.reference_id, r.reference_start, r.reference_end or 0, r.flag, r.mapq, r.pnext, r.tlen)
@@ -137,10 +173,13 @@ class Cram:
                         "qname": pa.array([r.qname for r in some]),
                         "cigar": pa.array([r.cigarstring or "" for r in some]),
                     }
-                yield _fragments(list(file.references), columns, request, tally)
+                yield _fragments(list(file.references), columns, request, tally, mates)
+            yield from mates.orphans(list(file.references), True, tally)
 
 
-def _fragments(names: list[str], columns: dict[str, pa.Array], request: Request, tally: Counter[str]) -> Batch:
+def _fragments(
+    names: list[str], columns: dict[str, pa.Array], request: Request, tally: Counter[str], mates: _Mates
+) -> Batch:
     def numbers(name: str, absent: int) -> np.ndarray:
         column = columns[name]
         return (pc.fill_null(column, absent) if column.null_count else column).to_numpy()
@@ -152,30 +191,34 @@ def _fragments(names: list[str], columns: dict[str, pa.Array], request: Request,
         reasons["duplicate"] = flag & _DUPLICATE != 0
     if options.min_mapq:
         reasons["low mapping quality"] = numbers("mapq", 255) < options.min_mapq
-    if not request.spliced:
-        reasons["second mate"] = flag & (PAIRED | SECOND | MATE_UNMAPPED) == PAIRED | SECOND
     kept = np.ones(len(flag), bool)
     tally["records"] += len(flag)
     for reason, dropped in reasons.items():
         tally[reason] += int(np.count_nonzero(kept & dropped))
         kept &= ~dropped
     which = slice(None) if kept.all() else np.flatnonzero(kept)
-    starts, ends = (numbers(name, 0)[which].astype(np.int64) for name in ("pos", "end"))
-    flag, ends = flag[which], np.maximum(ends, starts + 1)
+    chrom, flag, (at, ends) = (
+        chrom[which],
+        flag[which],
+        (numbers(name, 0)[which].astype(np.int64) for name in ("pos", "end")),
+    )
+    ends = np.maximum(ends, at + 1)
     if request.spliced:
         qnames, cigars = (pc.fill_null(columns[name].filter(kept), "") for name in ("qname", "cigar"))
-        return _pieces(Batch(names, chrom[which], starts, ends), flag, qnames, cigars, tally["records"])
-    starts, ends = extended(starts, ends, flag & REVERSE != 0, options.extend)
-    if (flag & PROPER).any():
-        length = np.abs(numbers("tlen", 0)[which])
-        whole = (
-            (flag & (PAIRED | PROPER | MATE_UNMAPPED) == PAIRED | PROPER)
-            & (length > 0)
-            & (length <= options.max_fragment)
-        )
-        left = np.minimum(numbers("pos", 0)[which], numbers("pnext", 2**31 - 1)[which]).astype(np.int64)
-        starts, ends = np.where(whole, left, starts), np.where(whole, left + length, ends)
-    return Batch(names, chrom[which], starts, ends)
+        return _pieces(Batch(names, chrom, at, ends), flag, qnames, cigars, tally["records"])
+    starts, ends = extended(at, ends, flag & REVERSE != 0, options.extend)
+    mates.reach += [int(chrom[i]) * CHROM + int(at[i]) for i in (0, -1) if len(at)]
+    if not (flag & PAIRED).any():
+        return Batch(names, chrom, starts, ends)
+    length, other = np.abs(numbers("tlen", 0)[which]).astype(np.int64), numbers("pnext", 2**31 - 1)[which]
+    whole = (
+        (flag & (PAIRED | PROPER | MATE_UNMAPPED) == PAIRED | PROPER) & (length > 0) & (length <= options.max_fragment)
+    )
+    starts, ends = np.where(whole, np.minimum(at, other), starts), np.where(whole, np.minimum(at, other) + length, ends)
+    second, places = flag & (PAIRED | SECOND | MATE_UNMAPPED) == PAIRED | SECOND, chrom.astype(np.int64) * CHROM
+    mates.add(*(column[whole] for column in (places + starts, length, places + other, 2 * second - 1)))
+    tally["second mate"] += int(second.sum())
+    return Batch(names, chrom, starts, ends).take(np.flatnonzero(~second))
 
 
 def _pieces(reads: Batch, flag: np.ndarray, names: pa.Array, cigars: pa.Array, seen: int) -> Batch:

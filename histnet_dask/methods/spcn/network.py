@@ -28,6 +28,10 @@ _FEWEST_GROUPS = 20
 _TASK_WORK = 4e9
 
 
+class Unfit(HistnetError):
+    """The data is sound, but has no partial correlations."""
+
+
 def spcn(data: xr.Dataset | Source, **options: Any) -> xr.DataTree:
     """The sparse partial correlation network of a dataset's variables: tables `edges`, `path` and `folds`.
 
@@ -111,7 +115,7 @@ def usable_part(source: Source, options: SpcnOptions) -> Usable:
     p = len(usable.names)
     needed = max(3 * options.folds, int(1.2 * (p + 3) * options.folds / (options.folds - 1)) + 1)
     if usable.rows < needed:
-        raise HistnetError(
+        raise Unfit(
             f"{source.name} has too few rows: {p} variables in {options.folds} folds need {needed} complete "
             f"rows, and it has {usable.rows}. Rows must be regions and columns marks. Use more regions, or "
             "leave variables out with --exclude."
@@ -128,7 +132,7 @@ def checked_correlation(moments: np.ndarray, usable: Usable, transform: str) -> 
     cor = correlation(moments.sum(axis=0))
     if len(dependent := collinear(cor)):
         how = {"rank": "their ranks are", "log": "their logs are", "none": "they are"}[transform]
-        raise HistnetError(
+        raise Unfit(
             f"{usable.source.name} has collinear variables: {listing(text(usable.names)[dependent])}. As {how} "
             "linear in each other, no partial correlation is defined. Leave one out with --exclude."
         )

@@ -67,7 +67,9 @@ def units(series: xr.DataTree, **options: Any) -> xr.DataTree:
         tests=table("test", **_labelled(study, tests)).assign_attrs(sorted_by="unit"),
         coupled=table("test", **_labelled(study, coupled)),
         summary=stack("row", tallies.by_kind(study, tests, settings.alpha)),
-        units=table("row", **tallies.by_unit(study, tests, settings.alpha)).assign_attrs(sorted_by="unit"),
+        units=table("row", **tallies.by_unit(study, tests, settings.alpha), names=text(known.synonyms)).assign_attrs(
+            sorted_by="unit"
+        ),
         nodes=table("node", **tallies.by_node(study, tests, settings.alpha)).assign_attrs(sorted_by="unit"),
         candidates=_candidates(study, tests),
         dominant=_dominant(study, stars, known),

@@ -15,6 +15,8 @@ from histnet_dask.stats.hashing import plain_chromosome
 class Known:
     #: How many ids each file matched.
     notes: list[str]
+    #: Each unit's other names.
+    synonyms: list[str]
     sets: list[Group] | None = None
     complexes: list[Group] | None = None
     #: Each feature's place in APPRIS_LABELS, or −1.
@@ -25,13 +27,13 @@ class Known:
 
 def read_known(study: Prepared, options: UnitsOptions) -> Known:
     """A unit answers to its name and to the ids of its features after the first layer."""
-    known = Known([])
+    known = Known([], [""] * len(study.units))
     if options.gene_sets or options.complexes or options.id_map:
         names = [[unit.name, *study.ids[list(sum(unit.layers[1:], ()))]] for unit in study.units]
         genes = Genes("units", names, options.id_map)
         known.sets = read_gene_sets(options.gene_sets, genes) or None
         known.complexes = read_complexes(options.complexes, genes) if options.complexes else None
-        known.notes += genes.notes
+        known.notes, known.synonyms = genes.notes, genes.synonyms(6)
     if options.appris:
         layer = max(1, len(study.layers) - 2)
         own = slice(*study.starts[layer : layer + 2])

@@ -5,6 +5,7 @@ from typing import Any
 from histnet_dask.store.schema.bayes import BAYES, SETTINGS
 from histnet_dask.store.schema.data import DATA
 from histnet_dask.store.schema.declare import TYPES, Kind
+from histnet_dask.store.schema.profiles import PROFILES
 from histnet_dask.store.schema.spcn import COMPARE, SPCN
 from histnet_dask.store.schema.units import SERIES, UNITS
 
@@ -15,6 +16,7 @@ KINDS: dict[str, Kind] = {
     "compare": COMPARE,
     "bayes": BAYES,
     "settings": SETTINGS,
+    "profiles": PROFILES,
     "units": UNITS,
 }
 
@@ -32,3 +34,13 @@ def validate(kind: str, result: Any) -> None:
         for column, (expected, _) in columns.items():
             if table[column].dtype.kind not in TYPES[expected]:
                 raise ValueError(f"{kind}/{name}/{column} is {table[column].dtype}, not {expected}")
+
+
+def kind_of(result: Any) -> str | None:
+    """The kind of result that has these tables."""
+    for kind, declared in KINDS.items():
+        if declared.result and all(
+            table.optional or name in result.children for name, table in declared.tables.items()
+        ):
+            return kind
+    return None

@@ -76,6 +76,7 @@ UNITS = Kind(
             "One row per unit.",
             {
                 "unit": ("text", "Its name"),
+                "names": ("text", "Up to 6 other names that `--id-map` gives it, joined by `;`"),
                 "features": ("int", "Its features"),
                 "sizes": ("text", "Those in each layer, joined by `;`"),
                 **_TALLY,

@@ -1,0 +1,1 @@
+"""Clustered profiles of marks (Yu and others 2008)."""

@@ -1,0 +1,122 @@
+"""Gathering a store's results, and the evidence for their edges, into a report."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from histnet_dask.compute.description import describe
+from histnet_dask.compute.source import Source
+from histnet_dask.errors import HistnetError
+from histnet_dask.methods.spcn.evidence import Evidence, evidence
+from histnet_dask.methods.spcn.network import Unfit
+from histnet_dask.options.spcn import SpcnOptions
+from histnet_dask.render.report.networks import chosen_edges
+from histnet_dask.render.report.page import page
+from histnet_dask.render.report.parts import Entry, shown
+from histnet_dask.render.tables import replacing
+from histnet_dask.stats.tables import frame, result
+from histnet_dask.store.datasets import open_source
+from histnet_dask.store.layout import Store, StorePath
+from histnet_dask.store.reading import open_entry
+
+_REGIONS, _IMPACTS = 8, 5
+
+
+def default_report(store: StorePath) -> Path:
+    """Beside the store, under its name."""
+    return Path(os.path.abspath(store) if Path(store).name in ("", "..") else store).with_suffix(".html")
+
+
+def report(store: StorePath, path: str | os.PathLike[str] | None = None, *, notice: str = "") -> Path:
+    """Writes one HTML file on everything in a store, and returns its path. `notice` stands under its title."""
+    opened, file = Store.open(store), Path(path or default_report(store))
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise HistnetError(f"A report is a web page: end the name {file} in .html.")
+    with replacing(file) as draft, opened.workroom() as scratch:
+        sources = {f"data/{name}": open_source(opened, name, scratch) for name in opened.names("data")}
+        entries = {name: _entry(opened, name, sources) for name in opened.entries()}
+        for entry in entries.values():
+            inputs = list(entry.attrs.get("inputs", ()))
+            alike = (
+                e for e in entries.values() if e.kind == "spcn" and list(e.attrs["inputs"]) == inputs and not e.stale
+            )
+            entry.beside = (
+                entries.get(inputs[0])
+                if entry.kind == "units"
+                else next(alike, None)
+                if entry.kind == "bayes"
+                else None
+            )
+        found = _evidence(list(entries.values()), sources)
+        draft.write_text(page(opened.name.removesuffix(".zarr"), list(entries.values()), found, notice), "utf-8")
+    return file
+
+
+def _entry(store: Store, name: str, sources: dict[str, Source]) -> Entry:
+    tree, attrs = open_entry(store, name, dask=False), store.attributes(name)
+    if name in sources:
+        described = describe(sources[name])
+        tables = {
+            table: node.to_dataset(inherit=False)
+            for table, node in (*described.children.items(), *tree.children.items())
+        }
+        tree = result({str(key): value for key, value in described.attrs.items()}, **tables)
+    return Entry(store.name, name, attrs, tree.load(), store.stale_inputs(name))
+
+
+def _evidence(entries: list[Entry], sources: dict[str, Source]) -> dict[str, Any]:
+    """Networks of the same variables of one dataset share their passes over it."""
+    wanted: dict[tuple[str, SpcnOptions], list[tuple[Entry, str]]] = {}
+    for entry in entries:
+        if entry.kind in ("spcn", "bayes", "compare") and not entry.stale and len(chosen_edges(entry)):
+            for name, facts in entry.attrs.get("networks", {entry.name: entry.attrs}).items():
+                data, own = facts.get("data") or next(iter(entry.attrs["inputs"])), facts["options"]
+                settings = {
+                    "exclude": sorted(own["exclude"]),
+                    "expression": facts["expression"],
+                    "transform": own.get("transform", "rank"),
+                }
+                wanted.setdefault((data, SpcnOptions.parse(settings | {"folds": 2})), []).append((entry, name))
+    found = {}
+    for key, ((data, options), users) in enumerate(wanted.items()):
+        pairs = sorted({tuple(sorted(pair)) for entry, _ in users for pair in chosen_edges(entry)[["a", "b"]].values})
+        try:
+            found[str(key)] = _for_the_page(evidence(sources[data], pairs, _REGIONS, options), sources[data])
+        except Unfit:
+            continue
+        for entry, name in users:
+            entry.evidence[str(key)] = name
+    return found
+
+
+def _for_the_page(found: Evidence, source: Source) -> dict[str, Any]:
+    pairs = []
+    for impacts, regions in zip(found.impacts, found.regions, strict=True):
+        rows = frame(regions)
+        named = [rows[name].astype(str) for name in dict.fromkeys((source.id, "symbol")) if name in rows]
+        named += (
+            [rows["chrom"].astype(str) + ":" + rows[source.position].astype(str)]
+            if source.position and not named
+            else []
+        )
+        rows["region"] = (
+            [" ".join(each) for each in zip(*named, strict=True)] if named else "row " + rows["row"].astype(str)
+        )
+        tables = (
+            frame(impacts)[["given", "cor_given", "impact"]][:_IMPACTS],
+            rows[["region", "value_a", "value_b", "contribution"]],
+        )
+        explained, behind = (
+            [[shown(cell) for cell in row] for row in table.itertuples(index=False)] for table in tables
+        )
+        pairs.append({"ends": [regions.attrs["a"], regions.attrs["b"]], "impacts": explained, "regions": behind})
+    names = sorted({end for pair in pairs for end in pair["ends"]} | {*filter(None, [found.expression])})
+    percentiles = [np.rint(found.percentiles[name]).astype(int).tolist() for name in names]
+    return {
+        "names": names,
+        "percentiles": percentiles,
+        "pairs": pairs,
+        "expression": names.index(found.expression) if found.expression else None,
+    }
