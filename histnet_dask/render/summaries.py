@@ -251,6 +251,7 @@ def profiles(result: xr.DataTree) -> str:
     if "enrichment" in result.children:
         found = frame(result["enrichment"])
         lines.append(
-            f"{count(found['set'][10 ** found['log10_q'] <= 0.05].nunique(), 'gene set')} enriched in some cluster, with q ≤ 0.05"
+            f"{count(found['set'][10 ** found['log10_q'] <= 0.05].nunique(), 'gene set')} enriched in some "
+            f"cluster, with q ≤ 0.05"
         )
     return "\n".join(lines)

@@ -39,7 +39,8 @@ def run_demo(folder: Path, seed: int) -> Iterator[str]:
     edges, stars = (query(study.store, f"units/activation/{table}") for table in ("candidates", "dominant"))
     extra, dominant = truth.series.extra, set(truth.series.dominant.values())
     yield (
-        f"units     found {len(extra & set(zip(edges['x'], edges['y'], strict=True)))} of the {len(extra)} planted edges, "
+        f"units     found {len(extra & set(zip(edges['x'], edges['y'], strict=True)))} of the {len(extra)} "
+        f"planted edges, "
         f"and {len(dominant & set(stars['dominant']))} of the {len(dominant)} dominant transcripts"
     )
     yield last

@@ -94,6 +94,13 @@ def _jobs(plan: Plan, store: Store, force: bool, update: bool) -> list[_Job]:
                     f"--min-dnase needs a mark whose name starts with DNase, and {cell_type} has {listing(marks)}."
                 )
             jobs.append(job)
+    if plan.options.select != "all" and len({job.old is None for job in jobs}) > 1:
+        if update:
+            return _jobs(plan, store, force=True, update=False)
+        raise HistnetError(
+            f"--select chooses one set of genes for the whole sheet, and {store.path} already has some of its "
+            "datasets. Count them all afresh with --force."
+        )
     return jobs
 
 

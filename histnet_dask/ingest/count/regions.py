@@ -155,10 +155,9 @@ def listed(
     if len(empty := np.flatnonzero(ends <= starts)) and spec.path:
         raise HistnetError(f"{spec.path} has a region with no bases: {table['gene'].iloc[empty[0]]}.")
     ends = np.minimum(ends, sizes)
-    uneven = (
-        spec.kind != "tss" and len(set((ends - starts)[(starts > 0) & (ends < sizes) | (spec.kind == "body")])) != 1
-    )
-    uneven &= len(set(ends - starts)) > 1
+    # A window that a chromosome's end cut short does not make the regions uneven.
+    short, uncut = ends - starts < (ends - starts).max(), (starts > 0) & (ends < sizes)
+    uneven = spec.kind != "tss" and bool((short & (uncut | (spec.kind == "body"))).any())
     per_kb = options.normalise == "length" or (options.normalise == "auto" and uneven)
     places = Intervals(chrom * CHROM + starts, chrom * CHROM + ends)
     return Regions(

@@ -134,10 +134,12 @@ def _as_bins(batch: Batch, width: int) -> Batch:
 
 def _bin_width(batch: Batch, track: Track) -> int:
     """The width that most of the first records are runs of. A chromosome's last bin may be short."""
-    lengths = (batch.ends - batch.starts)[batch.ends > batch.starts]
+    starts, lengths = (own[batch.ends > batch.starts] for own in (batch.starts, batch.ends - batch.starts))
+    inner = (np.diff(starts) > 0) & (np.diff(starts.astype(np.int64) // CHROM) == 0)
+    lengths = lengths[:-1][inner] if inner.any() else lengths
     widths = [
         *np.unique(lengths)[:20].tolist(),
-        *filter(lambda common: common >= 10, [int(np.gcd.reduce(lengths[:-1]))]),
+        *filter(lambda common: common >= 10, [int(np.gcd.reduce(lengths))]),
     ]
     share, width = max((float(np.mean(lengths % width == 0)), width) for width in widths)
     if share < 0.6:

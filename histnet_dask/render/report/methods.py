@@ -7,7 +7,10 @@ from typing import Any
 from histnet_dask.errors import listing
 from histnet_dask.render.report.parts import Entry
 
-_LASSERRE = "Lasserre et al. (2013). Finding associations among histone modifications using sparse partial correlation networks."
+_LASSERRE = (
+    "Lasserre et al. (2013). Finding associations among histone modifications using sparse partial correlation "
+    "networks."
+)
 _YU = "Yu et al. (2008). Inferring causal relationships among different histone modifications and gene expression."
 _ZENERE = (
     "Zenere et al. (2022). Multi-omics protein-coding units as massively parallel Bayesian networks: "
@@ -29,7 +32,8 @@ def _data(a: Facts, o: Facts) -> str:
     )
     dropped += ["blacklisted reads"] * bool(o["blacklist"])
     return (
-        f"fragments were counted{' per kb' * a['per_kb']}, and signal {'allotted by bins' if o['binned'] else 'averaged'}, in the regions "
+        f"fragments were counted{' per kb' * a['per_kb']}, and signal "
+        f"{'allotted by bins' if o['binned'] else 'averaged'}, in the regions "
         f"{o['regions'][0].rpartition('/')[2]}, dropping {listing(dropped)}"
         + f"; single reads were extended to {o['extend']} bases" * bool(o["extend"])
         + "; overlapping genes were represented by one, and those under 2 kb left out" * (o["select"] != "all")
@@ -40,8 +44,10 @@ def _data(a: Facts, o: Facts) -> str:
 def _spcn(a: Facts, o: Facts) -> str:
     values = {"rank": "ranks", "log": "log(1 + x)", "none": "the values"}[o["transform"]]
     return (
-        f"a sparse partial correlation network (Lasserre et al. 2013) was fitted to {values}{_without(o)}, keeping the edges with "
-        f"q ≤ {o['fdr']:g} that {o['votes'] or -(-7 * o['folds'] // 10)} of {o['folds']} folds chose within {o['tolerance']:.0%} of the "
+        f"a sparse partial correlation network (Lasserre et al. 2013) was fitted to {values}{_without(o)}, "
+        f"keeping the edges with "
+        f"q ≤ {o['fdr']:g} that {o['votes'] or -(-7 * o['folds'] // 10)} of {o['folds']} folds chose within "
+        f"{o['tolerance']:.0%} of the "
         f"range of test errors (blocks: {a['blocks']}; seed {o['seed']})"
         + f"; {a['expression']} was given up to {o['expression_edges']} edges"
         * bool(a["expression"] and o["expression_edges"])
@@ -54,7 +60,8 @@ def _compare(a: Facts, o: Facts) -> str:
         dict.fromkeys(_spcn(own, own["options"] | {"exclude": (), "bootstraps": 0}) for own in a["networks"].values())
     )
     return (
-        f"{listing(a['networks'])} were compared on {len(a['variables'])} common variables: for each, {each}; the consensus has the "
+        f"{listing(a['networks'])} were compared on {len(a['variables'])} common variables: for each, {each}; "
+        f"the consensus has the "
         f"edges found with one sign in {o['agree']} or more, and differences were tested by a paired block jackknife"
     )
 
@@ -74,15 +81,18 @@ def _fit(o: Facts) -> str:
         f", {verb} {listing(o[key])}" for key, verb in (("require", "requiring"), ("forbid", "forbidding")) if o[key]
     )
     return (
-        f"values{_without(o)} were {cut[o['discretise']]}{tamed}{', expression per gene across tissues' * bool(o['tissues'])}, and Bayesian "
-        f"networks (Yu et al. 2008) with up to {o['max_parents']} parents were found by {search} under {score}{rules}, in "
+        f"values{_without(o)} were "
+        f"{cut[o['discretise']]}{tamed}{', expression per gene across tissues' * bool(o['tissues'])}, and Bayesian "
+        f"networks (Yu et al. 2008) with up to {o['max_parents']} parents were found by {search} under "
+        f"{score}{rules}, in "
         f"{o['trials']} trials of {o['folds']} folds"
     )
 
 
 def _bayes(a: Facts, o: Facts) -> str:
     return (
-        f"{_fit(o)} (blocks: {a['blocks']}; seed {o['seed']}); arrows compelled in {a['n']} fits of every trial were kept, and compared "
+        f"{_fit(o)} (blocks: {a['blocks']}; seed {o['seed']}); arrows compelled in {a['n']} fits of every "
+        f"trial were kept, and compared "
         f"with {o['null_trials']} shuffled copies"
         + "; the best network was proven by dynamic programming"
         * a["proven"]

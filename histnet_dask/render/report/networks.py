@@ -48,13 +48,15 @@ def network(entry: Entry) -> Section:
     edges = every.query("kept")
     negative, marked = edges.query("pcor < 0"), edges.query("antibody != ''")
     section.findings.append(
-        f"{len(edges):,} of the {count(len(every), 'pair')} of variables are directly associated, once all the others are accounted for."
+        f"{len(edges):,} of the {count(len(every), 'pair')} of variables are directly associated, once all "
+        f"the others are accounted for."
         + f" The strongest are {pairs(edges)}." * bool(len(edges))
         + f" {len(negative):,} are negative, led by {pairs(negative, most=2)}." * bool(len(negative))
         + f" Antibodies could explain {len(marked):,}." * bool(len(marked))
     )
     section.text(
-        f"{rows_used(entry.attrs)}. Blocks: {entry.attrs['blocks']}. A missing edge says little: the method favours precision."
+        f"{rows_used(entry.attrs)}. Blocks: {entry.attrs['blocks']}. A missing edge says little: the method "
+        f"favours precision."
     )
     section.choosable("edges", chosen_edges(entry), ("a", "b"), _EDGE)
     section.figure(spcn.network, "edges")
@@ -77,7 +79,8 @@ def comparison(entry: Entry) -> Section:
     largest = differing.sort_values("difference", key=abs, ascending=False).drop_duplicates(["a", "b"])
     section.findings.append(
         f"{listing(names)} share {shared['shared']} of their {count(k, 'strongest pair')}, where chance gives "
-        f"{shared['expected'] * k:.1f} ({p_value(shared['log10_p'])}). Their consensus has {count(len(agreed), 'edge')}."
+        f"{shared['expected'] * k:.1f} ({p_value(shared['log10_p'])}). Their consensus has "
+        f"{count(len(agreed), 'edge')}."
         + f" {count(len(largest), 'edge')} differ between some two of them, most of all {pairs(largest, most=2)}."
         * bool(len(largest))
     )
@@ -107,7 +110,8 @@ def bayesian_network(entry: Entry) -> Section:
     ends, columns = ("source", "target"), list(_ARROW)
     if facts["options"]["trials"]:
         section.findings.append(
-            f"{count(len(arrows), 'arrow')} and {count(len(edges) - len(arrows), 'undirected edge')} recur in every trial."
+            f"{count(len(arrows), 'arrow')} and {count(len(edges) - len(arrows), 'undirected edge')} recur in "
+            f"every trial."
             + f" The strongest arrows are {pairs(arrows, ends, '→')}." * bool(len(arrows))
             + " Each is a causal hypothesis only if no cause is hidden and there is no feedback." * bool(len(arrows))
             + f" {edges['doubtful'].sum()} of the edges may come from cutting values into levels."
@@ -119,14 +123,16 @@ def bayesian_network(entry: Entry) -> Section:
         )
     null = f" Against shuffled copies, p = {facts['null_p']:.2g}." if facts["null_p"] is not None else ""
     section.text(
-        f"{rows_used(facts)}. Blocks: {facts['blocks']}. The best network scores {facts['score']:,.2f}{', which is proven best' * facts['proven']}.{null}"
+        f"{rows_used(facts)}. Blocks: {facts['blocks']}. The best network scores "
+        f"{facts['score']:,.2f}{', which is proven best' * facts['proven']}.{null}"
     )
     if entry.beside:
         kept = {frozenset(pair) for pair in entry.beside.table("edges").query("kept")[["a", "b"]].values}
         edges = edges.assign(in_spcn=[frozenset(pair) in kept for pair in edges[list(ends)].values])
         columns.append("in_spcn")
         section.text(
-            f"{edges['in_spcn'].sum():.0f} of its {count(len(edges), 'stable edge')} are among the {len(kept)} of the partial correlation network {entry.beside.name}."
+            f"{edges['in_spcn'].sum():.0f} of its {count(len(edges), 'stable edge')} are among the "
+            f"{len(kept)} of the partial correlation network {entry.beside.name}."
         )
     section.choosable("edges", edges[:MOST_CHOOSABLE], ends, columns)
     section.figure(bayes.network, "edges")
@@ -183,7 +189,8 @@ def clusters(entry: Entry) -> Section:
         facts["clustered"] < facts["kept"]
     )
     section.text(
-        f"{facts['kept']:,} of {facts['rows']:,} regions have 3 non-zero marks or more.{sampled} {' '.join(facts['notes'])}"
+        f"{facts['kept']:,} of {facts['rows']:,} regions have 3 non-zero marks or more.{sampled} "
+        f"{' '.join(facts['notes'])}"
     )
     for draw in (profiles.heat, profiles.expression):
         section.figure(draw)

@@ -31,7 +31,8 @@ def units(entry: Entry, values: int = MOST_VALUES) -> Section:
     found, random = ((stars[name] == stars["transcripts"] - 1).sum() for name in ("explained", "explained_random"))
     section.findings.append(
         f"The DAGs of {count(facts['units'], 'unit')} predict {every['tests']:,.0f} independencies. "
-        f"{every['violated']:,.0f} are violated, where chance gives {every['expected']:,.0f}, and {every['untestable']:,.0f} cannot be tested."
+        f"{every['violated']:,.0f} are violated, where chance gives {every['expected']:,.0f}, and "
+        f"{every['untestable']:,.0f} cannot be tested."
         + f" {count(len(edges), 'violation')} suggest a missing edge, {(edges['q'] <= 0.05).sum():,} of them with q ≤ 0.05."
         * bool(len(edges))
         + f" One {list(facts['layers'])[-2]} feature explains all the others in {found:,} units, against {random:,} by chance."

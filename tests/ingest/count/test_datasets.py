@@ -169,7 +169,10 @@ def test_rna_reads_count_in_exons_over_spliced_length(lab):
     ]
     lab.bam("rna.bam", [*pair, *single, ("mate", 147, "chr2", 26_000, "20M", 30, 100, -25_920)])
     reads(lab)
-    for regions in ("tss:500", str(lab.text("r.bed", "chr1 1 9 B;1\nchr1 1 9 A\nchr1 1 9 C\n".replace(" ", "\t")))):
+    for regions in (
+        "tss:500",
+        str(lab.text("r.bed", "chr1 0 30000 B;1\nchr1 0 30000 A\nchr1 0 30000 C\n".replace(" ", "\t"))),
+    ):
         data = lab.count(
             "file,mark,role\na.bam,m,\nrna.bam,mRNA,expression", annotation=annotation(lab, "gtf"), regions=regions
         )

@@ -192,7 +192,7 @@ def test_every_real_track_is_read(shared, lab):
     paired = lab.count(f"{folder}/paired_chr2L.bam,bam\n{folder}/paired_chr2L.noref.cram,cram", regions="bins:1000000")
     np.testing.assert_array_equal(*paired["signal"].values.T)
     with pysam.AlignmentFile(folder / "paired_chr2L.bam") as file:
-        assert paired["signal"][:, 0].sum() == sum(r.is_mapped and (r.is_read1 or r.mate_is_unmapped) for r in file)
+        assert paired["signal"][:, 0].sum() == len({r.query_name for r in file if r.is_mapped})
     for name in ("CTCF_PE_ChIP_chr22_50k.bedpe.gz", "CTCF_SE_ChIP_chr22_50k.bed.gz"):
         assert lab.values(folder / name, "22 0 60000000\n") == [49_622]
     for file in (
