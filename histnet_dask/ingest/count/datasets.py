@@ -206,9 +206,11 @@ def _write(counted: Counted, job: _Job, rows: np.ndarray | range, files: list[di
         m: "control" if m in old["controls"] else "expression" if m == old["expression"] else "mark"
         for m in old["marks"]
     }
+    options = plan.options.model_dump(mode="json") | {"regions": [plan.options.regions[job.j]]}
     attrs = {
         "source": plan.sheet.name,
-        "options": plan.options.model_dump(mode="json") | {"regions": [plan.options.regions[job.j]]},
+        "options": options,
+        "mark_options": {mark: old["mark_options"][mark] for mark in old["marks"]} | dict.fromkeys(job.marks, options),
         "id": regions.id,
         "expression": next((mark for mark, role in roles.items() if role == "expression"), None),
         "controls": [mark for mark, role in roles.items() if role == "control"],

@@ -137,7 +137,7 @@ def open_text_track(path: Path, format: str, stated: bool) -> Reads | Signal | W
         if (
             len(first) in (9, 10)
             and "," not in first[8]
-            and np.mean((rows.numbers(6) < starts) & (rows.numbers(6) != 0)) > 0.5
+            and np.mean((rows.numbers(6) < starts) & ((rows.numbers(6) != 0) | (rows.numbers(7) != 0))) > 0.5
         ):
             format = "narrowPeak" if len(first) == 10 else "broadPeak"
         elif len(first) == 4 and re.fullmatch(r"-?\d+(\.\d+)?", first[3]):

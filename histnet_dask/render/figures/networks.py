@@ -42,7 +42,8 @@ def around(names: Sequence[str], edges: pd.DataFrame) -> list[str]:
 
 def _link(axes: Axes, start: Any, end: Any, label: object, bend: float, **style: Any) -> None:
     shape: dict[str, Any] = {"connectionstyle": f"arc3,rad={bend:.3f}", "gid": f"edge-{label}"}
-    axes.add_patch(FancyArrowPatch(start, end, **shape | {"arrowstyle": "-"} | style))
+    style.setdefault("arrowstyle", "-")
+    axes.add_patch(FancyArrowPatch(start, end, **shape | style))
     # A wide line that cannot be seen, for a pointer to hit.
     axes.add_patch(FancyArrowPatch(start, end, arrowstyle="-", linewidth=8, alpha=0.002, **shape))
 

@@ -68,7 +68,7 @@ def _effects(pairs: pd.DataFrame, names: list[str]) -> Figure:
 
 @styled
 def effects(result: xr.DataTree) -> Figure:
-    """The effect matrix: below, what conditioning does to each pair; above, the number of the variable most behind it."""
+    """Below the diagonal, what conditioning does to each pair; above, the number of the variable most behind it."""
     return _effects(frame(result["edges"]), result.attrs["variables"])
 
 

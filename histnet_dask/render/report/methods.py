@@ -26,6 +26,13 @@ def _without(o: Facts) -> str:
 def _data(a: Facts, o: Facts) -> str:
     if "regions" not in o:
         return f"values were read from a table{_without(o)}{', and divided by length in kb' * o.get('per_kb', False)}"
+    ways: dict[str, list[str]] = {}
+    for mark, own in a["mark_options"].items():
+        ways.setdefault(_counting(a, own), []).append(mark)
+    return "; ".join(f"for {', '.join(marks)}, " * (len(ways) > 1) + way for way, marks in ways.items())
+
+
+def _counting(a: Facts, o: Facts) -> str:
     dropped = ["unmapped, secondary, supplementary and QC-failed records"]
     dropped += [f"mapping quality under {o['min_mapq']}"] * bool(o["min_mapq"]) + ["duplicates"] * (
         o["duplicates"] == "drop"

@@ -33,10 +33,10 @@ def units(entry: Entry, values: int = MOST_VALUES) -> Section:
         f"The DAGs of {count(facts['units'], 'unit')} predict {every['tests']:,.0f} independencies. "
         f"{every['violated']:,.0f} are violated, where chance gives {every['expected']:,.0f}, and "
         f"{every['untestable']:,.0f} cannot be tested."
-        + f" {count(len(edges), 'violation')} suggest a missing edge, {(edges['q'] <= 0.05).sum():,} of them with q ≤ 0.05."
-        * bool(len(edges))
-        + f" One {list(facts['layers'])[-2]} feature explains all the others in {found:,} units, against {random:,} by chance."
-        * bool(len(stars))
+        + f" {count(len(edges), 'violation')} suggest a missing edge, "
+        + f"{(edges['q'] <= 0.05).sum():,} of them with q ≤ 0.05." * bool(len(edges))
+        + f" One {list(facts['layers'])[-2]} feature explains all the others in {found:,} units, "
+        + f"against {random:,} by chance." * bool(len(stars))
     )
     notes = [f"{name}: {summaries_units.layer_notes(own)}" for name, own in facts["layers"].items()]
     section.text("\n".join(notes + facts["notes"]), plain=True)
