@@ -40,11 +40,11 @@ def test_enrichment_is_fishers(tmp_path):
     (tmp_path / "s.gmt").write_text("set\tabout\t" + "\t".join(f"g{i}" for i in range(230, 280)) + "\n")
     found = frame(hn.profiles(two_kinds()[0], gene_sets=tmp_path / "s.gmt")["enrichment"])
     expected = fisher_exact([[40, 120], [10, 230]], alternative="greater").pvalue
-    assert found.loc[found["cluster"] == "L", "p"].item() == pytest.approx(expected, rel=1e-9, abs=0)
+    assert found.loc[found["cluster"] == "L", "log10_p"].item() == pytest.approx(np.log10(expected))
 
 
 def test_k562_parts_repression_from_activity(shared):
-    result = hn.profiles(hn.read_table(shared / "tables/human-K562.tsv.gz", expression="mRNA"))
+    result = hn.profiles(hn.read_table(shared / "tables/human-K562.tsv.gz", expression="mRNA_count"))
     group = frame(result["marks"]).set_index("name")["group"]
     assert group["H3K27me3"] != group["H3K4me3"] == group["H3K27ac"] == group["H3K9ac"]
     levels = frame(result["regions"]).groupby("group")["expression"].mean()

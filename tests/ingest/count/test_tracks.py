@@ -253,3 +253,26 @@ def test_a_bam_damaged_within_is_named(lab):
     bam.write_bytes(whole[: len(whole) // 2] + whole[len(whole) // 2 + 500 :])
     with pytest.raises(HistnetError, match=r"a\.bam is damaged"):
         lab.values("a.bam", THREE)
+
+
+def test_a_proper_pair_counts_without_its_first_mate(lab):
+    lab.bam("a.bam", [PAIRS[1], PAIRS[3]])
+    assert lab.values("a.bam", THREE) == [2, 2, 1]
+
+
+def test_a_short_last_bin_does_not_set_the_width(lab):
+    lab.text("a.bg", "chr1 0 200 10\nchr1 200 400 6\nchr1 400 450 1\nchr2 0 200 3\nchr2 200 300 1\n".replace(" ", "\t"))
+    assert lab.values("a.bg", "chr1 0 400\n", binned=True) == [16]
+
+
+def test_a_long_region_at_a_chromosomes_start_is_uneven(lab):
+    lab.bam("a.bam", PAIRS)
+    regions = lab.text("r.bed", "chr1\t0\t2000\nchr1\t3000\t4000\nchr1\t5000\t6000\n")
+    assert lab.count("a.bam,m", regions=str(regions)).attrs["per_kb"]
+
+
+def test_an_added_mark_leaves_the_others_options(lab):
+    lab.bam("a.bam", PAIRS)
+    lab.count("a.bam,first", regions="bins:1000", min_mapq=5)
+    options = lab.count("a.bam,second", force=False, regions="bins:1000", min_mapq=10).attrs["mark_options"]
+    assert {mark: own["min_mapq"] for mark, own in options.items()} == {"first": 5, "second": 10}
