@@ -21,7 +21,7 @@ from histnet_dask.stats.intervals import CHROM, spans
 
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND = 0x1, 0x2, 0x4, 0x8, 0x10, 0x80
 _DROPPED = {"unmapped": UNMAPPED, "secondary": 0x100, "supplementary": 0x800, "failed QC": 0x200}
-_DUPLICATE = 0x400
+_MATE_REVERSE, _DUPLICATE = 0x20, 0x400
 _FIELDS = ["rname", "pos", "end", "flag", "mapq", "pnext", "tlen"]
 _BATCH = 2**16
 _PART_BYTES = 2**23
@@ -58,7 +58,7 @@ def _indexed_offsets(index: Path) -> np.ndarray:
 class _Mates:
     """Finds the second mates whose first is not in the file, as after a filter on mapping quality.
 
-    Both mates of a proper pair give the same span, so they cancel.
+    Both mates of a proper pair give the same span and the same strand of the first mate, so they cancel.
     """
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class _Mates:
 
     @staticmethod
     def _unmatched(rows: np.ndarray) -> np.ndarray:
-        """Of rows of (start, length, the mate's place, +1 for a second mate or −1 for a first), net of each span."""
+        """Of rows of (start, 2 × length + strand, the mate's place, +1 for a second mate or −1 for a first), the net."""
         _, example, which = np.unique(
             mix(rows[:, 0]) + rows[:, 1].view(np.uint64), return_index=True, return_inverse=True
         )
@@ -81,10 +81,10 @@ class _Mates:
     def orphans(self, names: list[str], whole_file: bool, tally: Counter[str]) -> Iterator[Batch]:
         """One whose mate would lie in another part of the file is taken to have it."""
         if self._left:
-            starts, lengths, mates, net = self._unmatched(np.concatenate(self._left)).T
+            starts, shapes, mates, net = self._unmatched(np.concatenate(self._left)).T
             times = np.maximum(net, 0) * (whole_file | ((mates > self.reach[0]) & (mates < self.reach[-1])))
             tally["second mate"] -= int(times.sum())
-            starts, lengths = np.repeat(starts, times), np.repeat(lengths, times)
+            starts, lengths = np.repeat(starts, times), np.repeat(shapes // 2, times)
             yield Batch(names, starts // CHROM, starts % CHROM, starts % CHROM + lengths)
 
 
@@ -216,7 +216,8 @@ def _fragments(
     )
     starts, ends = np.where(whole, np.minimum(at, other), starts), np.where(whole, np.minimum(at, other) + length, ends)
     second, places = flag & (PAIRED | SECOND | MATE_UNMAPPED) == PAIRED | SECOND, chrom.astype(np.int64) * CHROM
-    mates.add(*(column[whole] for column in (places + starts, length, places + other, 2 * second - 1)))
+    shape = 2 * length + (flag & np.where(second, _MATE_REVERSE, REVERSE) != 0)
+    mates.add(*(column[whole] for column in (places + starts, shape, places + other, 2 * second - 1)))
     tally["second mate"] += int(second.sum())
     return Batch(names, chrom, starts, ends).take(np.flatnonzero(~second))
 

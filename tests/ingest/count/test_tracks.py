@@ -192,7 +192,9 @@ def test_every_real_track_is_read(shared, lab):
     paired = lab.count(f"{folder}/paired_chr2L.bam,bam\n{folder}/paired_chr2L.noref.cram,cram", regions="bins:1000000")
     np.testing.assert_array_equal(*paired["signal"].values.T)
     with pysam.AlignmentFile(folder / "paired_chr2L.bam") as file:
-        assert paired["signal"][:, 0].sum() == len({r.query_name for r in file if r.is_mapped})
+        assert paired["signal"][:, 0].sum() == len(
+            {r.query_name for r in file if r.is_mapped and (r.is_read1 or r.is_proper_pair or r.mate_is_unmapped)}
+        )
     for name in ("CTCF_PE_ChIP_chr22_50k.bedpe.gz", "CTCF_SE_ChIP_chr22_50k.bed.gz"):
         assert lab.values(folder / name, "22 0 60000000\n") == [49_622]
     for file in (
@@ -276,3 +278,8 @@ def test_an_added_mark_leaves_the_others_options(lab):
     lab.count("a.bam,first", regions="bins:1000", min_mapq=5)
     options = lab.count("a.bam,second", force=False, regions="bins:1000", min_mapq=10).attrs["mark_options"]
     assert {mark: own["min_mapq"] for mark, own in options.items()} == {"first": 5, "second": 10}
+
+
+def test_lone_mates_of_two_fragments_on_one_span_both_count(lab):
+    lab.bam("a.bam", [("forward", 99, "chr1", 50, "30M", 30, 390, 370), ("back", 163, "chr1", 50, "30M", 30, 390, 370)])
+    assert lab.values("a.bam", "chr1 0 500\n") == [2]
