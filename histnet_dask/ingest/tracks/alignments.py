@@ -68,7 +68,7 @@ class _Mates:
 
     @staticmethod
     def _unmatched(rows: np.ndarray) -> np.ndarray:
-        """Of rows of (start, 2 × length + strand, the mate's place, +1 for a second mate or −1 for a first), the net."""
+        """Of rows of (start, 2 × length + strand, the mate's place, +1 for a second mate, else −1), the net."""
         _, example, which = np.unique(
             mix(rows[:, 0]) + rows[:, 1].view(np.uint64), return_index=True, return_inverse=True
         )
