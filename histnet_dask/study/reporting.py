@@ -38,17 +38,7 @@ def report(store: StorePath, path: str | os.PathLike[str] | None = None, *, noti
         sources = {f"data/{name}": open_source(opened, name, scratch) for name in opened.names("data")}
         entries = {name: _entry(opened, name, sources) for name in opened.entries()}
         for entry in entries.values():
-            inputs = list(entry.attrs.get("inputs", ()))
-            alike = (
-                e for e in entries.values() if e.kind == "spcn" and list(e.attrs["inputs"]) == inputs and not e.stale
-            )
-            entry.beside = (
-                entries.get(inputs[0])
-                if entry.kind == "units"
-                else next(alike, None)
-                if entry.kind == "bayes"
-                else None
-            )
+            entry.beside = _beside(entry, entries)
         found = _evidence(list(entries.values()), sources)
         draft.write_text(page(opened.name.removesuffix(".zarr"), list(entries.values()), found, notice), "utf-8")
     return file
@@ -64,6 +54,17 @@ def _entry(store: Store, name: str, sources: dict[str, Source]) -> Entry:
         }
         tree = result({str(key): value for key, value in described.attrs.items()}, **tables)
     return Entry(store.name, name, attrs, tree.load(), store.stale_inputs(name))
+
+
+def _beside(entry: Entry, entries: dict[str, Entry]) -> Entry | None:
+    """What a result is shown with: for units their series, and for a Bayesian network the SPCN of the same data."""
+    inputs = list(entry.attrs.get("inputs", ()))
+    if entry.kind == "units":
+        return entries.get(inputs[0])
+    if entry.kind == "bayes":
+        networks = (each for each in entries.values() if each.kind == "spcn" and not each.stale)
+        return next((each for each in networks if list(each.attrs["inputs"]) == inputs), None)
+    return None
 
 
 def _evidence(entries: list[Entry], sources: dict[str, Source]) -> dict[str, Any]:

@@ -29,10 +29,11 @@ _MOST_IMPLIED_VARIABLES = 64
 
 def run_study(study: Study, dry: bool = False, force: bool = False, notice: str = "") -> Iterator[str]:
     """Tells of each step as it goes, and ends with the report. Data that the study did not import needs `force`."""
-    for step in study.steps:
-        for entry in step.makes:
-            store = None if Store.absent(study.store) else Store.open(study.store)
-            if store and not step.needs and entry in store.entries() and not store.ledger(entry) and not force:
+    if not Store.absent(study.store):
+        store = Store.open(study.store)
+        present = store.entries()
+        for entry in (entry for step in study.steps if not step.needs for entry in step.makes):
+            if entry in present and not store.ledger(entry) and not force:
                 raise HistnetError(f"{study.store} has {entry}, which no study made. Replace it with --force.")
     changed: set[str] = set()
     for step in study.steps:
@@ -63,9 +64,11 @@ def _is_current(study: Study, step: Step) -> bool:
     if Store.absent(study.store):
         return False
     store = Store.open(study.store)
+    if not set(step.makes) <= set(store.entries()):
+        return False
+    signature = _signature(step)
     return all(
-        entry in store.entries()
-        and store.ledger(entry) == {"signature": _signature(step), "written": store.attributes(entry)["written"]}
+        store.ledger(entry) == {"signature": signature, "written": store.attributes(entry)["written"]}
         and not store.stale_inputs(entry)
         for entry in step.makes
     )
