@@ -1,6 +1,6 @@
 """Peaks, transcripts and proteins over time, drawn from their units' own DAGs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +25,8 @@ class Series:
     extra: set[tuple[str, str]]
     #: For the proteins that one transcript alone makes, that transcript.
     dominant: dict[str, str]
+    #: Pairs of proteins that are subunits of one complex, and so vary together whatever their transcripts do.
+    complexes: list[tuple[str, str]]
 
     def write(self, folder: Path) -> tuple[dict[str, Path], list[Path]]:
         """Saves the layers and the links as tables, and returns their paths."""
@@ -47,15 +49,17 @@ def _noise(count: int, smooth: bool, rng: np.random.Generator) -> np.ndarray:
     return np.sqrt(0.9) * np.repeat(course, REPLICATES, axis=1) + np.sqrt(0.1) * white
 
 
-def simulate_series(units: int, noise: Noise, seed: int, planted: float = 0.0) -> Series:
+def simulate_series(units: int, noise: Noise, seed: int, planted: float = 0.0, coupled: float = 0.0) -> Series:
     """Units of about the paper's sizes. A share `planted` of them get an extra edge, and as many a dominant transcript.
 
+    A share `coupled` have a peak in common with the unit before, and as many are in a complex with it.
     In a mix, a tenth of the units have smooth noise, and the rest white.
     """
     rng = np.random.default_rng(seed)
     rows: dict[str, dict[str, np.ndarray]] = {"atac": {}, "rna": {}, "protein": {}}
     edges: tuple[list[tuple[str, str]], list[tuple[str, str]]] = [], []
-    responsive, extra, dominant = set(), set(), {}
+    responsive, extra, dominant, complexes = set(), set(), {}, []
+    turnover = np.zeros(len(SAMPLES))
     for u in range(1, units + 1):
         protein, smooth = f"SIM{u:05}", noise == "smooth" or (noise == "mixed" and rng.random() < 0.1)
         count = min(40, 1 + rng.negative_binomial(1.4, 0.23))
@@ -64,6 +68,9 @@ def simulate_series(units: int, noise: Noise, seed: int, planted: float = 0.0) -
         linked = linked[:, linked.any(axis=0)]
         peaks = [f"{protein}-peak{i + 1}" for i in range(linked.shape[1])]
         transcripts = [f"{protein}-{201 + i}" for i in range(count)]
+        coupling = rng.random() if coupled and u > 1 else 0.5
+        if coupling < coupled:
+            peaks[0] = next(reversed(rows["atac"]))
         effects, shares, plant = linked * rng.uniform(0.5, 1, linked.shape), rng.uniform(0.5, 1, count), rng.random()
         if plant < planted and not linked.all():
             s, a = rng.permutation(np.argwhere(~linked))[0]
@@ -73,10 +80,16 @@ def simulate_series(units: int, noise: Noise, seed: int, planted: float = 0.0) -
             shares = 3 * np.sqrt(count) * (np.arange(count) == rng.integers(count))
             dominant[protein] = transcripts[shares.argmax()]
         opened = _noise(len(peaks), smooth, rng)
+        opened[0] = rows["atac"].get(peaks[0], opened[0])
         expressed = effects @ opened + _noise(count, smooth, rng)
         rows["atac"] |= zip(peaks, opened, strict=True)
         rows["rna"] |= zip(transcripts, expressed, strict=True)
-        rows["protein"][protein] = shares @ expressed / np.sqrt(count) + _noise(1, smooth, rng)[0]
+        if coupling > 1 - coupled:
+            complexes.append((next(reversed(rows["protein"])), protein))
+            turnover = 0.9 * turnover + np.sqrt(0.19) * _noise(1, smooth, rng)[0]
+        else:
+            turnover = _noise(1, smooth, rng)[0]
+        rows["protein"][protein] = shares @ expressed / np.sqrt(count) + turnover
         edges[0].extend((peaks[a], transcripts[s]) for s, a in np.argwhere(linked))
         edges[1].extend((transcript, protein) for transcript in transcripts)
         responsive |= {protein} if smooth else set()
@@ -88,4 +101,16 @@ def simulate_series(units: int, noise: Noise, seed: int, planted: float = 0.0) -
         pd.DataFrame(edges[0], columns=["peak", "transcript"]),
         pd.DataFrame(edges[1], columns=["transcript", "protein"]),
     ]
-    return Series(layers, links, responsive, extra, dominant)
+    return Series(layers, links, responsive, extra, dominant, complexes)
+
+
+def with_background(series: Series, features: int, rng: np.random.Generator) -> Series:
+    """Adds this many peaks and transcripts that are in no unit, as most of a real layer is."""
+    layers = dict(series.layers)
+    for name in ("atac", "rna"):
+        noise = np.vstack([_noise(features // 10, True, rng), _noise(features - features // 10, False, rng)])
+        what = layers[name].index.name
+        ids = pd.Index([f"other-{what}{i + 1}" for i in range(features)], name=what)
+        added = pd.DataFrame(0.5 * noise + rng.uniform(6, 12, (features, 1)), ids, SAMPLES)
+        layers[name] = pd.concat([layers[name], added])
+    return replace(series, layers=layers)

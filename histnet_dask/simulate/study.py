@@ -1,5 +1,6 @@
-"""A whole simulated study as a lab would have it: reads, annotation, expression, series and gene sets."""
+"""A whole simulated study as a lab would have it: reads, annotation, expression, series and what is known of genes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import pyarrow as pa
 from pyarrow import csv
 
 from histnet_dask.simulate.marks import CellType, cell_types
-from histnet_dask.simulate.series import Series, simulate_series
+from histnet_dask.simulate.series import Series, simulate_series, with_background
 
 _STUDY = """\
 # A simulated study. `histnet run` on this file does whatever is not up to date.
 seed = {seed}
+notice = "This data is simulated: {genes:,} promoters in 3 cell types and {units:,} units, from known networks."
 
 [count]
 sheet = "samples.tsv"
@@ -31,6 +33,7 @@ as = "cell-types"
 
 [bayes]
 data = "stem"
+enzymes = "enzymes.tsv"
 
 [profiles]
 data = "stem"
@@ -38,7 +41,21 @@ gene_sets = "sets.gmt"
 
 [units]
 gene_sets = "sets.gmt"
+appris = "appris.tsv"
+tfs = "tfs.tsv"
+complexes = "complexes.tsv"
 """
+_ENZYMES = [
+    ("H3K4me3", "SETD1A", "writer"),
+    ("H3K4me3", "KDM5B", "eraser"),
+    ("H3K27ac", "EP300", "writer"),
+    ("H3K27me3", "EZH2", "writer"),
+    ("H3K27me3", "KDM6A", "eraser"),
+    ("H3K36me3", "SETD2", "writer"),
+    ("H3K79me2", "DOT1L", "writer"),
+]
+#: Peaks and transcripts in no unit, for each unit. They are the look-alikes, whose number limits how small p can be.
+_BACKGROUND = 30
 
 
 @dataclass(frozen=True)
@@ -54,9 +71,11 @@ def _write_reads(path: Path, genes: pd.DataFrame, counts: np.ndarray, rng: np.ra
     csv.write_csv(pa.table(columns), path, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
 
 
-def write_study(folder: Path, genes: int, units: int, seed: int) -> Simulated:
-    """Writes study.toml and every file that it names. Each cell type's counts are also there as a table."""
-    rng, study = np.random.default_rng(seed), cell_types(genes, seed)
+def _write_rows(path: Path, columns: list[str], rows: Iterable[tuple[str, ...]]) -> None:
+    pd.DataFrame(rows, columns=columns).to_csv(path, sep="\t", index=False)
+
+
+def _write_tracks(folder: Path, study: dict[str, CellType], rng: np.random.Generator) -> None:
     (folder / "tracks").mkdir(parents=True, exist_ok=True)
     sheet = []
     for name, cell_type in study.items():
@@ -67,29 +86,51 @@ def write_study(folder: Path, genes: int, units: int, seed: int) -> Simulated:
         for mark in table.columns.difference(["gene", "chrom", "tss", "strand", "mRNA"]):
             _write_reads(folder / f"tracks/{name}-{mark}.bed", table, table[mark].to_numpy(), rng)
             sheet.append((f"tracks/{name}-{mark}.bed", mark, name, "mark"))
-    pd.DataFrame(sheet, columns=["file", "mark", "cell_type", "role"]).to_csv(
-        folder / "samples.tsv", sep="\t", index=False
-    )
-    with open(folder / "genes.gtf", "w") as file:
-        for g in table.itertuples():
+    _write_rows(folder / "samples.tsv", ["file", "mark", "cell_type", "role"], sheet)
+
+
+def _write_annotation(path: Path, genes: pd.DataFrame) -> None:
+    with open(path, "w") as file:
+        for g in genes.itertuples():
             start, end = (g.tss + 1, g.tss + 6000) if g.strand == "+" else (g.tss - 5998, g.tss + 1)
             names = f'gene_id "{g.gene}"; transcript_id "{g.gene}-201";'
             file.write(f"{g.chrom}\tsimulated\texon\t{start}\t{end}\t.\t{g.strand}\t.\t{names}\n")
-    series, stem = simulate_series(units, "mixed", seed, planted=0.1), study["stem"].table
-    series.write(folder)
+
+
+def _write_gene_sets(path: Path, stem: pd.DataFrame, series: Series, rng: np.random.Generator) -> None:
     sets = {
-        "repressed": ("the genes with most H3K27me3 in stem cells", stem.nlargest(genes // 10, "H3K27me3")["gene"]),
-        "rewired": (
-            "the units that were given an extra edge",
-            sorted({peak.split("-")[0] for peak, _ in series.extra}),
-        ),
-        **{
-            f"random-{i}": ("genes drawn at random", rng.choice(stem["gene"], genes // 20, replace=False))
-            for i in range(1, 9)
-        },
+        f"high-{mark}": (f"the tenth of genes with most {mark}", stem.nlargest(len(stem) // 10, mark)["gene"])
+        for mark in ("H3K27me3", "H3K4me3", "H3K36me3")
     }
-    (folder / "sets.gmt").write_text(
-        "".join("\t".join([name, about, *members]) + "\n" for name, (about, members) in sets.items())
-    )
-    (folder / "study.toml").write_text(_STUDY.format(seed=seed))
+    sets["rewired"] = "the units that were given an extra edge", sorted({s.split("-")[0] for _, s in series.extra})
+    for i in range(1, 9):
+        sets[f"random-{i}"] = "genes drawn at random", rng.choice(stem["gene"], len(stem) // 20, replace=False)
+    path.write_text("".join("\t".join([name, about, *members]) + "\n" for name, (about, members) in sets.items()))
+
+
+def _write_knowledge(folder: Path, series: Series, rng: np.random.Generator) -> None:
+    """A dominant transcript is principal, and else the first is. Factors bind at random, so they explain nothing."""
+    isoforms = []
+    for transcript, protein in series.links[1].values:
+        principal = transcript == series.dominant.get(protein, f"{protein}-201")
+        isoforms.append((protein, transcript, "PRINCIPAL:1" if principal else rng.choice(["ALTERNATIVE:1", "MINOR"])))
+    _write_rows(folder / "appris.tsv", ["gene", "transcript", "annotation"], isoforms)
+    peaks = series.links[0]["peak"].unique()
+    bound = [(peak, f"TF{i + 1}") for peak in peaks for i in np.flatnonzero(rng.random(20) < 0.15)]
+    _write_rows(folder / "tfs.tsv", ["peak", "tf"], bound)
+    complexes = [(f"complex {i}", ";".join(pair)) for i, pair in enumerate(series.complexes, 1)]
+    _write_rows(folder / "complexes.tsv", ["complex", "subunits"], complexes)
+    _write_rows(folder / "enzymes.tsv", ["mark", "enzyme", "role"], _ENZYMES)
+
+
+def write_study(folder: Path, genes: int, units: int, seed: int) -> Simulated:
+    """Writes study.toml and every file that it names. Each cell type's counts are also there as a table."""
+    rng, study = np.random.default_rng(seed), cell_types(genes, seed)
+    _write_tracks(folder, study, rng)
+    _write_annotation(folder / "genes.gtf", study["stem"].table)
+    series = with_background(simulate_series(units, "mixed", seed, planted=0.35, coupled=0.1), _BACKGROUND * units, rng)
+    series.write(folder)
+    _write_gene_sets(folder / "sets.gmt", study["stem"].table, series, rng)
+    _write_knowledge(folder, series, rng)
+    (folder / "study.toml").write_text(_STUDY.format(seed=seed, genes=genes, units=units))
     return Simulated(study, series)

@@ -13,9 +13,6 @@ from histnet_dask.study.running import run_study
 from histnet_dask.study.studyfile import read_study
 
 _GENES, _UNITS = 5000, 1000
-_NOTICE_TEXT = (
-    f"This data is simulated: {_GENES:,} promoters in 3 cell types and {_UNITS:,} units, from known networks."
-)
 _NOTICE = "SIMULATED.txt"
 
 
@@ -25,10 +22,10 @@ def run_demo(folder: Path, seed: int) -> Iterator[str]:
         raise HistnetError(f"{folder} holds other files. Give the demo a new or an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _NOTICE).write_text("`histnet demo` simulated everything here, and replaces it when run again.\n")
-    yield _NOTICE_TEXT
     truth, last = write_study(folder, _GENES, _UNITS, seed), ""
     study = read_study(folder / "study.toml")
-    for said in run_study(study, notice=_NOTICE_TEXT):
+    yield study.notice
+    for said in run_study(study):
         if last:
             yield last
         last = said
@@ -36,13 +33,12 @@ def run_demo(folder: Path, seed: int) -> Iterator[str]:
     for name, cell_type in truth.cell_types.items():
         yield f"{name:<9} {_score(query(study.store, f'spcn/{name}/edges', where='kept'), cell_type.truth)}"
     yield f"consensus {_score(query(study.store, 'compare/cell-types/consensus', where='consensus'), CORE)}"
-    edges, stars = (query(study.store, f"units/activation/{table}") for table in ("candidates", "dominant"))
-    extra, dominant = truth.series.extra, set(truth.series.dominant.values())
-    yield (
-        f"units     found {len(extra & set(zip(edges['x'], edges['y'], strict=True)))} of the {len(extra)} "
-        f"planted edges, "
-        f"and {len(dominant & set(stars['dominant']))} of the {len(dominant)} dominant transcripts"
-    )
+    edges = query(study.store, "units/activation/candidates", where="q <= 0.05")
+    found, extra = set(zip(edges["x"], edges["y"], strict=True)), truth.series.extra
+    right, wrong = len(found & extra), len(found - extra)
+    yield f"units     found {right} of the {len(extra)} planted edges at q ≤ 0.05, and {wrong} false"
+    stars, dominant = query(study.store, "units/activation/dominant")["dominant"], set(truth.series.dominant.values())
+    yield f"units     found {len(dominant & set(stars))} of the {len(dominant)} planted dominant transcripts"
     yield last
 
 

@@ -14,8 +14,9 @@ from histnet_dask.methods.spcn.network import Unfit
 from histnet_dask.options.spcn import SpcnOptions
 from histnet_dask.render.report.networks import chosen_edges
 from histnet_dask.render.report.page import page
-from histnet_dask.render.report.parts import Entry, shown
+from histnet_dask.render.report.parts import Entry
 from histnet_dask.render.tables import replacing
+from histnet_dask.render.words import shown
 from histnet_dask.stats.tables import frame, result
 from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store, StorePath
@@ -25,15 +26,24 @@ _REGIONS, _IMPACTS = 8, 5
 
 
 def default_report(store: StorePath) -> Path:
-    """Beside the store, under its name."""
+    """Beside the store, under its name; in the current folder if the store is a URL."""
+    if "://" in str(store):
+        return Path(str(store).rstrip("/").rpartition("/")[2]).with_suffix(".html")
     return Path(os.path.abspath(store) if Path(store).name in ("", "..") else store).with_suffix(".html")
+
+
+def check_report(file: Path) -> None:
+    """Refuses a path that no report can be written to."""
+    if file.suffix.lower() not in (".html", ".htm") or file.is_dir():
+        raise HistnetError(f"A report is a web page: give a file whose name ends in .html, and not {file}.")
+    if not file.parent.is_dir():
+        raise HistnetError(f"Cannot write the report {file}: the folder {file.parent} does not exist.")
 
 
 def report(store: StorePath, path: str | os.PathLike[str] | None = None, *, notice: str = "") -> Path:
     """Writes one HTML file on everything in a store, and returns its path. `notice` stands under its title."""
     opened, file = Store.open(store), Path(path or default_report(store))
-    if file.suffix.lower() not in (".html", ".htm"):
-        raise HistnetError(f"A report is a web page: end the name {file} in .html.")
+    check_report(file)
     with replacing(file) as draft, opened.workroom() as scratch:
         sources = {f"data/{name}": open_source(opened, name, scratch) for name in opened.names("data")}
         entries = {name: _entry(opened, name, sources) for name in opened.entries()}

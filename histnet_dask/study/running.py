@@ -14,11 +14,12 @@ from histnet_dask.methods.profiles.analysis import marks_of, profiles
 from histnet_dask.options.count import CountOptions
 from histnet_dask.options.profiles import ProfilesOptions
 from histnet_dask.render import summaries, summaries_units
+from histnet_dask.render.report.page import has_notice
 from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
 from histnet_dask.store.writing import fingerprint
 from histnet_dask.study.analyses import analyse
-from histnet_dask.study.reporting import default_report, report
+from histnet_dask.study.reporting import check_report, default_report, report
 from histnet_dask.study.spcn import run_compare, run_spcn
 from histnet_dask.study.studyfile import SECTIONS, Step, Study
 from histnet_dask.study.units import run_units
@@ -27,8 +28,10 @@ from histnet_dask.study.units import run_units
 _MOST_IMPLIED_VARIABLES = 64
 
 
-def run_study(study: Study, dry: bool = False, force: bool = False, notice: str = "") -> Iterator[str]:
+def run_study(study: Study, dry: bool = False, force: bool = False) -> Iterator[str]:
     """Tells of each step as it goes, and ends with the report. Data that the study did not import needs `force`."""
+    if study.report:
+        check_report(study.report)
     if not Store.absent(study.store):
         store = Store.open(study.store)
         present = store.entries()
@@ -48,10 +51,12 @@ def run_study(study: Study, dry: bool = False, force: bool = False, notice: str 
             if not dry:
                 yield _run(study, step, force)
     path = study.report or default_report(study.store)
-    if not changed and _report_is_current(Store.open(study.store), path):
+    if not changed and _report_is_current(Store.open(study.store), path, study.notice):
         yield f"The report is up to date: {path}"
     else:
-        yield f"{path}: would be written" if dry else f"\nThe report is {report(study.store, path, notice=notice)}"
+        yield (
+            f"{path}: would be written" if dry else f"\nThe report is {report(study.store, path, notice=study.notice)}"
+        )
 
 
 def _signature(step: Step) -> str:
@@ -74,9 +79,9 @@ def _is_current(study: Study, step: Step) -> bool:
     )
 
 
-def _report_is_current(store: Store, path: Path) -> bool:
+def _report_is_current(store: Store, path: Path, notice: str) -> bool:
     latest = max(datetime.fromisoformat(store.attributes(entry)["written"]) for entry in store.entries())
-    return path.is_file() and path.stat().st_mtime > latest.timestamp()
+    return path.is_file() and path.stat().st_mtime > latest.timestamp() and has_notice(path, notice)
 
 
 def _inapplicable(study: Study, step: Step) -> str:

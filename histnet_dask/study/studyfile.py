@@ -1,5 +1,6 @@
 """A study file: what to read and what to run, checked whole before anything starts."""
 
+import os
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -36,6 +37,7 @@ SECTIONS: dict[str, tuple[type[Options], tuple[str, ...]]] = {
 }
 _INPUTS = ("import", "count", "series")
 _SHARED = ("seed", "preset")
+_OUTPUTS = ("store", "report", "notice")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Study:
     store: str
     report: Path | None
     steps: list[Step]
+    #: Words for the top of the report.
+    notice: str = ""
 
 
 def table_name(path: Path) -> str:
@@ -80,8 +84,8 @@ def read_study(path: Path) -> Study:
 
 
 def _study(document: dict[str, Any], folder: Path, where: str) -> Study:
-    for key in document.keys() - {*SECTIONS, *_SHARED, "store", "report"}:
-        raise unknown("key", key, ["store", "report", *_SHARED, *SECTIONS], where)
+    for key in document.keys() - {*SECTIONS, *_SHARED, *_OUTPUTS}:
+        raise unknown("key", key, [*_OUTPUTS, *_SHARED, *SECTIONS], where)
     if not document.keys() & set(_INPUTS):
         raise HistnetError(f"{where} reads no data: it needs [import], [count] or [series].")
     implied, steps = not document.keys() & (SECTIONS.keys() - set(_INPUTS)), list[Step]()
@@ -100,10 +104,15 @@ def _study(document: dict[str, Any], folder: Path, where: str) -> Study:
     made = [entry for step in steps for entry in step.makes]
     if twice := next((entry for entry in made if made.count(entry) > 1), None):
         raise HistnetError(f"{where} makes {twice} twice. Give one another name, with 'name' or 'as'.")
-    store, report = _text(document, "store"), folder / _text(document, "report") if "report" in document else None
-    if report and (report.suffix != ".html" or not report.parent.is_dir()):
-        raise HistnetError(f"{where}: the report {report} must end in .html, in a folder that exists.")
-    return Study(store if "://" in store else str(folder / store), report, steps)
+    for key in (key for key in _OUTPUTS if not isinstance(document.get(key, ""), str)):
+        raise HistnetError(f'{where} needs {key} = "…", in quotes.')
+    store = document["store"] if "://" in document["store"] else str(_path(folder, document["store"]))
+    report = _path(folder, document["report"]) if "report" in document else None
+    return Study(store, report, steps, document.get("notice", ""))
+
+
+def _path(folder: Path, written: str | Path) -> Path:
+    return folder / os.path.expanduser(written)
 
 
 def _text(section: dict[str, Any], key: str) -> str:
@@ -122,19 +131,24 @@ def _steps(command: str, given: dict[str, Any], folder: Path, earlier: list[Step
     parsed = model.parse(options)
     for key in (key for key, value in options.items() if _is_path(model.model_fields[key].annotation) and value):
         value = getattr(parsed, key)
-        own = [(folder / each.expanduser()).absolute() for each in (value if isinstance(value, tuple) else [value])]
+        own = [_path(folder.resolve(), each) for each in (value if isinstance(value, tuple) else [value])]
         options[key], files = own if isinstance(value, tuple) else own[0], files + own
     if command == "import":
-        table = folder / _text(given, "table")
+        table = _path(folder, _text(given, "table"))
         step = Step(
-            command, table, options, [f"data/{check_name(given.get('name') or table_name(table))}"], [], [table, *files]
+            command,
+            table,
+            options,
+            [f"data/{check_name(str(given.get('name') or table_name(table)))}"],
+            [],
+            [table, *files],
         )
     elif command == "count":
-        step = _count(folder / _text(given, "sheet"), options, folder, files)
+        step = _count(_path(folder, _text(given, "sheet")), options, folder, files)
     elif command == "series":
         if not isinstance(given.get("layers"), dict):
             raise HistnetError('It needs layers = { NAME = "FILE", … }, in causal order.')
-        layers = {name: folder / _text(given["layers"], name) for name in given["layers"]}
+        layers = {name: _path(folder, _text(given["layers"], name)) for name in given["layers"]}
         files += [file for path in layers.values() for file in layer_files(path)]
         step = Step(command, layers, options, [f"series/{check_name(str(given.get('name', 'series')))}"], [], files)
     for file in step.files if command in _INPUTS else files:
@@ -147,7 +161,9 @@ def _steps(command: str, given: dict[str, Any], folder: Path, earlier: list[Step
 
 def _count(sheet: Path, options: dict[str, Any], folder: Path, files: list[Path]) -> Step:
     named = CountOptions.parse(options).regions
-    options["regions"] = [str((folder / text).absolute()) if (folder / text).is_file() else text for text in named]
+    options["regions"] = [
+        str(_path(folder.resolve(), text)) if _path(folder, text).is_file() else text for text in named
+    ]
     specs, rows, parsed = (
         [Spec.parse(text) for text in options["regions"]],
         sheet_rows(sheet),

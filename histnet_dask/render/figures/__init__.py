@@ -20,7 +20,18 @@ FIGURES: dict[str, list[Callable[..., Figure | None]]] = {
     "bayes": [bayes.network, bayes.stability, bayes.cuts, bayes.overlaps, bayes.chains],
     "settings": [bayes.settings],
     "profiles": [profiles.heat, profiles.expression, profiles.enrichment],
-    "units": [units.violations, units.sizes, units.nulls, units.dominant, units.factors, units.coupling, units.balance],
+    "units": [
+        units.violations,
+        units.sizes,
+        units.consistency,
+        units.nulls,
+        units.dominant,
+        units.appris,
+        units.factors,
+        units.coupling,
+        units.balance,
+        units.contraction,
+    ],
 }
 
 

@@ -6,31 +6,63 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from histnet_dask.render.figures.canvas import BLUE, COLOURS, GREY, RED, bars, name_ticks, sheet, short, styled
-from histnet_dask.render.figures.networks import join_layers, layered
+from histnet_dask.render.figures import layers
+from histnet_dask.render.figures.canvas import (
+    BLUE,
+    COLOURS,
+    DIVERGING,
+    GREY,
+    RED,
+    Sheet,
+    bars,
+    legend_above,
+    name_ticks,
+    sheet,
+    short,
+    styled,
+)
+from histnet_dask.render.figures.networks import MOST_EDGES, around, circle, sign_legend
 from histnet_dask.render.summaries import stable_edges
+from histnet_dask.render.words import shown
 from histnet_dask.stats.tables import frame
 
 
 @styled
 def network(result: xr.DataTree) -> Figure:
     """The edges found in every trial. Colour is correlation: an edge's own, and a node's with expression."""
-    nodes, edges = frame(result["nodes"]), stable_edges(result)
-    widest, letters = nodes["layer"].value_counts().max(), min(20, nodes["name"].str.len().max())
-    figure, axes = sheet(max(8, widest * (0.5 + 0.085 * letters) + 1.5), max(3, 0.85 * nodes["layer"].max() + 1))
-    scale, places, boxes = layered(axes, nodes, edges)
-    figure.colorbar(scale, ax=axes, label="Pearson correlation", shrink=0.5, aspect=30)
+    edges, scale = stable_edges(result), ScalarMappable(Normalize(-1, 1), DIVERGING)
+    at = layers.places(frame(result["nodes"]), edges)
+    (width, height), foot = layers.extent(at), 0.75
+    figure = Sheet(figsize=(max(width, 7), height + foot))
+    inches = np.tile(figure.get_size_inches(), 2)
+    layers.draw(figure.add_axes(tuple([0, foot, width, height] / inches)), at, edges, scale)
+    bar = figure.add_axes(tuple([0.2, 0.48, 1.9, 0.1] / inches))
+    figure.colorbar(scale, bar, orientation="horizontal", label="Pearson correlation", ticks=[-1, 0, 1])
     kinds: dict[str, Any] = {"compelled arrow": ("-", ">"), "direction unresolved": ("-", ""), "doubtful": (":", "")}
     handles = [
         Line2D([], [], color=GREY, linestyle=line, marker=end, label=label) for label, (line, end) in kinds.items()
     ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3)
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
-    join_layers(axes, edges, scale, places, boxes)
+    figure.legend(handles=handles, loc="center left", bbox_to_anchor=tuple([2.3, 0.5] / inches[:2]), ncols=3)
+    return figure
+
+
+@styled
+def agreement(result: xr.DataTree, spcn: xr.DataTree) -> Figure:
+    """The stable edges, without their directions, beside the partial correlation network of the same data."""
+    ours = stable_edges(result).rename(columns={"source": "a", "target": "b"})[:MOST_EDGES]
+    theirs = frame(spcn["edges"]).query("kept")[:MOST_EDGES]
+    names = around(sorted({*result.attrs["variables"], *spcn.attrs["variables"]}), theirs)
+    pairs = [pd.Series(map(frozenset, own[["a", "b"]].values), dtype=object) for own in (ours, theirs)]
+    figure, panels = sheet(10, 5.5, 1, 2)
+    for i, (title, own) in enumerate((("Bayesian network", ours), ("partial correlation network", theirs))):
+        circle(panels[i], names, own, own["pcor"].fillna(own["cor"]), ~pairs[i].isin(pairs[1 - i]))
+        panels[i].set_title(title)
+    sign_legend(figure, "positive", "negative", "only in this network")
     return figure
 
 
@@ -52,7 +84,9 @@ def stability(result: xr.DataTree) -> Figure | None:
     _curve(left, real)
     chosen = real[real["n"] == result.attrs["n"]]
     left.plot(chosen["coverage"], chosen["accuracy"], "o", color=RED, zorder=5, label=f"N = {result.attrs['n']}")
-    left.legend(loc="lower left", title="" if result.attrs["area"] is not None else "No edge is compelled")
+    legend_above(left)
+    if result.attrs["area"] is None:
+        left.text(0.5, 0.5, "No edge is compelled", ha="center", transform=left.transAxes)
     for label, own, colour in (("the data", real, BLUE), ("shuffled", shuffled, GREY)):
         right.errorbar(
             own["n"],
@@ -65,7 +99,7 @@ def stability(result: xr.DataTree) -> Figure | None:
             label=label,
         )
     right.set(xlabel="N", ylabel="arrows compelled in N fits or more")
-    right.legend()
+    legend_above(right)
     return figure
 
 
@@ -80,7 +114,7 @@ def cuts(result: xr.DataTree) -> Figure:
         axes.barh(i, shares, left=shares.cumsum() - shares, color=colours, edgecolor="white")
         for end, share, low in zip(shares.cumsum(), shares, own["low"], strict=True):
             if share > 0.1 and not np.isnan(low):
-                axes.text(end - share + 0.005, i, f"{low:.3g}", va="center", fontsize=7.5)
+                axes.text(end - share + 0.005, i, shown(low), va="center", fontsize=7.5)
     name_ticks(axes.yaxis, [name for name, _ in variables])
     axes.set(xlim=(0, 1), ylim=(len(variables) - 0.5, -0.5), xlabel="share of rows")
     return figure
@@ -88,20 +122,26 @@ def cuts(result: xr.DataTree) -> Figure:
 
 @styled
 def overlaps(result: xr.DataTree) -> Figure | None:
-    """The most common combinations of the binary variables."""
-    if "overlaps" not in result.children:
+    """The most common combinations of the binary variables: a dot is a variable at its higher level."""
+    if "overlaps" not in result.children or not len(common := frame(result["overlaps"]).query("on != ''")[:24]):
         return None
-    common = frame(result["overlaps"]).query("on != ''")[:20]
-    figure, axes = sheet(7.5, 0.24 * len(common) + 0.8)
-    bars(axes, [name.replace(";", " + ") for name in common["on"]], {"rows": common["rows"]})
-    axes.set_xlabel("rows with these and no others")
+    cut = frame(result["cuts"])["name"].value_counts(sort=False)
+    on = {name: [f";{name};" in f";{each};" for each in common["on"]] for name in cut.index[cut == 2][:60]}
+    height = 0.2 * len(on) + 0.1
+    figure, (top, dots) = sheet(0.27 * len(common) + 2.2, height + 2, 2, sharex=True, height_ratios=(1.8, height))
+    top.bar(range(len(common)), common["rows"], color=BLUE)
+    top.set_ylabel("rows with these\nand no others")
+    row, column = np.indices((len(on), len(common))).reshape(2, -1)
+    dots.scatter(column, row, s=45, c=np.where(np.ravel(list(on.values())), "#333333", "#e3e3e3"))
+    name_ticks(dots.yaxis, list(on))
+    dots.set(xticks=[], ylim=(len(on) - 0.5, -0.5), frame_on=False)
     return figure
 
 
 @styled
 def chains(result: xr.DataTree) -> Figure | None:
     """The longest chain of arrows within each class of marks, beside networks with the same degrees."""
-    if not len(found := frame(result["chains"])):
+    if not (found := frame(result["chains"]))["length"].any():
         return None
     figure, axes = sheet(5, 0.5 * len(found) + 1.2)
     labels = [f"{row.kind} (p = {row.p:.2g})" for row in found.itertuples()]
@@ -115,11 +155,11 @@ def settings(result: xr.DataTree) -> Figure:
     """Accuracy against coverage for each dataset and number of levels; and the edges that change without a variable."""
     curves, left_out = frame(result["curves"]).query("without == ''"), frame(result["summary"]).query("without != ''")
     figure, panels = sheet(
-        5 + 4 * bool(len(left_out)), max(3.8, 0.2 * len(left_out) + 1), 1, 1 + bool(len(left_out)), squeeze=False
+        5 + 4 * bool(len(left_out)), max(4.4, 0.2 * len(left_out) + 1), 1, 1 + bool(len(left_out)), squeeze=False
     )
     for (name, levels), own in list(curves.groupby(["dataset", "levels"], sort=False))[: 3 * len(COLOURS)]:
         _curve(panels[0], own, f"{levels} levels of {short(name)}")
-    panels[0].legend(loc="lower left")
+    legend_above(panels[0])
     if len(left_out):
         changed = frame(result["changes"])["without"].value_counts()
         bars(panels[1], list(left_out["without"]), {"changes": [changed.get(name, 0) for name in left_out["without"]]})

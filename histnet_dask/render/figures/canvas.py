@@ -19,6 +19,7 @@ _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "histnet",
     "pdf.fonttype": 42,
+    "savefig.bbox": "tight",
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,
@@ -92,4 +93,14 @@ def bars(axes: Axes, names: Sequence[object], series: dict[str, Any], colours: S
     name_ticks(axes.yaxis, names, 60)
     axes.invert_yaxis()
     if len(series) > 1:
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(series))
+        legend_above(axes, len(series))
+
+
+def legend_above(axes: Axes, columns: int = 2, *entries: Any) -> None:
+    """Where it hides no data."""
+    axes.legend(*entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, columnspacing=1)
+
+
+def outline(axes: Axes, values: Any, bins: np.ndarray, **style: Any) -> Any:
+    """A histogram as a line, so that several can share a panel."""
+    return axes.stairs(*np.histogram(values.dropna(), bins), linewidth=1.5, **style)

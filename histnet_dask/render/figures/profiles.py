@@ -1,16 +1,23 @@
 """Figures of clustered profiles."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from histnet_dask.render.figures.canvas import BLUE, DIVERGING, GREY, RED, bars, name_ticks, sheet, short, styled
+from histnet_dask.render.figures.canvas import BLUE, DIVERGING, GREY, RED, name_ticks, sheet, short, styled
 from histnet_dask.stats.tables import frame
+
+_MOST_BARS = 36
+
+
+def _colours(clusters: pd.Series) -> list[str]:
+    return [RED if name[0] in "HA" else BLUE for name in clusters]
 
 
 @styled
 def heat(result: xr.DataTree) -> Figure:
-    """The normalised profiles, with regions in the order of their clusters and of their expression."""
+    """The normalised profiles, with regions in the order of their clusters and, where it is known, of expression."""
     marks, orders = list(frame(result["marks"])["name"]), list(frame(result["heat"]).groupby("order"))
     width = max(3.2, 0.17 * min(len(marks), 60))
     figure, axes = sheet(
@@ -54,9 +61,7 @@ def expression(result: xr.DataTree) -> Figure | None:
         return None
     parts = frame(result["clusters"])
     figure, axes = sheet(max(4, 0.42 * len(parts) + 1), 3)
-    drawn = axes.bar(
-        range(len(parts)), parts["expression"], color=[RED if name[0] in "HA" else BLUE for name in parts["cluster"]]
-    )
+    drawn = axes.bar(range(len(parts)), parts["expression"], color=_colours(parts["cluster"]))
     axes.bar_label(drawn, ["*" * (p < -3) for p in parts["log10_p"]])
     axes.axhline(parts["overall"][0], color=GREY, linestyle="--", label="all regions")
     name_ticks(axes.xaxis, list(parts["cluster"]))
@@ -65,21 +70,29 @@ def expression(result: xr.DataTree) -> Figure | None:
     return figure
 
 
+def enriched(result: xr.DataTree) -> pd.DataFrame:
+    """The gene sets with q ≤ 0.05, by cluster and the least q first. `title` is the wordier of a set's two names."""
+    found = frame(result["enrichment"])
+    found = found[found["log10_q"] <= np.log10(0.05)].sort_values("log10_q", kind="stable")
+    order = list(frame(result["clusters"])["cluster"])
+    words = found["description"].str.contains(" ") | found["description"].str.fullmatch("[A-Za-z-]{5,}")
+    wordier = words & ~found["set"].str.contains(" ")
+    found = found.assign(title=found["description"].where(wordier, found["set"]))
+    return found.sort_values("cluster", key=lambda names: names.map(order.index), kind="stable")
+
+
 @styled
 def enrichment(result: xr.DataTree) -> Figure | None:
-    """The gene sets most enriched in each major group, of those with q ≤ 0.05."""
-    if "enrichment" not in result.children:
+    """The gene sets most enriched in each group and subcluster, of those with q ≤ 0.05, and how many-fold."""
+    if "enrichment" not in result.children or not len(found := enriched(result)):
         return None
-    best = (
-        frame(result["enrichment"]).query("cluster.str.len() == 1 and log10_q <= -1.30103").groupby("cluster").head(8)
-    )
-    if not len(best):
-        return None
-    figure, axes = sheet(8, 0.25 * len(best) + 0.8)
-    names = [
-        f"{row.cluster}: {row.description if ' ' in row.description and ' ' not in row.set else row.set}"
-        for row in best.itertuples()
-    ]
-    bars(axes, names, {"q": -best["log10_q"]})
-    axes.set_xlabel("−log10 q")
+    best = found.groupby("cluster").head(min(6, max(1, _MOST_BARS // found["cluster"].nunique())))
+    figure, axes = sheet(8.5, 0.21 * len(best) + 0.8)
+    drawn = axes.barh(range(len(best)), -best["log10_q"], color=_colours(best["cluster"]))
+    axes.bar_label(drawn, [f"×{fold:.1f}" for fold in best["fold"]], padding=3, fontsize=8)
+    name_ticks(axes.yaxis, [f"{short(row.title, 56)} · {row.cluster}" for row in best.itertuples()], 64)
+    for last in np.cumsum(best.groupby("cluster", sort=False).size())[:-1]:
+        axes.axhline(last - 0.5, color=GREY, linewidth=0.4)
+    axes.set(xlabel="−log10 q", ylim=(len(best) - 0.4, -0.6))
+    axes.margins(x=0.1)
     return figure

@@ -8,10 +8,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from histnet_dask.render.figures.canvas import BLUE, GREY, RED, grid, matrix, sheet, short, styled
-from histnet_dask.render.figures.networks import around, circle, sign_legend
+from histnet_dask.render.figures.networks import MOST_EDGES, around, circle, sign_legend
 from histnet_dask.stats.tables import frame
 
-MOST_EDGES = 400
 _MOST_PANELS = 9
 
 

@@ -1,13 +1,40 @@
 """Figures of the tests of units."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from histnet_dask.render.figures.canvas import BLUE, GREY, ORANGE, RED, bars, sheet, styled
+from histnet_dask.ingest.knowledge import APPRIS_LABELS
+from histnet_dask.render.figures.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    bars,
+    grid,
+    legend_above,
+    outline,
+    sheet,
+    short,
+    styled,
+)
 from histnet_dask.stats.tables import frame
 
 _SHARES = np.linspace(0, 1, 21)
+_CORRELATIONS = 2 * _SHARES - 1
+_PROPERTIES = {"balanced": "balanced", "inverse_balanced": "inverse balanced"}
+
+
+def _dots(axes: Axes, x: pd.Series, y: pd.Series) -> None:
+    """A dot for each pair of counts, with an area that grows with how often it occurs."""
+    seen = pd.DataFrame({"x": x, "y": y}).value_counts().reset_index()[:1500]
+    axes.scatter(seen["x"], seen["y"], 3 + 150 * seen["count"] / seen["count"].max(), BLUE, alpha=0.6, linewidth=0)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5, integer=True))
 
 
 @styled
@@ -29,19 +56,32 @@ def violations(result: xr.DataTree) -> Figure:
 
 @styled
 def sizes(result: xr.DataTree) -> Figure:
-    """The sizes of the units, and the share of the tests that are consistent in each unit and at each node."""
-    units, nodes = frame(result["units"]), frame(result["nodes"])
-    figure, axes = sheet(9.6, 2.9, 1, 3)
-    axes[0].hist(
-        units["features"], np.arange(units["features"].min(), units["features"].max() + 2) - 0.5, histtype="stepfilled"
-    )
-    axes[0].set(xlabel="features in the unit", ylabel="units")
-    for panel, table, noun in ((axes[1], units, "units"), (axes[2], nodes, "nodes")):
+    """The sizes of the units, in all and in each layer."""
+    units = frame(result["units"])
+    layers = units["sizes"].str.split(";", expand=True).astype(int)
+    counts = [("the unit", units["features"]), *zip(result.attrs["layers"], layers.T.to_numpy(), strict=True)]
+    figure, panels = grid(len(counts), 4, 2.4, 2.1)
+    for (name, own), axes in zip(counts, panels, strict=True):
+        axes.stairs(*np.histogram(own, np.arange(own.min() - 1, own.max() + 3) - 0.5), fill=True)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.set(xlabel=f"features in {short(name, 16)}", ylabel="units")
+    return figure
+
+
+@styled
+def consistency(result: xr.DataTree) -> Figure:
+    """The tests that are consistent in each unit and at each node: their share, and their number against all tested."""
+    figure, axes = sheet(8, 5.6, 2, 2)
+    for noun, shares, numbers in zip(("units", "nodes"), axes[:2], axes[2:], strict=True):
+        table = frame(result[noun])
         for end, label in (("", "all tests"), ("_between", "between layers")):
-            shares = table[f"consistent{end}"] / (table[f"consistent{end}"] + table[f"violated{end}"])
-            panel.stairs(*np.histogram(shares.dropna(), _SHARES), label=label, linewidth=1.5)
-        panel.set(xlabel="share consistent", ylabel=noun)
-    axes[1].legend(loc="upper left")
+            tested = table[f"consistent{end}"] + table[f"violated{end}"]
+            outline(shares, table[f"consistent{end}"] / tested, _SHARES, label=label)
+        shares.set(xlabel="share consistent", ylabel=noun)
+        legend_above(shares)
+        _dots(numbers, table["consistent"] + table["violated"], table["consistent"])
+        numbers.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
+        numbers.set(xlabel=f"testable tests of a {noun[:-1]}", ylabel="consistent")
     return figure
 
 
@@ -53,7 +93,7 @@ def nulls(result: xr.DataTree) -> Figure:
     figure, (left, right) = sheet(9.2, max(3, 0.45 * len(kinds) + 1), 1, 2)
     bars(left, list(kinds["kind"]), {label: kinds[column] for label, column in models.items()}, (BLUE, ORANGE, GREY))
     for column, colour in zip(models.values(), (BLUE, ORANGE, GREY), strict=True):
-        right.stairs(*np.histogram(nodes[column].dropna(), _SHARES), color=colour, linewidth=1.5)
+        outline(right, nodes[column], _SHARES, color=colour)
     left.set_xlabel("share under the threshold")
     right.set(xlabel="share of a node's tests under it", ylabel="nodes")
     return figure
@@ -61,18 +101,31 @@ def nulls(result: xr.DataTree) -> Figure:
 
 @styled
 def dominant(result: xr.DataTree) -> Figure | None:
-    """The best correlation of a transcript with its protein, and the share of the others that one explains."""
+    """The best correlation of a transcript with its protein, and how many of the other transcripts one explains."""
     if not len(found := frame(result["dominant"])):
         return None
-    figure, (left, right) = sheet(8, 2.9, 1, 2)
-    left.stairs(*np.histogram(found["best_r"].dropna(), 2 * _SHARES - 1), fill=True)
-    left.set(xlabel="best correlation", ylabel="units")
+    figure, (left, middle, right) = sheet(10, 3, 1, 3)
+    outline(left, found["best_r"], _CORRELATIONS, fill=True)
+    left.set(xlabel="best correlation", ylabel="units", xticks=_CORRELATIONS[::5])
     for column, label, colour in (("explained", "real", BLUE), ("explained_random", "random protein", GREY)):
-        right.stairs(
-            *np.histogram(found[column] / (found["transcripts"] - 1), _SHARES), label=label, color=colour, linewidth=1.5
-        )
-    right.set(xlabel="share of the others explained", ylabel="units")
-    right.legend(loc="upper center")
+        outline(middle, found[column] / (found["transcripts"] - 1), _SHARES, label=label, color=colour)
+    middle.set(xlabel="share of the others explained", ylabel="units")
+    legend_above(middle)
+    _dots(right, found["transcripts"], found["explained"])
+    right.set(xlabel="transcripts in the unit", ylabel="others explained")
+    return figure
+
+
+@styled
+def appris(result: xr.DataTree) -> Figure | None:
+    """The APPRIS labels of the dominant transcripts."""
+    labels = frame(result["dominant"]).query("dominant != ''")["appris"]
+    if not result.attrs["options"]["appris"] or not len(labels):
+        return None
+    counts = labels.value_counts().reindex([*APPRIS_LABELS, ""]).dropna()
+    figure, axes = sheet(5, 0.25 * len(counts) + 0.8)
+    bars(axes, [label or "not listed" for label in counts.index], {"units": counts})
+    axes.set_xlabel("dominant transcripts")
     return figure
 
 
@@ -92,54 +145,64 @@ def factors(result: xr.DataTree) -> Figure | None:
 @styled
 def coupling(result: xr.DataTree) -> Figure | None:
     """Partial correlations between units that share a peak; and correlations within complexes, beside random pairs."""
-    coupled, bound = frame(result["coupled"]), frame(result["complexes"]) if "complexes" in result.children else None
-    if not len(coupled) and bound is None:
+    coupled = frame(result["coupled"])
+    bound = frame(result["complexes"]) if "complexes" in result.children else coupled[:0]
+    panels = {}
+    if len(coupled):
+        panels["partial correlation"] = dict(list(coupled.groupby("kind")["pcor"]))
+    for column, what in (("r", "proteins"), ("transcript_r", "transcripts")) if len(bound) else ():
+        real = bound["complex"] != ""
+        panels[f"correlation of {what}"] = {"subunits": bound[column][real], "random pairs": bound[column][~real]}
+    if not panels:
         return None
-    figure, axes = sheet(4.6 if bound is None else 10, 2.9, 1, 1 if bound is None else 3, squeeze=False)
-    lines = {
-        kind: axes[0].stairs(*np.histogram(own["pcor"].dropna(), 2 * _SHARES - 1), linewidth=1.5)
-        for kind, own in coupled.groupby("kind")
-    }
-    axes[0].legend(lines.values(), lines.keys(), loc="upper left")
-    axes[0].set(xlabel="partial correlation", ylabel="tests")
-    for panel, column, what in zip(axes[1:], ("r", "transcript_r"), ("proteins", "transcripts"), strict=False):
-        assert bound is not None
-        for label, which, colour in (
-            ("subunits", bound["complex"] != "", BLUE),
-            ("random", bound["complex"] == "", GREY),
-        ):
-            panel.stairs(
-                *np.histogram(bound[column][which].dropna(), 2 * _SHARES - 1), label=label, color=colour, linewidth=1.5
-            )
-        panel.set(xlabel=f"correlation of {what}", ylabel="pairs")
-        panel.legend(loc="upper left")
+    figure, every = grid(len(panels), 3, 3.3, 2.7)
+    for (measure, groups), axes in zip(panels.items(), every, strict=True):
+        lines = [outline(axes, values, _CORRELATIONS) for values in groups.values()]
+        legend_above(axes, 2, lines, list(groups))
+        axes.set(xlabel=measure, ylabel="pairs", xticks=_CORRELATIONS[::5])
     return figure
+
+
+def _testable(result: xr.DataTree) -> pd.DataFrame:
+    return frame(result.children["tests"].to_dataset()[["r", "pcor", "given", *_PROPERTIES]]).dropna(subset="pcor")
 
 
 @styled
 def balance(result: xr.DataTree) -> Figure:
-    """Partial correlations by balance, and how a small one predicts balance as the threshold varies."""
-    tests, areas = (
-        frame(result.children["tests"].to_dataset()[["pcor", "balanced"]]),
-        frame(result["balance"]).groupby("property").first(),
-    )
-    figure, axes = sheet(10, 3.1, 1, 3)
-    for holds, label, colour in ((True, "balanced", BLUE), (False, "unbalanced", ORANGE)):
-        axes[0].stairs(
-            *np.histogram(tests["pcor"][tests["balanced"] == holds].dropna(), np.linspace(-1, 1, 41)),
-            label=label,
-            color=colour,
-            linewidth=1.5,
-        )
-    for name, own in frame(result["curves"]).groupby("property"):
-        axes[1].plot(own["false_rate"], own["recall"], label=f"{name.replace('_', ' ')}, {areas['roc_area'][name]:.2f}")
-        axes[2].plot(own["recall"], own["precision"], label=f"{name.replace('_', ' ')}, {areas['pr_area'][name]:.2f}")
-    axes[1].plot([0, 1], [0, 1], color=GREY, linestyle=":")
-    for panel, (x, y) in zip(
-        axes,
-        (("partial correlation", "tests"), ("false positive rate", "recall"), ("recall", "precision")),
-        strict=True,
-    ):
-        panel.set(xlabel=x, ylabel=y)
-        panel.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
+    """Partial correlations by balance, and how a small one predicts balance as the threshold varies, with the areas."""
+    tests, areas = _testable(result), frame(result["balance"]).groupby("property").first()
+    curves, (figure, axes) = frame(result["curves"]), sheet(8, 6, 2, 2)
+    for (name, words), panel in zip(_PROPERTIES.items(), axes, strict=False):
+        for holds, label, colour in ((True, words, BLUE), (False, f"not {words}", ORANGE)):
+            outline(panel, tests["pcor"][tests[name] == holds], np.linspace(-1, 1, 41), label=label, color=colour)
+        panel.set(xlabel="partial correlation", ylabel="tests", xticks=_CORRELATIONS[::5])
+        own = curves[curves["property"] == name]
+        axes[2].plot(own["false_rate"], own["recall"], label=f"{words}, {areas['roc_area'][name]:.2f}")
+        axes[3].plot(own["recall"], own["precision"], label=f"{words}, {areas['pr_area'][name]:.2f}")
+    axes[2].plot([0, 1], [0, 1], color=GREY, linestyle=":")
+    axes[2].set(xlabel="false positive rate", ylabel="recall")
+    axes[3].set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
+    for panel in axes:
+        legend_above(panel)
+    return figure
+
+
+@styled
+def contraction(result: xr.DataTree) -> Figure | None:
+    """Correlations before and after conditioning, by balance. In the left and right wedges they shrink."""
+    if not len(tests := _testable(result).query("given != ''")):
+        return None
+    groups = {
+        f"{'' if holds else 'not '}{words}": tests[tests[name] == holds]
+        for name, words in _PROPERTIES.items()
+        for holds in (True, False)
+    }
+    counts = [np.histogram2d(own["pcor"], own["r"], 40, [(-1, 1)] * 2)[0] for own in groups.values()]
+    (figure, panels), scale = sheet(10, 2.9, 1, 4, sharey=True), LogNorm(1, max(10, np.max(counts)))
+    for title, own, axes in zip(groups, counts, panels, strict=True):
+        image = axes.imshow(own, "viridis_r", scale, extent=(-1, 1, -1, 1), origin="lower", interpolation="none")
+        axes.plot([-1, 1, np.nan, -1, 1], [-1, 1, np.nan, 1, -1], color=GREY, linewidth=0.6)
+        axes.set(title=title, xlabel="correlation", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
+    panels[0].set_ylabel("partial correlation")
+    figure.colorbar(image, ax=list(panels), label="tests", shrink=0.7, format="%d")
     return figure

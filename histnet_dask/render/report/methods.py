@@ -1,160 +1,237 @@
-"""A methods paragraph, from the options that each result was really made with."""
+"""The methods, from the options that each result was really made with.
 
-from collections.abc import Callable, Sequence
+A method is a list of sentences with blanks. Results that fill a sentence differently still share it, so nothing is
+said twice: "cut into 2 (binary) or 3 (H1 and K562) levels".
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from histnet_dask.errors import listing
 from histnet_dask.render.report.parts import Entry
+from histnet_dask.render.words import prose, shown
+
+Facts = dict[Any, Any]
+#: Each sentence with what fills its blanks, or with None where it does not apply.
+Sentences = dict[str, Any]
 
 _LASSERRE = (
-    "Lasserre et al. (2013). Finding associations among histone modifications using sparse partial correlation "
-    "networks."
+    "Lasserre, Chung and Vingron (2013). Finding associations among histone modifications using sparse partial "
+    "correlation networks."
 )
-_YU = "Yu et al. (2008). Inferring causal relationships among different histone modifications and gene expression."
+_YU = (
+    "Yu, Zhu, Zhou, Xue and Han (2008). Inferring causal relationships among different histone modifications and gene "
+    "expression."
+)
 _ZENERE = (
     "Zenere et al. (2022). Multi-omics protein-coding units as massively parallel Bayesian networks: "
     "empirical validation of causality structure."
 )
-Facts = dict[Any, Any]
 
 
-def _without(o: Facts) -> str:
-    return f", without {listing(o['exclude'])}" if o.get("exclude") else ""
+def _if(condition: Any, *blanks: Any) -> list[Any] | None:
+    return [*blanks] if condition else None
 
 
-def _data(a: Facts, o: Facts) -> str:
-    if "regions" not in o:
-        return f"values were read from a table{_without(o)}{', and divided by length in kb' * o.get('per_kb', False)}"
-    ways: dict[str, list[str]] = {}
-    for mark, own in a["mark_options"].items():
-        ways.setdefault(_counting(a, own), []).append(mark)
-    return "; ".join(f"for {', '.join(marks)}, " * (len(ways) > 1) + way for way, marks in ways.items())
-
-
-def _counting(a: Facts, o: Facts) -> str:
-    dropped = ["unmapped, secondary, supplementary and QC-failed records"]
-    dropped += [f"mapping quality under {o['min_mapq']}"] * bool(o["min_mapq"]) + ["duplicates"] * (
-        o["duplicates"] == "drop"
-    )
-    dropped += ["blacklisted reads"] * bool(o["blacklist"])
-    return (
-        f"fragments were counted{' per kb' * a['per_kb']}, and signal "
-        f"{'allotted by bins' if o['binned'] else 'averaged'}, in the regions "
-        f"{o['regions'][0].rpartition('/')[2]}, dropping {listing(dropped)}"
-        + f"; single reads were extended to {o['extend']} bases" * bool(o["extend"])
-        + "; overlapping genes were represented by one, and those under 2 kb left out" * (o["select"] != "all")
-        + f"; regions with DNase under {o['min_dnase']:g} were left out" * bool(o["min_dnase"])
-    )
-
-
-def _spcn(a: Facts, o: Facts) -> str:
-    values = {"rank": "ranks", "log": "log(1 + x)", "none": "the values"}[o["transform"]]
-    return (
-        f"a sparse partial correlation network (Lasserre et al. 2013) was fitted to {values}{_without(o)}, "
-        f"keeping the edges with "
-        f"q ≤ {o['fdr']:g} that {o['votes'] or -(-7 * o['folds'] // 10)} of {o['folds']} folds chose within "
-        f"{o['tolerance']:.0%} of the "
-        f"range of test errors (blocks: {a['blocks']}; seed {o['seed']})"
-        + f"; {a['expression']} was given up to {o['expression_edges']} edges"
-        * bool(a["expression"] and o["expression_edges"])
-        + f"; {o['confidence']:.0%} intervals are from {o['bootstraps']:,} block bootstraps" * bool(o["bootstraps"])
-    )
-
-
-def _compare(a: Facts, o: Facts) -> str:
-    each = "; ".join(
-        dict.fromkeys(_spcn(own, own["options"] | {"exclude": (), "bootstraps": 0}) for own in a["networks"].values())
-    )
-    return (
-        f"{listing(a['networks'])} were compared on {len(a['variables'])} common variables: for each, {each}; "
-        f"the consensus has the "
-        f"edges found with one sign in {o['agree']} or more, and differences were tested by a paired block jackknife"
-    )
-
-
-def _fit(o: Facts) -> str:
-    cut = {
-        "kmeans": f"cut into {o['levels']} levels by exact k-means",
-        "quantile": f"cut into {o['levels']} quantiles",
-        "none": "taken as levels",
+def _table(a: Facts, o: Facts) -> Sentences:
+    return {
+        "values were read from {}.": [a.get("source", "a table")],
+        "the import left out {}.": _if(o.get("exclude"), prose(o.get("exclude", ()))),
+        "values were divided by their region's length in kb.": _if(o.get("per_kb")),
     }
-    tamed = " after compressing long tails and clipping extremes" * (
-        o["discretise"] == "kmeans" and o["outliers"] == "tame"
-    )
-    score = f"BDeu (equivalent sample size {o['prior']:g})" if o["score"] == "bdeu" else "BIC"
-    search = "greedy climbing" if o["search"] == "greedy" else f"a search over variable orders ({o['effort']} descents)"
-    rules = "".join(
-        f", {verb} {listing(o[key])}" for key, verb in (("require", "requiring"), ("forbid", "forbidding")) if o[key]
-    )
-    return (
-        f"values{_without(o)} were "
-        f"{cut[o['discretise']]}{tamed}{', expression per gene across tissues' * bool(o['tissues'])}, and Bayesian "
-        f"networks (Yu et al. 2008) with up to {o['max_parents']} parents were found by {search} under "
-        f"{score}{rules}, in "
-        f"{o['trials']} trials of {o['folds']} folds"
-    )
 
 
-def _bayes(a: Facts, o: Facts) -> str:
-    return (
-        f"{_fit(o)} (blocks: {a['blocks']}; seed {o['seed']}); arrows compelled in {a['n']} fits of every "
-        f"trial were kept, and compared "
-        f"with {o['null_trials']} shuffled copies"
-        + "; the best network was proven by dynamic programming"
-        * a["proven"]
-    )
+def _regions(spec: str) -> str:
+    kind, _, size = spec.partition(":")
+    if kind == "tss":
+        return "from {} bases upstream to {} downstream of each TSS".format(*(size.split(",") * 2))
+    return {"body": "gene bodies", "bins": f"bins of {size} bases"}.get(kind, spec.rpartition("/")[2])
 
 
-def _profiles(a: Facts, o: Facts) -> str:
-    return (
-        f"profiles with 3 non-zero marks or more{_without(o)} were logged, median-centred and normalised, and "
-        f"{a['clustered']:,} of them clustered by uncentred correlation with centroid linkage (Yu et al. 2008)"
-        + f"; gene sets enriched over {o['fold']:g}-fold were tested by Fisher's exact test"
-        * bool(o["gene_sets"])
-    )
+def _counts(a: Facts, o: Facts) -> Sentences:
+    formats = a["formats"]
+    reads, signal = formats & {"BAM", "CRAM", "BED", "BEDPE"}, formats - {"BAM", "CRAM", "BED", "BEDPE", "table"}
+    return {
+        "the regions were {}.": [_regions(o["regions"][0])],
+        "overlapping genes were represented by one, and those under 2 kb were left out.": _if(o["select"] != "all"),
+        "regions with DNase under {} were left out.": _if(o["min_dnase"], o["min_dnase"]),
+        "each fragment was counted once in every region that it overlaps.": _if(reads),
+        "unmapped, secondary, supplementary and QC-failed alignments were dropped.": _if(formats & {"BAM", "CRAM"}),
+        "alignments with a mapping quality under {} were dropped.": _if(o["min_mapq"], o["min_mapq"]),
+        "duplicates were dropped.": _if(o["duplicates"] == "drop"),
+        "blacklisted regions were ignored.": _if(o["blacklist"]),
+        "single reads were extended to {} bases.": _if(o["extend"], o["extend"]),
+        "signal was {}.": _if(signal, "allotted by bins" if o["binned"] else "averaged over each region"),
+        "counts were divided by their region's length in kb.": _if(a["per_kb"]),
+    }
 
 
-def _units(a: Facts, o: Facts) -> str:
-    test = (
-        "up to 999 matched features of other units"
-        if o["test"] == "surrogate"
-        else "Fisher's z" + f" (N = {o['fisher_n']})" * bool(o["fisher_n"])
-    )
-    kind = (
-        "partial correlation"
-        if a["cohort"]
-        else "dynamical partial correlation" + " of cubic splines" * (o["interpolate"] == "spline")
-    )
-    layers = "; ".join(f"{name} {own['normalised']}" for name, own in a["layers"].items())
-    return (
-        f"the independencies implied by each unit's DAG (Zenere et al. 2022) were tested by {kind} against {test}, at "
-        f"α = {o['alpha']:g} ({layers}; seed {o['seed']}); rates were compared by permuting {o['permute']}"
-    )
+def _spcn(a: Facts, o: Facts) -> Sentences:
+    values = {"rank": "ranks", "log": "log(1 + x)", "none": "the values as given"}[o["transform"]]
+    return {
+        "sparse partial correlation networks (Lasserre et al. 2013) were fitted to {}.": [values],
+        "the fit left out {}.": _if(o["exclude"], prose(o["exclude"])),
+        "an edge needed q ≤ {} and the votes of {} of {} folds, each of which chose the fewest edges within {} of the "
+        "range of its test errors.": [
+            o["fdr"],
+            o["votes"] or -(-7 * o["folds"] // 10),
+            o["folds"],
+            f"{100 * o['tolerance']:g}%",
+        ],
+        "rows were resampled in blocks ({}), with the seed {}.": [a["blocks"], str(o["seed"])],
+        "expression was given its strongest significant pairs until it had {} edges.": _if(
+            a["expression"] and o["expression_edges"], o["expression_edges"]
+        ),
+        "{} intervals are from {} block bootstraps.": _if(
+            o["bootstraps"], f"{100 * o['confidence']:g}%", o["bootstraps"]
+        ),
+    }
 
 
-_SENTENCES: dict[str, tuple[Callable[[Facts, Facts], str], str]] = {
-    "data": (_data, ""),
-    "spcn": (_spcn, _LASSERRE),
-    "compare": (_compare, _LASSERRE),
-    "bayes": (_bayes, _YU),
-    "settings": (lambda a, o: f"{_fit(o)}, and likewise at {listing(o['try_levels'])} levels", _YU),
-    "profiles": (_profiles, _YU),
-    "units": (_units, _ZENERE),
+def _compare(a: Facts, o: Facts) -> Sentences:
+    return {
+        "the networks of {} were compared on {} common variables.": [prose(a["networks"]), len(a["variables"])],
+        "the consensus has the edges found with one sign in {} networks or more, and differences were tested by a "
+        "paired block jackknife.": [o["agree"]],
+    }
+
+
+def _bayes(a: Facts, o: Facts) -> Sentences:
+    """Of a network, or of a comparison of settings, which has `try_levels` and no single network."""
+    cut, single = o["discretise"], "try_levels" not in o
+    score = f"BDeu with an equivalent sample size of {o['prior']:g}" if o["score"] == "bdeu" else "BIC"
+    search = "greedy climbing" if o["search"] == "greedy" else f"{o['effort']} descents over orders of the variables"
+    return {
+        "values were cut into {} levels by {}.": _if(
+            cut != "none", o["levels"], "exact k-means" if cut == "kmeans" else "quantiles"
+        ),
+        "long tails were compressed and extremes clipped first.": _if(cut == "kmeans" and o["outliers"] == "tame"),
+        "each distinct value was a level.": _if(cut == "none"),
+        "expression was cut per gene, across tissues.": _if(o["tissues"]),
+        "Bayesian networks (Yu et al. 2008) with up to {} parents were scored by {}, and found by {}.": [
+            o["max_parents"],
+            score,
+            search,
+        ],
+        "the fit left out {}.": _if(o["exclude"], prose(o["exclude"])),
+        "the search required {}.": _if(o["require"], prose(edge.replace(",", " → ") for edge in o["require"])),
+        "the search forbade {}.": _if(o["forbid"], prose(edge.replace(",", " → ") for edge in o["forbid"])),
+        "stability was measured in {} trials of {} folds, with the seed {}.": _if(
+            o["trials"], o["trials"], o["folds"], str(o["seed"])
+        ),
+        "rows were dealt in blocks ({}), and arrows were kept if compelled in {} fits of every trial.": _if(
+            single and o["trials"], a.get("blocks"), a.get("n")
+        ),
+        "the null was {} copies with every column shuffled.": _if(a.get("null_p"), o.get("null_trials")),
+        "the best network was proven by dynamic programming.": _if(a.get("proven")),
+        "the trials were made at each of {} levels.": _if(not single, prose(o.get("try_levels", ()))),
+    }
+
+
+def _profiles(a: Facts, o: Facts) -> Sentences:
+    return {
+        "profiles with 3 non-zero marks or more were logged where they cannot be negative, median-centred, normalised "
+        "and clustered by uncentred correlation with centroid linkage (Yu et al. 2008).": [],
+        "the profiles left out {}.": _if(o["exclude"], prose(o["exclude"])),
+        "a sample of {} was clustered, with the seed {}, and the rest joined the nearest centroid.": _if(
+            a["clustered"] < a["kept"], a["clustered"], str(o["seed"])
+        ),
+        "gene sets were tested by Fisher's exact test against the clustered regions, with Benjamini–Hochberg "
+        "q-values, and listed if enriched over {}-fold.": _if(o["gene_sets"], o["fold"]),
+    }
+
+
+def _units(a: Facts, o: Facts) -> Sentences:
+    fisher = "Fisher's z" + f" with N = {o['fisher_n']}" * bool(o["fisher_n"])
+    kind = "partial correlation" if a["cohort"] else "dynamical partial correlation"
+    ways: dict[str, list[str]] = {}
+    for name, layer in a["layers"].items():
+        ways.setdefault(layer["normalised"], []).append(name)
+    return {
+        "the independencies that each unit's DAG implies (Zenere et al. 2022) were tested by {}, at α = {}.": [
+            kind,
+            o["alpha"],
+        ],
+        "the layers were {}.": [prose(f"{prose(names)} ({way})" for way, names in ways.items())],
+        "series were interpolated by cubic splines.": _if(o["interpolate"] == "spline" and not a["cohort"]),
+        "p-values are from {}.": [fisher if o["test"] == "fisher" else "up to 999 matched features of other units"],
+        "a dominant transcript had to be associated with its protein.": _if(o["dominant"] == "associated"),
+        "rates were compared with {} taken as independent, and the seed {}.": [o["permute"], str(o["seed"])],
+    }
+
+
+_Method = Callable[[Facts, Facts], Sentences]
+#: In the order of the text, with their sources.
+_METHODS: dict[_Method, str] = {
+    _table: "",
+    _counts: "",
+    _spcn: _LASSERRE,
+    _compare: _LASSERRE,
+    _bayes: _YU,
+    _profiles: _YU,
+    _units: _ZENERE,
+}
+_RESULTS = {
+    "spcn": _spcn,
+    "compare": _compare,
+    "bayes": _bayes,
+    "settings": _bayes,
+    "profiles": _profiles,
+    "units": _units,
 }
 
 
-def methods(entries: Sequence[Entry]) -> tuple[str, list[str]]:
-    """The paragraph, and its references. Entries that were made alike share a sentence."""
-    described, said = [e for e in entries if e.kind in _SENTENCES and "options" in e.attrs], dict[str, list[str]]()
-    for entry in described:
-        said.setdefault(_SENTENCES[entry.kind][0](entry.attrs, entry.attrs["options"]), []).append(entry.name)
-    ours = listing(dict.fromkeys(entry.attrs["version"] for entry in entries)) or version("histnet-dask")
-    libraries = listing(
+def _uses(entry: Entry) -> Iterator[tuple[_Method, str, Facts, Facts]]:
+    """Each method that the entry used, with a name for that use, its facts and its options."""
+    attrs = entry.attrs
+    if "mark_options" in attrs:
+        ways, files = dict[str, list[str]](), entry.table("files")
+        for mark, options in attrs["mark_options"].items():
+            ways.setdefault(str(options), []).append(mark)
+        for marks in ways.values():
+            name = f"{prose(marks)} in " * (len(ways) > 1) + entry.name
+            formats = set(files["format"][files["mark"].isin(marks)])
+            yield _counts, name, attrs | {"formats": formats}, attrs["mark_options"][marks[0]]
+    elif entry.kind == "data":
+        yield _table, entry.name, attrs, attrs.get("options", {})
+    elif entry.kind in _RESULTS:
+        yield (
+            _RESULTS[entry.kind],
+            "the settings of " * (entry.kind == "settings") + entry.name,
+            attrs,
+            attrs["options"],
+        )
+    for name, own in attrs.get("networks", {}).items():
+        yield _spcn, f"{name} in {entry.name}", own, own["options"]
+
+
+def _paragraph(uses: list[tuple[str, Sentences]]) -> Iterator[str]:
+    for sentence in uses[0][1]:
+        users = [(name, own[sentence]) for name, own in uses if own[sentence] is not None]
+        blanks = []
+        for values in zip(*(own for _, own in users), strict=True):
+            ways: dict[str, list[str]] = {}
+            for (name, _), value in zip(users, values, strict=True):
+                ways.setdefault(shown(value), []).append(name)
+            each = [value + f" ({prose(names)})" * (len(ways) > 1) for value, names in ways.items()]
+            blanks.append(prose(each, last="or"))
+        if users:
+            text = f"for {prose(name for name, _ in users)}, " * (len(users) < len(uses)) + sentence.format(*blanks)
+            yield text[0].upper() + text[1:]
+
+
+def methods(entries: Sequence[Entry]) -> tuple[list[str], list[str]]:
+    """A paragraph for each method that was used, and the references."""
+    uses: dict[_Method, list[tuple[str, Sentences]]] = {method: [] for method in _METHODS}
+    for method, name, facts, options in (use for entry in entries for use in _uses(entry)):
+        said = method(facts, options)
+        # A comparison's network that was made as its namesake was needs no words of its own.
+        if not any(name.startswith(f"{other} in ") and own == said for other, own in uses[method]):
+            uses[method].append((name, said))
+    ours = prose(dict.fromkeys(entry.attrs["version"] for entry in entries)) or version("histnet-dask")
+    libraries = prose(
         f"{name} {version(name.lower())}" for name in ("NumPy", "SciPy", "Dask", "Zarr", "xarray", "Numba")
     )
-    sentences = [f"For {listing(names)}, {sentence}." for sentence, names in said.items()]
-    text = " ".join(
-        [f"Analyses were made with histnet {ours}.", *sentences, f"This report was written with {libraries}."]
-    )
-    return text, [paper for paper in dict.fromkeys(_SENTENCES[entry.kind][1] for entry in described) if paper]
+    paragraphs = [" ".join(_paragraph(own)) for own in uses.values() if own]
+    paragraphs.append(f"Analyses were made with histnet {ours}. This report was written with {libraries}.")
+    return paragraphs, [paper for paper in dict.fromkeys(_METHODS[method] for method in uses if uses[method]) if paper]

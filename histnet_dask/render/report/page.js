@@ -3,7 +3,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const panel = document.getElementById("evidence");
 const [BLUE, RED, GREEN, GREY] = ["#0072B2", "#D55E00", "#009E73", "#8a8a8a"];
-const DRAWN = new Set(["svg", "circle", "rect", "line", "path", "polyline", "text", "g"]);
+const DRAWN = new Set(["svg", "circle", "rect", "line", "path", "polyline", "text", "g", "title"]);
 
 function make(tag, attributes, ...children) {
   const node = DRAWN.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
@@ -74,41 +74,60 @@ function showEdge(target) {
   panel.hidden = false;
 }
 
-function sparkline(letters, samples, x, y) {
+const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+function sparkline([, id, letters], number, samples, heavy) {
   const steps = samples.times && [...new Set(samples.times)].sort((a, b) => a - b);
+  const along = (i) => 12 + 166 * (steps ? steps.indexOf(samples.times[i]) / (steps.length - 1) : i / (letters.length - 1));
   const lines = new Map();
   [...letters].forEach((letter, i) => {
     if (letter === " ") return;
-    const along = steps ? steps.indexOf(samples.times[i]) / (steps.length - 1) : i / (letters.length - 1);
     const key = steps ? samples.replicates[i] : "";
-    lines.set(key, [...(lines.get(key) ?? []), [x + 6 + 158 * along, y + 46 - ((letter.charCodeAt(0) - 63) / 63) * 28]]);
+    lines.set(key, [...(lines.get(key) ?? []), [along(i), 62 - ((letter.charCodeAt(0) - 63) / 63) * 40]]);
   });
-  return [...lines.values()].map((points, k) => make("polyline",
+  const drawn = [...lines.values()].map((points, k) => make("polyline",
     { points: points.sort((a, b) => a[0] - b[0]).join(" "), fill: "none", stroke: [BLUE, GREEN, "#CC79A7"][k % 3], "stroke-width": 1.2 }));
+  const times = (steps?.length > 7 ? [steps[0], steps.at(-1)] : steps ?? [])
+    .map((time) => label(along(samples.times.indexOf(time)), 76, String(+time.toPrecision(3)), { fill: "#666" }));
+  const frame = make("rect", { x: 1, y: 1, width: 188, height: 80, rx: 5, fill: "none", stroke: "#333", "stroke-width": heavy ? 2.5 : 0.5 });
+  return svg(190, 82, [make("title", {}, id), frame, label(95, 14, `${number}. ${clipped(id, 23)}`), ...drawn, ...times]);
+}
+
+// A row for each layer. A row with few nodes names them, and a crowded one numbers them.
+function dag(layers, rows, nodes, violated, isDominant) {
+  const [left, width, apart] = [80, Math.max(880, 22 * Math.max(...rows.map((row) => row.length))), 100];
+  const at = nodes.map((node) => [left + (width * (rows[node[0]].indexOf(node) + 0.5)) / rows[node[0]].length, 46 + apart * node[0]]);
+  const edges = nodes.flatMap((node, v) => node[3].map((u) =>
+    make("path", { d: `M${at[u][0]},${at[u][1] + 10} L${at[v][0]},${at[v][1] - 10}`, stroke: GREY })));
+  const faults = violated.map(([u, v]) => {
+    const [[x1, y1], [x2, y2]] = [at[u], at[v]];
+    const d = y1 === y2 ? `M${x1},${y1 - 10} Q${(x1 + x2) / 2},${y1 - 75} ${x2},${y2 - 10}`
+      : `M${x1},${y1 + 10} Q${(x1 + x2) / 2 + (y2 - y1 > apart ? 220 : 0)},${(y1 + y2) / 2} ${x2},${y2 - 10}`;
+    return make("path", { d, stroke: RED, fill: "none", "stroke-dasharray": "5 3", "stroke-width": 2 });
+  });
+  const boxes = nodes.map((node, v) => {
+    const [row, [x, y]] = [rows[node[0]], at[v]];
+    const text = row.length > 5 ? `${row.indexOf(node) + 1}` : clipped(node[1], 24);
+    const half = row.length > 5 ? 10 : 8 + 3.3 * text.length;
+    return make("g", {}, make("title", {}, node[1]), make("rect", { x: x - half, y: y - 10, width: 2 * half, height: 20, rx: 10,
+      fill: "#fff", stroke: "#333", "stroke-width": isDominant(node) ? 2.5 : 0.7 }), label(x, y + 4, text));
+  });
+  const titles = layers.map((layer, j) => label(0, 50 + apart * j, clipped(layer, 12), { "text-anchor": "start", fill: "#666" }));
+  return svg(left + width, apart * layers.length - 36, [...titles, ...edges, ...faults, ...boxes]);
 }
 
 function drawUnit(browser, [name, , nodes, violated, [tests, violations, untestable], dominant]) {
-  const columns = browser.layers.map((_, j) => nodes.filter((node) => node[0] === j));
-  const height = 58 * Math.max(...columns.map((column) => column.length));
-  const at = nodes.map((node) => [50 + 280 * node[0], 22 + (height * (columns[node[0]].indexOf(node) + 0.5)) / columns[node[0]].length - 26]);
-  const edges = nodes.flatMap((node, v) => node[3].map((u) =>
-    make("path", { d: `M${at[u][0] + 170},${at[u][1] + 26} L${at[v][0]},${at[v][1] + 26}`, stroke: GREY })));
-  const faults = violated.map(([u, v]) => {
-    const [[x1, y1], [x2, y2]] = [at[u], at[v]];
-    const d = x1 === x2 ? `M${x1},${y1 + 20} Q${x1 - 70},${(y1 + y2) / 2 + 20} ${x2},${y2 + 20}`
-      : `M${x1 + 170},${y1 + 20} Q${(x1 + x2 + 170) / 2},${Math.min(y1, y2) - 40} ${x2},${y2 + 20}`;
-    return make("path", { d, stroke: RED, fill: "none", "stroke-dasharray": "5 3", "stroke-width": 1.5 });
-  });
-  const boxes = nodes.flatMap(([layer, id, letters], v) => [
-    make("rect", { x: at[v][0], y: at[v][1], width: 170, height: 52, rx: 5, fill: "#fff", stroke: "#333",
-      "stroke-width": id === dominant && layer === columns.length - 2 ? 2.5 : 0.7 }),
-    label(at[v][0] + 85, at[v][1] + 13, id.length > 27 ? `${id.slice(0, 26)}…` : id), ...sparkline(letters, browser.samples[layer], ...at[v])]);
-  const titles = browser.layers.map((layer, j) => label(135 + 280 * j, 12, layer));
+  const rows = browser.layers.map((_, j) => nodes.filter((node) => node[0] === j));
+  const isDominant = (node) => node[1] === dominant && node[0] === rows.length - 2;
+  const series = rows.flatMap((row, j) => [make("h5", {}, browser.layers[j]),
+    make("div", { class: "series" }, ...row.map((node, i) => sparkline(node, i + 1, browser.samples[j], isDominant(node))))]);
+  const across = browser.samples[0].times ? `Times${browser.hours ? ", in hours," : ""} are evenly spaced, with a line for each replicate.`
+    : "Samples are in the order of their table.";
   return [make("h4", {}, `${name}: ${tests} tests, ${violations} violated, ${untestable} untestable`),
-    svg(280 * columns.length - 50, height + 26, [...titles, ...edges, ...faults, ...boxes]),
-    make("p", { class: "small" }, "Edges run from left to right. Dashes are the strongest violations, and a heavy box is dominant. "
-      + "Each series is as given, on its own scale, with times evenly spaced and a line for each replicate."),
-    ...(violated.length ? [table(["x", "y", "pcor", "p"], violated.map(([u, v, ...rest]) => [nodes[u][1], nodes[v][1], ...rest]))] : [])];
+    dag(browser.layers, rows, nodes, violated, isDominant),
+    make("p", { class: "small" }, "Edges run downwards. Dashes are the strongest violations, and a heavy outline is the dominant transcript."),
+    ...(violated.length ? [table(["x", "y", "pcor", "p"], violated.map(([u, v, ...rest]) => [nodes[u][1], nodes[v][1], ...rest]))] : []),
+    ...series, make("p", { class: "small" }, `Each series is as given, on its own scale. ${across}`)];
 }
 
 function search(box) {

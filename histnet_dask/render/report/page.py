@@ -5,20 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from histnet_dask.compute import progress
-from histnet_dask.render.report import networks, units
+from histnet_dask.render.report import bayes, data, networks, profiles, units
 from histnet_dask.render.report.methods import methods
 from histnet_dask.render.report.parts import Entry
 
 _SECTIONS = {
     "spcn": networks.network,
     "compare": networks.comparison,
-    "bayes": networks.bayesian_network,
-    "settings": networks.settings,
-    "profiles": networks.clusters,
-    "data": networks.dataset,
-    "series": units.series,
+    "bayes": bayes.network,
+    "settings": bayes.settings,
+    "profiles": profiles.clusters,
+    "data": data.dataset,
+    "series": data.series,
 }
 
 
@@ -30,7 +31,7 @@ def page(title: str, entries: Sequence[Entry], evidence: dict[str, Any], notice:
         for entry in sorted(entries, key=lambda entry: entry.kind in ("data", "series")):
             sections.append(units.units(entry, budget) if entry.kind == "units" else _SECTIONS[entry.kind](entry))
             update(len(sections), len(entries))
-    data = {
+    held = {
         "evidence": evidence,
         "sections": [{"edges": s.edges, "evidence": s.entry.evidence, "browser": s.data} for s in sections],
     }
@@ -38,6 +39,11 @@ def page(title: str, entries: Sequence[Entry], evidence: dict[str, Any], notice:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    paragraph, references = methods(entries)
-    parts = {"sections": sections, "data": data, "methods": paragraph, "references": references}
+    paragraphs, references = methods(entries)
+    parts = {"sections": sections, "data": held, "methods": paragraphs, "references": references}
     return environment.get_template("page.html").render(title=title, notice=notice, **parts)
+
+
+def has_notice(path: Path, notice: str) -> bool:
+    """Whether a page that was written earlier has this notice, or has none where it is empty."""
+    return Markup('<p id="notice" class="notice">{}</p>').format(notice) in path.read_text("utf-8", "replace")

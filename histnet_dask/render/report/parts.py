@@ -7,17 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from histnet_dask.render.summaries import command
+from histnet_dask.render.words import prose, shown
 from histnet_dask.stats.tables import frame
 from histnet_dask.store.schema import KINDS
 
-MOST_ROWS = 350
+#: Of a table, and of the edges of a network that have their evidence on the page.
+MOST_ROWS, MOST_CHOOSABLE = 350, 150
 
 
 @dataclass
@@ -46,13 +47,9 @@ class Entry:
     def table(self, name: str) -> pd.DataFrame:
         return frame(self.tree[name])
 
-
-def shown(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.3g}"
-    return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
+    def query(self, table: str, *options: str) -> str:
+        """The command that prints a table."""
+        return command("query", self.store, f"{self.path}/{table}", *options).strip()
 
 
 @dataclass
@@ -61,6 +58,8 @@ class Section:
     title: str
     #: In plain words, for the top of the page.
     findings: list[str] = field(default_factory=list)
+    #: What a reader of the findings must know. Sections that have the same say it once.
+    caveat: str = ""
     blocks: list[dict[str, Any]] = field(default_factory=list)
     #: For each group of edges that can be chosen, each edge's ends and numbers.
     edges: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -75,19 +74,18 @@ class Section:
             for label, row in zip(edges.index, edges.to_dict("records"), strict=True)
         }
 
-    def figure(self, draw: Callable[..., Figure | None], group: str = "") -> None:
-        if (figure := draw(self.entry.tree)) is None:
+    def figure(self, draw: Callable[..., Figure | None], group: str = "", *more: xr.DataTree) -> None:
+        """`draw` takes the entry and any `more`, and its docstring is the caption. Edges of `group` can be chosen."""
+        if (figure := draw(self.entry.tree, *more)) is None:
             return
         # The browser sets the text, in its own fonts.
         with warnings.catch_warnings(), io.StringIO() as file:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
             svg = file.getvalue()
-        svg = re.sub(r'<g id="edge-(\d+)">', r'<g class="edge" data-edge="\1">', svg[svg.index("<svg") :])
-        svg = re.sub(r'<g id="[\w.]+">', "<g>", svg)
-        caption = " ".join((draw.__doc__ or "").split()) + " Choose an edge for its evidence." * bool(
-            self.edges.get(group)
-        )
+        marked = {f"edge-{label}": f'<g class="edge" data-edge="{label}">' for label in self.edges.get(group, ())}
+        svg = re.sub(r'<g id="([\w.-]+)">', lambda found: marked.get(found[1], "<g>"), svg[svg.index("<svg") :])
+        caption = " ".join((draw.__doc__ or "").split()) + " Choose an edge for its evidence." * bool(marked)
         self.blocks.append({"type": "figure", "svg": Markup(svg), "caption": caption, "group": group})
 
     def table(
@@ -109,7 +107,7 @@ class Section:
                 "rows": list(
                     zip(labels, ([shown(v) for v in row] for row in head.itertuples(index=False)), strict=True)
                 ),
-                "query": command("query", self.entry.store, f"{self.entry.path}/{name}").strip() if declared else "",
+                "query": self.entry.query(name) if declared else "",
                 "group": group,
             }
         )
@@ -117,4 +115,4 @@ class Section:
 
 def pairs(edges: pd.DataFrame, ends: tuple[str, str] = ("a", "b"), link: str = "–", most: int = 3) -> str:
     """The first few edges, in a sentence."""
-    return ", ".join(f"{a} {link} {b}" for a, b in edges[list(ends)][:most].itertuples(index=False))
+    return prose(f"{a} {link} {b}" for a, b in edges[list(ends)][:most].values)
