@@ -26,8 +26,9 @@ class Graph:
 
 def graph_of(kind: str, result: xr.DataTree) -> Graph:
     if kind == "bayes":
-        edges = stable_edges(result)
-        return Graph(frame(result["nodes"]), edges.assign(directed=edges["consensus"]), True)
+        tried = result.attrs["options"]["trials"]
+        edges = stable_edges(result) if tried else frame(result["best"])
+        return Graph(frame(result["nodes"]), edges.assign(directed=edges["consensus" if tried else "compelled"]), True)
     if kind not in ("spcn", "compare"):
         raise HistnetError("Only spcn, compare and bayes results are networks. Export a figure, or query a table.")
     edges = frame(result["edges"]).query("kept") if kind == "spcn" else frame(result["consensus"]).query("consensus")
@@ -62,7 +63,8 @@ def graphml(graph: Graph) -> str:
 
 
 def cytoscape(graph: Graph) -> str:
-    nodes = [{"data": {"id": row["name"], **row}} for row in _records(graph.nodes)]
+    """Cytoscape knows a node by its id, and networkx by its value."""
+    nodes = [{"data": {"id": row["name"], "value": row["name"], **row}} for row in _records(graph.nodes)]
     return json.dumps(
         {"data": {}, "elements": {"nodes": nodes, "edges": [{"data": row} for row in _records(graph.edges)]}}, indent=1
     )
@@ -74,7 +76,8 @@ def dot(graph: Graph) -> str:
 
     lines = [f"  {quoted(name)};" for name in graph.nodes["name"]]
     for edge in _records(graph.edges):
-        colour, link = "#D55E00" if edge.get("pcor", 1) > 0 else "#0072B2", "->" if graph.directed else "--"
+        colour = "black" if "pcor" not in edge else "#D55E00" if edge["pcor"] > 0 else "#0072B2"
+        link = "->" if graph.directed else "--"
         plain = ", dir=none" if graph.directed and not edge["directed"] else ""
         lines.append(f'  {quoted(edge["source"])} {link} {quoted(edge["target"])} [color="{colour}"{plain}];')
     return "\n".join([f"{'digraph' if graph.directed else 'graph'} histnet {{", *lines, "}\n"])

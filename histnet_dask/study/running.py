@@ -60,7 +60,14 @@ def run_study(study: Study, dry: bool = False, force: bool = False) -> Iterator[
 
 
 def _signature(step: Step) -> str:
-    options = SECTIONS[step.command][0].parse(step.options).model_dump(mode="json")
+    """Files count by their names and stamps and not by their folders, so a study that is moved stays up to date."""
+    names = {str(file): file.name for file in step.files}
+
+    def portable(value: Any) -> Any:
+        return list(map(portable, value)) if isinstance(value, list) else names.get(value, value)
+
+    given = SECTIONS[step.command][0].parse(step.options).model_dump(mode="json")
+    options = {key: portable(value) for key, value in given.items()}
     subject = list(step.subject) if isinstance(step.subject, list | dict) else None
     return fingerprint(options, subject, [stamp(file) for file in step.files])
 

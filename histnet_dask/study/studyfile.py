@@ -1,6 +1,7 @@
 """A study file: what to read and what to run, checked whole before anything starts."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -76,10 +77,14 @@ def study_of_table(path: Path, options: dict[str, Any]) -> Study:
 def read_study(path: Path) -> Study:
     """Paths are relative to the file. Refuses an unknown key, a bad value and a missing file, naming the section."""
     with reading(path):
-        try:
-            document = tomllib.loads(path.read_text("utf-8-sig"))
-        except tomllib.TOMLDecodeError as error:
-            raise HistnetError(f"{path} is not valid TOML: {error}.") from None
+        text = path.read_text("utf-8-sig")
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # Shown in ASCII, since the fault is often a character that looks like a space or a quote.
+        line = "".join(text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error)))
+        hint = " Write paths with /, or between single quotes." * ("\\" in line)
+        raise HistnetError(f"{path} is not valid TOML: {error}{f', in {line!a}' * bool(line)}.{hint}") from None
     return _study({"store": f"{path.stem}.zarr"} | document, path.parent, str(path))
 
 

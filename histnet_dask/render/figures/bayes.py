@@ -32,11 +32,24 @@ from histnet_dask.render.words import shown
 from histnet_dask.stats.tables import frame
 
 
+def _best(result: xr.DataTree) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The best network in the form of a stable one: each node lies below the nodes with a compelled arrow to it."""
+    nodes, edges = frame(result["nodes"]), frame(result["best"])
+    layer = dict.fromkeys(nodes["name"], 1)
+    for source, target in edges.query("compelled")[["source", "target"]].values.tolist() * len(nodes):
+        layer[target] = max(layer[target], layer[source] + 1)
+    return nodes.assign(layer=list(layer.values())), edges.assign(
+        consensus=edges["compelled"], doubtful=False, cor=np.nan
+    )
+
+
 @styled
 def network(result: xr.DataTree) -> Figure:
-    """The edges found in every trial. Colour is correlation: an edge's own, and a node's with expression."""
-    edges, scale = stable_edges(result), ScalarMappable(Normalize(-1, 1), DIVERGING)
-    at = layers.places(frame(result["nodes"]), edges)
+    """The stable edges or, without trials, the best network. Colour is correlation: a node's is with expression."""
+    nodes, edges = (
+        (frame(result["nodes"]), stable_edges(result)) if result.attrs["options"]["trials"] else _best(result)
+    )
+    at, scale = layers.places(nodes, edges), ScalarMappable(Normalize(-1, 1), DIVERGING)
     (width, height), foot = layers.extent(at), 0.75
     figure = Sheet(figsize=(max(width, 7), height + foot))
     inches = np.tile(figure.get_size_inches(), 2)

@@ -79,10 +79,11 @@ def draw(axes: Axes, at: pd.DataFrame, edges: pd.DataFrame, scale: ScalarMappabl
     for label, edge in edges.iterrows():
         ends = [edge["source"], edge["target"]]
         start, end = at.loc[ends, ["x", "y"]].to_numpy()
+        # Pale colours would hide the weak edges, so the scale starts a third of the way out.
+        tint = np.copysign(0.35 + 0.65 * abs(edge["cor"]), edge["cor"])
         style = {
             "arrowstyle": "-|>" if edge["consensus"] else "-",
-            # Pale colours would hide the weak edges, so the scale starts a third of the way out.
-            "color": scale.to_rgba(np.copysign(0.35 + 0.65 * abs(edge["cor"]), edge["cor"])),
+            "color": GREY if np.isnan(tint) else scale.to_rgba(tint),
             "linestyle": ":" if edge["doubtful"] else "-",
             "patchA": boxes[ends[0]],
             "patchB": boxes[ends[1]],

@@ -25,8 +25,7 @@ def network(entry: Entry) -> Section:
         edges = edges.assign(in_spcn=[frozenset(pair) in kept for pair in edges[list(_ENDS)].values])
         columns.append("in_spcn")
     section.choosable("edges", edges[:MOST_CHOOSABLE], _ENDS, columns)
-    if facts["options"]["trials"]:
-        section.figure(bayes.network, "edges")
+    section.figure(bayes.network, "edges")
     section.table("Stable edges", "edges", edges, (*_ENDS, *columns), "edges")
     section.table("The best network on all rows", "best")
     section.table("Nodes", "nodes")

@@ -70,7 +70,9 @@ function showEdge(target) {
   choice.onchange = () => more.replaceChildren(...evidenceOf(data.evidence[choice.value], edge.ends));
   if (sources.length) choice.onchange();
   else more.append(make("p", {}, "Its data has changed or has no partial correlations, so there is no more evidence."));
-  panel.replaceChildren(close, make("h3", {}, edge.ends.join(" – ")), table(null, edge.numbers.filter(([, value]) => value)), choice, more);
+  const numbers = table(null, edge.numbers.filter(([, value]) => value).map((row) => [...row, section.meanings[row[0]] ?? ""]));
+  numbers.className = "numbers";
+  panel.replaceChildren(close, make("h3", {}, edge.ends.join(" – ")), numbers, choice, more);
   panel.hidden = false;
 }
 

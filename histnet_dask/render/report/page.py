@@ -33,7 +33,10 @@ def page(title: str, entries: Sequence[Entry], evidence: dict[str, Any], notice:
             update(len(sections), len(entries))
     held = {
         "evidence": evidence,
-        "sections": [{"edges": s.edges, "evidence": s.entry.evidence, "browser": s.data} for s in sections],
+        "sections": [
+            {"edges": s.edges, "meanings": s.meanings, "evidence": s.entry.evidence, "browser": s.data}
+            for s in sections
+        ],
     }
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True

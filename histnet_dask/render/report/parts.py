@@ -63,12 +63,20 @@ class Section:
     blocks: list[dict[str, Any]] = field(default_factory=list)
     #: For each group of edges that can be chosen, each edge's ends and numbers.
     edges: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: Of those numbers.
+    meanings: dict[str, str] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
+
+    def _meanings(self, table: str) -> dict[str, str]:
+        declared = KINDS[self.entry.kind].tables.get(table)
+        return {column: about[1].replace("`", "") for column, about in declared.columns.items()} if declared else {}
 
     def text(self, words: str, plain: bool = False) -> None:
         self.blocks.append({"type": "plain" if plain else "text", "text": words})
 
     def choosable(self, group: str, edges: pd.DataFrame, ends: tuple[str, str], columns: Sequence[str]) -> None:
+        """Edges of the entry's table `group`, with the columns that their evidence shows."""
+        self.meanings |= self._meanings(group)
         self.edges[group] = {
             str(label): {"ends": [row[end] for end in ends], "numbers": [[name, shown(row[name])] for name in columns]}
             for label, row in zip(edges.index, edges.to_dict("records"), strict=True)
@@ -95,8 +103,7 @@ class Section:
         if rows is None and name not in self.entry.tree.children:
             return
         rows = self.entry.table(name) if rows is None else rows
-        declared, head = KINDS[self.entry.kind].tables.get(name), rows[:MOST_ROWS][list(columns or rows.columns)]
-        meanings = {column: about[1].replace("`", "") for column, about in declared.columns.items()} if declared else {}
+        meanings, head = self._meanings(name), rows[:MOST_ROWS][list(columns or rows.columns)]
         labels = [str(label) if str(label) in self.edges.get(group, ()) else "" for label in head.index]
         self.blocks.append(
             {
@@ -107,7 +114,7 @@ class Section:
                 "rows": list(
                     zip(labels, ([shown(v) for v in row] for row in head.itertuples(index=False)), strict=True)
                 ),
-                "query": self.entry.query(name) if declared else "",
+                "query": self.entry.query(name) if meanings else "",
                 "group": group,
             }
         )
