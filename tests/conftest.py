@@ -1,10 +1,13 @@
+import fcntl
+import os
+import subprocess
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from histnet_dask.cli import run
-from tests.helpers import SHARED
+from tests.helpers import HISTNET, SHARED
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -51,3 +54,23 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr("histnet_dask.compute.source._MOST_SLAB_ROWS", 256)
     monkeypatch.setattr("histnet_dask.compute.ranking.BUCKET_VALUES", 200)
     monkeypatch.setattr("histnet_dask.stats.survey.MOST_DISTINCT", 100)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder of one real run of the demo, with what it said in said.txt. Tests share it, and only read it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "demo"
+    with open(folder.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "said.txt").exists():
+            done = subprocess.run([*HISTNET, "demo", folder], capture_output=True, encoding="utf-8")
+            assert done.returncode == 0, done.stderr
+            (folder / "said.txt").write_text(done.stderr, "utf-8")
+    return folder
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Reports leave out their figures, which take most of their time."""
+    monkeypatch.setattr("histnet_dask.render.report.parts.Section.figure", lambda *args: None)

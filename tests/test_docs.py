@@ -1,5 +1,68 @@
+"""The manual is true. Each page's `sh` and `python` blocks run in order, in a copy of the demo's folder."""
+
+import os
+import re
+import shlex
+import shutil
+
+import pytest
+
+from histnet_dask.render.figures import FIGURES
 from scripts import reference
+from tests.helpers import ROOT, write_marks
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+#: Commands that install, or that run these tests or the benchmarks.
+NOT_RUN = ("./scripts/", "scripts/", "pip", "source")
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def copy_of(demo, folder):
+    shutil.copytree(demo, folder, ignore=shutil.ignore_patterns("tracks"))
+    (folder / "tracks").symlink_to(demo / "tracks")
+    return folder
 
 
 def test_the_reference_is_current():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run: python -m scripts.reference"
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p.name != "clusters.md"], ids=lambda p: p.name)
+def test_the_examples_run(page, demo, undrawn, histnet, tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_of(demo, tmp_path / "here"))
+    write_marks("marks.tsv", mRNA=[i * 7 % 31 for i in range(600)])
+    names = {}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            match shlex.split(line, comments=True):
+                case ["histnet", "demo", folder]:
+                    copy_of(demo, tmp_path / "here" / folder)
+                case ["histnet", "query", *words] if "-o" not in words:
+                    assert len(histnet("query", *words).out.splitlines()) > 1, f"no row from: {line}"
+                case ["histnet", *words]:
+                    histnet(*words)
+                case ["cd", folder]:
+                    os.chdir(folder)
+                case [program, *_]:
+                    assert program.startswith(NOT_RUN), f"cannot run: {line}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_every_figure_is_listed():
+    listed = re.findall(r"^\| `(\w+)/NAME` \| (.*) \|$", (ROOT / "docs/report.md").read_text("utf-8"), re.MULTILINE)
+    assert dict(listed) == {kind: ", ".join(f"`{d.__name__}`" for d in draws) for kind, draws in FIGURES.items()}
