@@ -51,6 +51,7 @@ def test_zenere(run, tmp_path):
     store = run("zenere-2022")
     paper, ours = (hn.query(store, f"units/{name}/summary").iloc[-1] for name in ("paper", "calibrated"))
     assert ours["violated"] < 0.1 * ours["tests"] < 0.5 * paper["tests"] < paper["violated"]
+    assert store.with_suffix(".html").read_text("utf-8").count("These numbers overstate") == 1
     assert set(hn.query(store, "units/paper/comparisons")["topic"]) == {
         "nulls",
         "dominant",

@@ -176,5 +176,5 @@ def settings(result: xr.DataTree) -> Figure:
     if len(left_out):
         changed = frame(result["changes"])["without"].value_counts()
         bars(panels[1], list(left_out["without"]), {"changes": [changed.get(name, 0) for name in left_out["without"]]})
-        panels[1].set_xlabel("edges that change without it")
+        panels[1].set(xlabel="edges that change without it", ylim=(max(len(left_out), 8) - 0.4, -0.6))
     return figure

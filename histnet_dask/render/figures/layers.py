@@ -89,7 +89,7 @@ def draw(axes: Axes, at: pd.DataFrame, edges: pd.DataFrame, scale: ScalarMappabl
             "patchB": boxes[ends[1]],
         }
         bend = _clearest_bend(start, end, at.drop(index=ends))
-        link(axes, start, end, label, bend, mutation_scale=13, linewidth=1.5, zorder=2, **style)
+        link(axes, start, end, label, bend, mutation_scale=13, linewidth=1.5, zorder=2, clip_on=False, **style)
     width, height = extent(at)
     axes.set(xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()

@@ -67,7 +67,7 @@ def _effects(pairs: pd.DataFrame, names: list[str]) -> Figure:
 
 @styled
 def effects(result: xr.DataTree) -> Figure:
-    """Below the diagonal, what conditioning does to each pair; above, the number of the variable most behind it."""
+    """What conditioning does to each pair. For up to 30 variables, the one most behind it is above the diagonal."""
     return _effects(frame(result["edges"]), result.attrs["variables"])
 
 

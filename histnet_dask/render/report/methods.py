@@ -44,7 +44,7 @@ def _table(a: Facts, o: Facts) -> Sentences:
 def _regions(spec: str) -> str:
     kind, _, size = spec.partition(":")
     if kind == "tss":
-        return "from {} bases upstream to {} downstream of each TSS".format(*(size.split(",") * 2))
+        return "TSS − {} to + {} bases".format(*size.split(",")) if "," in size else f"TSS ± {size} bases"
     return {"body": "gene bodies", "bins": f"bins of {size} bases"}.get(kind, spec.rpartition("/")[2])
 
 

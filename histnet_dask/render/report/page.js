@@ -118,17 +118,18 @@ function dag(layers, rows, nodes, violated, isDominant) {
   return svg(left + width, apart * layers.length - 36, [...titles, ...edges, ...faults, ...boxes]);
 }
 
-function drawUnit(browser, [name, , nodes, violated, [tests, violations, untestable], dominant]) {
+function drawUnit(browser, [name, others, nodes, violated, [tests, violations, untestable], dominant]) {
   const rows = browser.layers.map((_, j) => nodes.filter((node) => node[0] === j));
   const isDominant = (node) => node[1] === dominant && node[0] === rows.length - 2;
   const series = rows.flatMap((row, j) => [make("h5", {}, browser.layers[j]),
     make("div", { class: "series" }, ...row.map((node, i) => sparkline(node, i + 1, browser.samples[j], isDominant(node))))]);
   const across = browser.samples[0].times ? `Times${browser.hours ? ", in hours," : ""} are evenly spaced, with a line for each replicate.`
-    : "Samples are in the order of their table.";
-  return [make("h4", {}, `${name}: ${tests} tests, ${violations} violated, ${untestable} untestable`),
+    : "Samples are in the order of their names.";
+  return [make("h4", {}, `${name}${others && ` (${others.split(";")[0]})`}: ${tests} test${tests === 1 ? "" : "s"}, ${violations} violated, ${untestable} untestable`),
     dag(browser.layers, rows, nodes, violated, isDominant),
     make("p", { class: "small" }, "Edges run downwards. Dashes are the strongest violations, and a heavy outline is the dominant transcript."),
-    ...(violated.length ? [table(["x", "y", "pcor", "p"], violated.map(([u, v, ...rest]) => [nodes[u][1], nodes[v][1], ...rest]))] : []),
+    ...(violated.length ? [table(["kind", "x", "y", "pcor", "p"], violated.map(([u, v, ...rest]) =>
+      [[u, v].map((end) => browser.layers[nodes[end][0]]).join("-"), nodes[u][1], nodes[v][1], ...rest]))] : []),
     ...series, make("p", { class: "small" }, `Each series is as given, on its own scale. ${across}`)];
 }
 

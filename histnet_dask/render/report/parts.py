@@ -84,11 +84,11 @@ class Section:
 
     def figure(self, draw: Callable[..., Figure | None], group: str = "", *more: xr.DataTree) -> None:
         """`draw` takes the entry and any `more`, and its docstring is the caption. Edges of `group` can be chosen."""
-        if (figure := draw(self.entry.tree, *more)) is None:
-            return
         # The browser sets the text, in its own fonts.
         with warnings.catch_warnings(), io.StringIO() as file:
             warnings.filterwarnings("ignore", "Glyph .* missing")
+            if (figure := draw(self.entry.tree, *more)) is None:
+                return
             figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
             svg = file.getvalue()
         marked = {f"edge-{label}": f'<g class="edge" data-edge="{label}">' for label in self.edges.get(group, ())}

@@ -18,6 +18,7 @@ def held_units(entry: Entry, source: Entry, units: pd.DataFrame, budget: int) ->
     for j, name in enumerate(layers):
         layer = source.tree.children[name].to_dataset()
         layer = layer.isel(feature=np.flatnonzero(pd.Index(layer["feature"].values).isin(nodes["feature"])))
+        layer = layer.isel(sample=np.argsort(layer["replicate"].values, kind="stable"))
         values = layer["value"].values
         low, high = np.fmin.reduce(values, axis=1, keepdims=True), np.fmax.reduce(values, axis=1, keepdims=True)
         letters = np.nan_to_num(np.rint(63 * (values - low) / np.where(high > low, high - low, 1)) + 63, nan=32).astype(

@@ -31,6 +31,8 @@ def _findings(entry: Entry) -> str:
             f"One {list(entry.attrs['layers'])[-2]} feature explains all the others in {found:,} of "
             f"{count(len(stars), 'unit')} that have several, against {random:,} for a random protein."
         )
+    if entry.attrs["options"]["test"] == "fisher" and not entry.attrs["cohort"]:
+        said.append("These numbers overstate: on time series, Fisher's z rejects many independencies that are true.")
     return " ".join(said)
 
 
