@@ -28,6 +28,7 @@ _HOMES = {
     "read_series": "ingest.series",
     "import_series": "ingest.series",
     "units": "methods.units.analysis",
+    "cluster": "compute.schedulers",
     "compare": "methods.spcn.compare",
 }
 __all__ = ["HistnetError", "__version__", *_HOMES]

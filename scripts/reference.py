@@ -6,6 +6,7 @@ from pathlib import Path
 from typer.main import get_command
 
 from histnet_dask.cli import app
+from histnet_dask.options.cluster import ClusterOptions
 from histnet_dask.store.schema import KINDS
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
@@ -35,6 +36,12 @@ def _sections() -> Iterator[str]:
             for p in command.params
         ]
         yield _table(["argument", "meaning"], rows)
+    yield "## Cluster files"
+    keys = [
+        [f"`{name}`", field.description, "" if field.is_required() or not field.default else str(field.default)]
+        for name, field in ClusterOptions.model_fields.items()
+    ]
+    yield _table(["key", "meaning", "default"], keys)
     yield "## Tables in a store"
     for kind, declared in KINDS.items():
         for name, table in declared.tables.items():

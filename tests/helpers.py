@@ -1,8 +1,13 @@
+import shutil
+import socket
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import xarray as xr
 
 from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
@@ -52,3 +57,33 @@ def assert_same(one, other):
 
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def until(condition, seconds=120):
+    """Waits for `condition()` to give something, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def with_mounts(script, *folders):
+    """The start of a command that runs after `script`, in mounts of its own. Skips the test where it cannot."""
+    words = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*words, "mount -t tmpfs none /tmp"], capture_output=True).returncode
+    ):
+        pytest.skip("this machine gives a process no mounts of its own")
+    return [*words, f'{script}; shift {len(folders)}; exec "$@"', "sh", *map(str, folders)]
+
+
+def hiding(*folders):
+    """The start of a command that finds these folders empty, as another machine would."""
+    return with_mounts("; ".join(f'mount -t tmpfs none "${i + 1}"' for i in range(len(folders))), *folders)

@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import signal
 import sys
 from typing import Any
@@ -13,8 +14,9 @@ from histnet_dask.errors import HistnetError
 _REMEDIES = {
     errno.ENOSPC: "Free some space and run this again: earlier results are whole.",
     errno.EDQUOT: "Free some space and run this again: earlier results are whole.",
+    errno.ENOLCK: "The store's file system must support flock: ask for it, or move the store.",
     errno.EROFS: "Work on a copy in a folder that you can write.",
-    errno.EACCES: "Change its permissions, or work on a copy in a folder that you can write.",
+    errno.EACCES: "Get permission, or work on a copy that you can write.",
 }
 
 
@@ -41,5 +43,11 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 20)
     try:
         run(sys.argv[1:])
+    except SystemExit as stop:
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            # The store is tidy and any cluster is closed. Python would now wait for the tasks that threads are in.
+            tell("Stopped. The store is whole, and the same command goes on from what was finished.")
+            os._exit(int(stop.code))
+        raise
     finally:
         gc.freeze()

@@ -1,6 +1,5 @@
 """Building and running Dask graphs."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,8 @@ from dask.delayed import Delayed
 from threadpoolctl import threadpool_limits
 
 from histnet_dask.compute import progress
+from histnet_dask.compute.clients import current_client, explained
+from histnet_dask.compute.sharing import shelved, unshelved
 
 
 def task(function: Callable[..., Any], *args: Any) -> Delayed:
@@ -19,8 +20,8 @@ def task(function: Callable[..., Any], *args: Any) -> Delayed:
 
 
 def constant(value: Any) -> Delayed:
-    """A value that many tasks take: it is in the graph once, and Dask does not search it for tasks."""
-    return task(_Sealed(value))
+    """A value that many tasks take: it is in the graph once at most, and Dask does not search it for tasks."""
+    return task(unshelved, *where) if (where := shelved(value)) else task(_Sealed(value))
 
 
 class _Sealed:
@@ -44,18 +45,6 @@ def batches(count: int, size: int) -> Iterator[range]:
     return (range(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def current_client() -> Any:
-    """The Dask client in use, or None. Without one, `distributed` is never imported."""
-    if "distributed" not in sys.modules:
-        return None
-    from distributed import default_client
-
-    try:
-        return default_client()
-    except ValueError:
-        return None
-
-
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Dask owns the parallelism: BLAS threads under its threads would only compete."""
@@ -77,6 +66,7 @@ def run(label: str, graph: Any) -> Any:
         with serial_blas(), progress.of_threads(label):
             # Handing it the scheduler saves Dask from importing `distributed` to look for one.
             return dask.compute(graph, scheduler=dask.config.get("scheduler", None) or threaded.get)[0]
-    (graph,) = dask.persist(graph)
-    progress.of_client(label, client, graph)
-    return dask.compute(graph)[0]
+    with explained(label):
+        (graph,) = dask.persist(graph)
+        progress.of_client(label, client, graph)
+        return dask.compute(graph)[0]

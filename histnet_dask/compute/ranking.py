@@ -7,19 +7,21 @@
 A slab with a long tie writes each value once, so a value that fills most of a column cannot swell its bucket.
 """
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import dask
 import numpy as np
 
+from histnet_dask.compute.clients import current_client
 from histnet_dask.compute.graph import constant, run, task
 from histnet_dask.compute.selection import Usable
 from histnet_dask.errors import HistnetError
+from histnet_dask.places import Local, Place, place_of
 from histnet_dask.stats.ranks import doubled_ranks, sort_with_order
 from histnet_dask.stats.survey import complete_rows, transposed
 
@@ -28,39 +30,37 @@ _LONG_TIE = 32
 MOST_ROWS = 2**31 - 1
 
 
-def _read(path: Path, offset: int, out: np.ndarray) -> np.ndarray:
-    with open(path, "rb", buffering=0) as file:
-        file.seek(offset)
-        if file.readinto(out.data) != out.nbytes:
-            raise HistnetError(f"The scratch file {path} is cut short. Check the disk, and run this again.")
+def _read(file: Place, offset: int, out: np.ndarray) -> np.ndarray:
+    if file.read_into(offset, out.data) != out.nbytes:
+        raise HistnetError(f"The scratch file {file} is cut short. Check the disk, and run this again.")
     return out
 
 
 def _sort_slab(
-    values: np.ndarray, columns: np.ndarray, splitters: list[np.ndarray], folder: Path, slab: int
+    values: np.ndarray, columns: np.ndarray, splitters: list[np.ndarray], folder: Place, slab: int
 ) -> np.ndarray:
     """Writes each column sorted or, if it has a long tie, its distinct values and then their counts.
 
     Returns, per column and splitter (with both ends), the values written and the rows that lie before it.
     """
-    if not folder.is_dir():
+    by_column, pieces = transposed(values[complete_rows(values)]), []
+    cuts = np.zeros((len(columns), 2, len(splitters[0]) + 2), np.int32)
+    for j, ordered in enumerate(by_column[column] for column in columns):
+        ordered.sort()
+        cuts[j, :, 1:] = [*np.searchsorted(ordered, splitters[j]), len(ordered)]
+        if (ordered[_LONG_TIE:] == ordered[:-_LONG_TIE]).any():
+            starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+            cuts[j, 0] = np.searchsorted(starts, cuts[j, 1])
+            pieces += [ordered[starts[:-1]].data, np.diff(starts).astype(np.uint32).data]
+        else:
+            pieces.append(ordered.data)
+    try:
+        (folder / f"slab-{slab}").write(*pieces)
+    except FileNotFoundError:
         raise HistnetError(
             f"A worker cannot see {folder}. Keep the store on a file system that all workers share; "
             "for data in memory, set Dask's temporary-directory to one."
-        )
-    by_column = transposed(values[complete_rows(values)])
-    cuts = np.zeros((len(columns), 2, len(splitters[0]) + 2), np.int32)
-    with open(folder / f"slab-{slab}", "wb") as file:
-        for j, ordered in enumerate(by_column[column] for column in columns):
-            ordered.sort()
-            cuts[j, :, 1:] = [*np.searchsorted(ordered, splitters[j]), len(ordered)]
-            if (ordered[_LONG_TIE:] == ordered[:-_LONG_TIE]).any():
-                starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-                cuts[j, 0] = np.searchsorted(starts, cuts[j, 1])
-                file.write(ordered[starts[:-1]].data)
-                file.write(np.diff(starts).astype(np.uint32).data)
-            else:
-                file.write(ordered.data)
+        ) from None
     return cuts
 
 
@@ -68,7 +68,7 @@ def _sort_slab(
 class SortedColumns:
     """Where the sort left everything. Arrays are indexed by slab and column."""
 
-    folder: Path
+    folder: Place
     dtype: np.dtype
     #: Values written before each splitter.
     cuts: np.ndarray
@@ -96,7 +96,7 @@ class SortedColumns:
                     self._counts(slab, j, start, counts[piece])
         ranks = doubled_ranks(values, counts)
         ranks += 2 * int(self.below[j, bucket])
-        (self.folder / f"ranks-{j}-{bucket}").write_bytes(ranks.data)
+        (self.folder / f"ranks-{j}-{bucket}").write(ranks.data)
 
     def doubled_ranks(self, slab: int, j: int, values: np.ndarray, out: np.ndarray) -> None:
         """Fills `out` with twice the ranks, among all rows, of `values`: the slab's j-th sorted column."""
@@ -112,6 +112,18 @@ class SortedColumns:
 
 
 @contextmanager
+def _own_folder(scratch: Place | None) -> Iterator[Place]:
+    """A sort makes many small reads, so it goes through S3 only where workers may share nothing else."""
+    if scratch is None or not (isinstance(scratch, Local) or current_client()):
+        scratch = place_of(dask.config.get("temporary-directory", None) or tempfile.gettempdir())
+    folder = (scratch / f"histnet-{os.urandom(8).hex()}").make(private=True)
+    try:
+        yield folder
+    finally:
+        folder.remove()
+
+
+@contextmanager
 def sorted_columns(usable: Usable, which: np.ndarray) -> Iterator[SortedColumns]:
     """Ranks the variables at `which` of `usable.names`. The ranks can be read until the block ends."""
     if usable.rows > MOST_ROWS:
@@ -120,9 +132,7 @@ def sorted_columns(usable: Usable, which: np.ndarray) -> Iterator[SortedColumns]
     buckets = min(-(-usable.rows // BUCKET_VALUES), max(1, len(sample)))
     places = np.arange(1, buckets) * len(sample) // buckets
     splitters = constant([np.sort(sample[:, j])[places] for j in which])
-    parent = source.scratch or dask.config.get("temporary-directory", None)
-    with tempfile.TemporaryDirectory(prefix="histnet-", dir=parent, ignore_cleanup_errors=True) as name:
-        folder = Path(name).absolute()
+    with _own_folder(source.scratch) as folder:
         slabs = [
             task(_sort_slab, slab, usable.within[which], splitters, folder, i)
             for i, slab in enumerate(source.slabs(usable.required))

@@ -1,20 +1,24 @@
 """A dataset of regions × variables, as the slabs of rows that graphs map over."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from dask.delayed import Delayed
 
 from histnet_dask.compute.graph import run, task, tree_reduce
 from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.places import Place
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _SLAB_BYTES = 2**25
 _MOST_SLAB_ROWS = 2**18
@@ -52,11 +56,15 @@ class Source:
     name: str = "The dataset"
     stored: Stored | None = None
     #: A folder that every worker can reach, for files that last one analysis.
-    scratch: Path | None = None
+    scratch: Place | None = None
+    #: Another, for finished pieces of work, which outlasts a command that is stopped.
+    resume: Place | None = None
 
     @classmethod
-    def of(cls, data: Any, name: str = "The dataset") -> "Source":
+    def of(cls, data: Any, name: str = "The dataset") -> Source:
         """`data` as a Source: a Dataset or a node of a DataTree with `signal`, or that array itself."""
+        import xarray as xr
+
         if isinstance(data, Source):
             return data
         if isinstance(data, xr.DataTree):

@@ -3,13 +3,14 @@
 The file is read twice, a batch at a time: once to learn what every column holds, and once to keep it.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from histnet_dask.compute import progress
 from histnet_dask.errors import HistnetError
@@ -19,7 +20,9 @@ from histnet_dask.ingest.numbers import as_numbers, as_text
 from histnet_dask.options.table import TableOptions
 from histnet_dask.store.datasets import Batch, Outline, refuse_existing, save_dataset, smallest_type
 from histnet_dask.store.layout import Store, StorePath
-from histnet_dask.store.reading import open_entry
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class _Table:
@@ -118,6 +121,8 @@ def import_table(
     store: StorePath, name: str, path: str | os.PathLike[str], *, force: bool = False, **options: Any
 ) -> xr.Dataset:
     """Streams a table of any length into `data/NAME` of a store, and returns it lazily. Options as `read_table`."""
+    from histnet_dask.store.reading import open_entry
+
     refuse_existing(store, f"data/{name}", force)
     table = _Table(path, TableOptions.parse(options))
     with Store.writing(store, create=True) as target:

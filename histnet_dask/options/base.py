@@ -28,6 +28,11 @@ class Options(BaseModel):
     paper: ClassVar[dict[str, Any]] = {}
 
     @classmethod
+    def spelt(cls, name: str) -> str:
+        """An option as its user writes it, up to its value."""
+        return flag(name)
+
+    @classmethod
     def parse(cls, given: dict[str, Any]) -> Self:
         """The checked options. An unknown name or a value out of bounds is a HistnetError."""
         for name in given.keys() - cls.model_fields.keys():
@@ -37,7 +42,9 @@ class Options(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            place = f"{flag(str(first['loc'][0]))} {first['input']} is not valid: " if first["loc"] else ""
+            if first["type"] == "missing":
+                raise HistnetError(f"{first['loc'][0]} is missing.") from None
+            place = f"{cls.spelt(str(first['loc'][0]))} {first['input']} is not valid: " if first["loc"] else ""
             raise HistnetError(f"{place}{reason}.") from None
 
 
@@ -67,3 +74,4 @@ class Placement(Options):
         None, ge=1, le=1024, description="Start this many worker processes, on loopback with TLS."
     )
     scheduler: str | None = Field(None, description="Use the Dask scheduler at this address.")
+    cluster: Path | None = Field(None, description="Start the cluster that this TOML file describes, local or of jobs.")

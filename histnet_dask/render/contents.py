@@ -1,11 +1,11 @@
 """What a store holds."""
 
-import json
 from typing import Any
 
 import pandas as pd
 
-from histnet_dask.store.layout import METADATA, Store
+from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.layout import Store
 
 
 def _size(size: float) -> str:
@@ -14,14 +14,16 @@ def _size(size: float) -> str:
 
 
 def _shape(store: Store, entry: str, attrs: dict[str, Any]) -> str:
+    metadata = CheckedEntry.of(store, entry).metadata
+
     def shape(array: str) -> list[int]:
-        return list(json.loads((store.folder(entry) / array / METADATA).read_bytes())["shape"])
+        return list(metadata(array)["shape"])
 
     if entry.startswith("data/"):
         return "{:,} rows × {:,} variables".format(*shape("signal"))
     if "layers" in attrs and "inputs" not in attrs:
         return ", ".join("{} ({:,} × {})".format(layer, *shape(f"{layer}/value")) for layer in attrs["layers"])
-    first = {table: json.loads((store.folder(entry) / table / METADATA).read_bytes()) for table in attrs["tables"]}
+    first = {table: metadata(table) for table in attrs["tables"]}
     return ", ".join(f"{t} ({shape(t + '/' + group['attributes']['columns'][0])[0]:,})" for t, group in first.items())
 
 
@@ -35,7 +37,7 @@ def contents(store: Store) -> pd.DataFrame:
             {
                 "path": entry,
                 "state": f"stale: {', '.join(stale)} changed" if stale else "complete",
-                "size": _size(sum(file.stat().st_size for file in store.folder(entry).rglob("*") if file.is_file())),
+                "size": _size(store.folder(entry).size()),
                 "holds": _shape(store, entry, attrs),
                 "from": ", ".join(attrs.get("inputs", [attrs.get("source", "")])),
                 "options": " ".join(

@@ -1,16 +1,20 @@
 """A few lines about a dataset or a result, for the terminal."""
 
+from __future__ import annotations
+
 import shlex
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import xarray as xr
 
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
+from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.layout import Store
-from histnet_dask.store.reading import read_frame
 from histnet_dask.store.schema.data import DROPPED
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _SHOWN = 10
 
@@ -55,7 +59,7 @@ def dataset(data: xr.Dataset) -> str:
 
 def counted(store: Store, name: str) -> str:
     """What each file gave."""
-    attrs, files = store.attributes(f"data/{name}"), read_frame(store, f"data/{name}", "files")
+    attrs, files = store.attributes(f"data/{name}"), CheckedEntry.of(store, f"data/{name}").frame("files")
     selected = f" of {attrs['regions_before_selection']:,}" if attrs["rows"] < attrs["regions_before_selection"] else ""
     head = f"{attrs['rows']:,}{selected} regions ({attrs['options']['regions'][0]})"
     head += f" × {count(len(attrs['marks']), 'variable')}"

@@ -1,56 +1,43 @@
 """Reading chunks with checks. Zarr alone would read a lost chunk as zeros."""
 
-import asyncio
+import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import google_crc32c
 import numpy as np
-from numcodecs import Blosc
-from zarr.abc.store import ByteRequest
-from zarr.core.buffer import Buffer, BufferPrototype, default_buffer_prototype
-from zarr.storage import LocalStore, WrapperStore
+import pandas as pd
+from numcodecs import Blosc, VLenUTF8
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.store.layout import METADATA
+from histnet_dask.places import Place
+from histnet_dask.store.layout import METADATA, Store
 
 _REMEDY = "Restore the store from a copy, or make this entry again."
 
 
-class CheckedEntry(WrapperStore[LocalStore]):
+@dataclass(frozen=True)
+class CheckedEntry:
     """One entry as it was when opened. Each chunk must exist, match its checksum and belong to that entry."""
 
-    def __init__(self, folder: Path, stamp: bytes | None = None) -> None:
-        self.folder = folder.absolute()
-        self.stamp = stamp or (self.folder / METADATA).read_bytes()
-        super().__init__(LocalStore(self.folder, read_only=True))
+    folder: Place
+    #: A checksum of the entry's own metadata, which holds the time of its writing.
+    stamp: int
 
-    def _with_store(self, store: Any) -> Self:
-        return type(self)(self.folder, self.stamp)
+    @classmethod
+    def of(cls, store: Store, entry: str) -> Self:
+        folder = store.folder(entry)
+        return cls(folder, google_crc32c.value((folder / METADATA).read() or b""))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder, self.stamp)
-
-    async def get(self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None) -> Buffer | None:
-        return await asyncio.to_thread(self.get_sync, key, prototype=prototype)
-
-    def get_sync(self, key: str, *, prototype: Any = None, byte_range: Any = None) -> Buffer | None:
-        data = self.chunk(key) if key.rpartition("/")[2].startswith("c.") else self._bytes(key)
-        return None if data is None else (prototype or default_buffer_prototype()).buffer.from_bytes(data)
-
-    def _bytes(self, key: str) -> bytes | None:
-        try:
-            return (self.folder / key).read_bytes()
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-            return None
+    def _confirm(self) -> None:
+        if (own := (self.folder / METADATA).read()) is None:
+            raise HistnetError(f"{self.folder} is not there. It has been moved, or this worker cannot see the store.")
+        if google_crc32c.value(own) != self.stamp:
+            raise HistnetError(f"{self.folder} was replaced after it was opened. Open the store again.")
 
     def chunk(self, key: str) -> bytes:
-        data, stamp = self._bytes(key), self._bytes(METADATA)
-        if stamp is None:
-            raise HistnetError(f"{self.folder} is not there. It has been moved, or this worker cannot see the store.")
-        if stamp != self.stamp:
-            raise HistnetError(f"{self.folder} was replaced after it was opened. Open the store again.")
+        data = (self.folder / key).read()
+        self._confirm()
         if data is None:
             raise HistnetError(f"The chunk {self.folder / key} is missing. {_REMEDY}")
         # Over data followed by its own CRC32C, the CRC32C is always this.
@@ -58,10 +45,29 @@ class CheckedEntry(WrapperStore[LocalStore]):
             raise HistnetError(f"The chunk {self.folder / key} is corrupt. {_REMEDY}")
         return data
 
+    def metadata(self, path: str) -> dict[str, Any]:
+        """That of a group or an array within the entry."""
+        try:
+            return dict(json.loads((self.folder / path / METADATA).read() or b""))
+        except ValueError:
+            self._confirm()
+            raise HistnetError(f"{self.folder / path / METADATA} is missing or damaged. {_REMEDY}") from None
+
+    def frame(self, table: str) -> pd.DataFrame:
+        """A whole table. It spares a command that has no other use for xarray and Zarr their imports."""
+        columns = self.metadata(table)["attributes"]["columns"]
+        return pd.DataFrame({name: self._column(f"{table}/{name}") for name in columns})
+
+    def _column(self, path: str) -> np.ndarray:
+        about = self.metadata(path)
+        (rows,), (step,) = about["shape"], about["chunk_grid"]["configuration"]["chunk_shape"]
+        slabs = Slabs(self, path, np.dtype(about["data_type"].replace("string", "O")), (rows,), step)
+        return np.concatenate([np.zeros(0, slabs.dtype), *map(slabs, range(-(-rows // step)))])
+
 
 @dataclass(frozen=True)
 class Slabs:
-    """Reads the i-th chunk of a numeric array in the calling thread: twice as fast as through Zarr's event loop."""
+    """Reads the i-th chunk of an array in the calling thread: twice as fast as through Zarr's event loop."""
 
     entry: CheckedEntry
     path: str
@@ -70,7 +76,9 @@ class Slabs:
     rows: int
 
     def __call__(self, i: int) -> np.ndarray:
-        values = np.empty((self.rows, *self.shape[1:]), self.dtype.newbyteorder("<"))
-        data = self.entry.chunk(f"{self.path}/c.{i}{'.0' * len(self.shape[1:])}")
-        Blosc().decode(memoryview(data)[:-4], values)
-        return values[: self.shape[0] - i * self.rows]
+        packed = memoryview(self.entry.chunk(f"{self.path}/c.{i}{'.0' * len(self.shape[1:])}"))[:-4]
+        if self.dtype.kind == "O":
+            values = VLenUTF8().decode(Blosc().decode(packed))
+        else:
+            Blosc().decode(packed, values := np.empty((self.rows, *self.shape[1:]), self.dtype.newbyteorder("<")))
+        return np.asarray(values[: self.shape[0] - i * self.rows])

@@ -3,23 +3,28 @@
 Beside `signal`, a dataset has a `digest` that saves analyses a pass: its survey, and its labels as integers.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from histnet_dask.compute.source import Source, Stored, slab_rows
 from histnet_dask.errors import HistnetError
+from histnet_dask.places import Place
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
 from histnet_dask.store.checked import CheckedEntry, Slabs
 from histnet_dask.store.layout import Store, StorePath, check_name
-from histnet_dask.store.reading import DIGEST, open_group
 from histnet_dask.store.writing import Arrays, create_array, fingerprint, now, write_arrays, write_chunk
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DIGEST = "digest"
 
 #: Rows × variables, and the columns that describe those rows.
 Batch = tuple[np.ndarray, dict[str, np.ndarray]]
@@ -37,6 +42,8 @@ class Outline:
     attrs: dict[str, Any]
 
     def in_memory(self, batches: Iterable[Batch]) -> xr.Dataset:
+        import xarray as xr
+
         ((values, labels),) = _regroup(batches, self.rows)
         coords = {name: ("region", column) for name, column in labels.items()} | self.about_variables()
         return xr.Dataset({"signal": (("region", "variable"), values)}, coords, self.attrs)
@@ -97,7 +104,7 @@ def merge_written(parts: Sequence[Written]) -> Written:
 class Draft:
     """A dataset being written. Its slabs can be written by different tasks, in any order."""
 
-    folder: Path
+    folder: Place
     name: str
     outline: Outline
 
@@ -110,11 +117,12 @@ class Draft:
         return [label for label in self.outline.labels if label in ("chrom", self.outline.attrs.get("id"))]
 
     @classmethod
-    def begin(cls, store: Store, name: str, outline: Outline) -> "Draft":
-        draft = cls(store.draft(f"data/{name}").absolute(), name, outline)
+    def begin(cls, store: Store, name: str, outline: Outline) -> Draft:
+        draft = cls(store.draft(f"data/{name}"), name, outline)
         folder, n, width = draft.folder, outline.rows, len(outline.variables)
         for part, (_, values) in outline.about_variables().items():
-            create_array(folder, part, ["variable"], [width], values.dtype, width)[:] = values
+            create_array(folder, part, ["variable"], [width], values.dtype, width)
+            write_chunk(folder / part, 0, values, width)
         create_array(folder, "signal", ["region", "variable"], [n, width], outline.dtype, draft.step)
         for label, dtype in outline.labels.items():
             create_array(folder, label, ["region"], [n], dtype, draft.step)
@@ -160,7 +168,7 @@ def save_dataset(store: Store, name: str, outline: Outline, batches: Iterable[Ba
     draft.finish(store, merge_written(parts))
 
 
-def _save_survey(group: Path, survey: Survey, keyed: list[str]) -> None:
+def _save_survey(group: Place, survey: Survey, keyed: list[str]) -> None:
     known = [histogram for histogram in survey.histograms if histogram]
     digest: Arrays = {
         **{name: (("variable",), getattr(survey, name)) for name in ("missing", "low", "high", "total")},
@@ -173,9 +181,11 @@ def _save_survey(group: Path, survey: Survey, keyed: list[str]) -> None:
     write_arrays(group, digest, {"complete_rows": survey.complete, "keys": [f"key_{label}" for label in keyed]})
 
 
-def open_source(store: Store, name: str, scratch: Path | None = None) -> Source:
+def open_source(store: Store, name: str, scratch: Place | None = None, resume: Place | None = None) -> Source:
     """A stored dataset with its digest, ready for an analysis."""
-    entry = CheckedEntry(store.folder(f"data/{name}"))
+    from histnet_dask.store.reading import open_group
+
+    entry = CheckedEntry.of(store, f"data/{name}")
     dataset, digest = open_group(entry, dask=False), open_group(entry, DIGEST, dask=False)
 
     def slabs(path: str, array: xr.Variable) -> Slabs:
@@ -195,4 +205,4 @@ def open_source(store: Store, name: str, scratch: Path | None = None) -> Source:
     )
     numeric = {str(n): slabs(str(n), a) for n, a in dataset.variables.items() if a.dtype.kind in "iuf"}
     keys = {n.removeprefix("key_"): slabs(f"{DIGEST}/{n}", digest.variables[n]) for n in digest.attrs["keys"]}
-    return Source(dataset, f"data/{name}", Stored(survey, numeric["signal"].rows, numeric, keys), scratch)
+    return Source(dataset, f"data/{name}", Stored(survey, numeric["signal"].rows, numeric, keys), scratch, resume)

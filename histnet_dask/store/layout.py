@@ -1,22 +1,20 @@
-"""A store on disk: its format mark, its entries, and how one entry replaces another.
+"""A store: its format mark, its entries, and how one entry replaces another.
 
-An entry is a group KIND/NAME: a dataset or a result. It is written under `.work/new`, marked complete, and
-then moved into place, after any older one has moved to `.work/old`. One command writes at a time.
+An entry is a group KIND/NAME: a dataset or a result. It is written under `.work/new*`, marked complete, and
+then moved into place. One command writes at a time.
 """
 
-import fcntl
 import json
 import os
 import re
-import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from histnet_dask.errors import HistnetError, unknown
+from histnet_dask.errors import HistnetError, printable, unknown
+from histnet_dask.places import Place, place_of
 from histnet_dask.store.schema import KINDS
 from histnet_dask.version import __version__
 
@@ -36,40 +34,40 @@ def check_name(name: str) -> str:
     return name
 
 
-def read_attributes(group: Path) -> dict[str, Any]:
+def read_attributes(group: Place) -> dict[str, Any]:
     """A group's attributes; none where there is no group."""
+    content = (group / METADATA).read()
     try:
-        return dict(json.loads((group / METADATA).read_bytes()).get("attributes", {}))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return {} if content is None else dict(json.loads(content).get("attributes", {}))
     except (ValueError, AttributeError) as error:
         raise HistnetError(f"{group / METADATA} is damaged ({error}). Restore it from a copy.") from None
 
 
-def _write_group(group: Path, attributes: dict[str, Any], replace: bool = True) -> None:
-    group.mkdir(parents=True, exist_ok=True)
-    draft = group / f".{METADATA}.{os.getpid()}"
+def write_attributes(group: Place, attributes: dict[str, Any], replace: bool = True, durable: bool = False) -> None:
+    """Makes a group."""
     document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-    try:
-        draft.write_text(json.dumps(document, indent=2, allow_nan=False))
-        with suppress(FileExistsError):
-            (os.replace if replace else os.link)(draft, group / METADATA)
-    finally:
-        draft.unlink(missing_ok=True)
+    content = json.dumps(document, indent=2, allow_nan=False).encode()
+    (group.make() / METADATA).write(content, replace=replace, durable=durable)
 
 
 @dataclass(frozen=True)
 class Store:
-    path: Path
+    #: As the user gave it.
+    path: str
+    root: Place
+    #: For a writer: raises if another has taken the store over.
+    _confirm: Callable[[], None] = lambda: None
+    #: The workers of a killed command can go on writing, so no two commands have their drafts in one folder.
+    _drafts: str = field(default_factory=lambda: f"new-{os.urandom(6).hex()}")
 
     @classmethod
     def open(cls, path: StorePath) -> "Store":
         """The store at `path`, with any interrupted replacement finished."""
         store = cls._checked(path)
-        if store._work.exists():
+        if ".work" in store.root.children():
             # A writer is at work, or the store is read-only: `folder` finds every entry all the same.
-            with suppress(OSError), store._locked(wait=False):
-                store._tidy()
+            with suppress(OSError), store._held(None):
+                pass
         return store
 
     @classmethod
@@ -77,30 +75,31 @@ class Store:
     def writing(cls, path: StorePath, create: bool = False) -> Iterator["Store"]:
         """The store, for this command alone to change. Waits for a command that already has it."""
         if create and cls.absent(path):
-            _write_group(Path(path), {"format_version": FORMAT_VERSION, "created_by": "histnet"}, replace=False)
-        store = cls._checked(path)
-        with store._locked(wait=True):
-            store._tidy()
-            try:
-                yield store
-            finally:
-                store._tidy()
+            attributes = {"format_version": FORMAT_VERSION, "created_by": "histnet"}
+            write_attributes(place_of(path), attributes, replace=False, durable=True)
+        message = printable(f"Waiting for another command to finish with {path}")
+        with cls._checked(path)._held(lambda: print(message, file=sys.stderr, flush=True)) as store:
+            yield store
+
+    @classmethod
+    @contextmanager
+    def computing(cls, path: StorePath, create: bool = False) -> Iterator["Store"]:
+        """`writing`, for a command that runs graphs. Refuses workers that cannot use the store."""
+        from histnet_dask.compute.sharing import sharing
+
+        with cls.writing(path, create) as store, sharing(store.scratch(), str(store.root)):
+            yield store
 
     @staticmethod
     def absent(path: StorePath) -> bool:
         """Whether a store could be made at `path` without touching anything else."""
-        if "://" in str(path):
-            raise HistnetError(f"{path} is a URL, and a store must be a folder on a file system.")
-        folder = Path(path)
-        if not folder.is_dir():
-            return not folder.exists()
-        return all(each.name.startswith(f".{METADATA}.") for each in folder.iterdir())
+        return place_of(path).is_vacant()
 
     @classmethod
     def _checked(cls, path: StorePath) -> "Store":
         if cls.absent(path):
             raise HistnetError(f"There is no store at {path}. `histnet import` makes one.")
-        version = read_attributes(Path(path)).get("format_version")
+        version = read_attributes(root := place_of(path)).get("format_version")
         if not isinstance(version, int):
             raise HistnetError(f"{path} is not a histnet store. Give the path of one, or of a new folder.")
         if version > FORMAT_VERSION:
@@ -108,115 +107,120 @@ class Store:
                 f"{path} has store format {version}, and histnet {__version__} reads up to format "
                 f"{FORMAT_VERSION}. Upgrade histnet."
             )
-        return cls(Path(path))
+        return cls(os.fspath(path), root)
 
     @property
     def name(self) -> str:
-        return Path(os.path.abspath(self.path)).name
+        return self.root.name
 
     @property
-    def _work(self) -> Path:
-        return self.path / ".work"
+    def _work(self) -> Place:
+        return self.root / ".work"
 
     @contextmanager
-    def _locked(self, wait: bool) -> Iterator[None]:
-        # The root's metadata is never replaced, so it serves as the lock, which dies with its process.
-        with open(self.path / METADATA, "r+b") as file:
+    def _held(self, waiting: Callable[[], None] | None) -> Iterator["Store"]:
+        """The store, locked, and tidy before and after."""
+        with self.root.locked(METADATA, waiting) as confirm:
+            store = replace(self, _confirm=confirm)
+            store._tidy()
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if not wait:
-                    raise
-                print(f"Waiting for another command to finish with {self.path}", file=sys.stderr, flush=True)
-                fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+                yield store
+            except BaseException:
+                # What stopped the work may well stop this too, and the next command does it.
+                with suppress(OSError, HistnetError):
+                    store._tidy()
+                raise
+            store._tidy()
 
-    def _pending(self) -> list[str]:
+    def _pending(self) -> dict[str, Place]:
         """Entries that are whole, but not yet in place."""
-        drafts = sorted((self._work / "new").glob("*/*"))
-        return [f"{d.parent.name}/{d.name}" for d in drafts if read_attributes(d).get("complete")]
+        folders = [self._work / name for name in self._work.children() if name.startswith("new")]
+        return {
+            f"{kind}/{name}": folder / kind / name
+            for folder in folders
+            for kind in folder.children()
+            for name in (folder / kind).children()
+            if read_attributes(folder / kind / name).get("complete")
+        }
+
+    def _place(self, entry: str, draft: Place) -> None:
+        self._confirm()
+        if (self.root / entry.split("/")[0] / METADATA).read() is None:
+            write_attributes(self.root / entry.split("/")[0], {})
+        draft.move_over(self.root / entry, METADATA, self._work / "old" / entry)
 
     def _tidy(self) -> None:
-        for entry in self._pending():
-            place, old = self.path / entry, self._work / "old" / entry
-            if not (place.parent / METADATA).exists():
-                _write_group(place.parent, {})
-            if place.exists():
-                shutil.rmtree(old, ignore_errors=True)
-                old.parent.mkdir(parents=True, exist_ok=True)
-                place.rename(old)
-            (self._work / "new" / entry).rename(place)
-        shutil.rmtree(self._work, ignore_errors=True)
+        for entry, draft in self._pending().items():
+            self._place(entry, draft)
+        self._confirm()
+        self._work.remove()
 
-    def scratch(self) -> Path:
+    def scratch(self) -> Place:
         """A folder for the writer's passing files, which every worker that sees the store can see."""
-        folder = self._work / "scratch"
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return (self._work / "scratch").make()
 
     @contextmanager
-    def resumable(self, step: str, name: str) -> Iterator[Path]:
+    def resumable(self, step: str, name: str) -> Iterator[Place]:
         """A folder for finished pieces of work, which stays until the block ends well, so that a rerun finds them."""
-        folder = self.path.absolute() / ".resume" / f"{step}-{name}"
-        folder.mkdir(parents=True, exist_ok=True)
+        parent = self.root / ".resume"
+        folder = (parent / f"{step}-{name}").make()
         try:
             yield folder
-            shutil.rmtree(folder)
+            folder.remove()
         finally:
-            with suppress(OSError):
-                folder.rmdir()
-            with suppress(OSError):
-                folder.parent.rmdir()
+            folder.remove(if_empty=True)
+            parent.remove(if_empty=True)
 
     @contextmanager
-    def workroom(self) -> Iterator[Path | None]:
+    def workroom(self) -> Iterator[Place | None]:
         """Scratch for a command that only reads; None where the store is read-only or has a writer."""
         with ExitStack() as stack:
             try:
-                stack.enter_context(self._locked(wait=False))
-                stack.callback(self._tidy)
-                folder = self.scratch()
+                folder = stack.enter_context(self._held(None)).scratch()
             except OSError:
                 folder = None
             yield folder
 
-    def draft(self, entry: str) -> Path:
+    def draft(self, entry: str) -> Place:
         """An empty group in which to write `entry`. It is thrown away unless it is published."""
         kind, name = entry.split("/", 1)
-        folder = self._work / "new" / kind / check_name(name)
-        _write_group(folder, {})
-        return folder
+        folder = self._work / self._drafts / kind / check_name(name)
+        folder.remove()
+        return folder.make()
 
     def publish(self, entry: str, attributes: dict[str, Any]) -> None:
         """Marks the draft of `entry` complete, and puts it in the place of any older one."""
-        draft = self._work / "new" / entry
-        if not KINDS[entry.split("/")[0]].result:
-            # A result can be made again after a power cut; the data that this replaces may not be.
-            for path in draft.rglob("*"):
-                descriptor = os.open(path, os.O_RDONLY)
-                os.fsync(descriptor)
-                os.close(descriptor)
-        _write_group(draft, read_attributes(draft) | attributes | {"version": __version__, "complete": True})
-        self._tidy()
+        draft = self._work / self._drafts / entry
+        # A result can be made again after a power cut; the data that this replaces may not be.
+        if durable := not KINDS[entry.split("/")[0]].result:
+            draft.settle()
+        self._confirm()
+        write_attributes(draft, attributes | {"version": __version__, "complete": True}, durable=durable)
+        self._place(entry, draft)
+
+    def _whole(self, entry: str) -> Place | None:
+        placed = self.root / entry
+        if read_attributes(placed).get("complete"):
+            return placed
+        # A writer may finish its move between any two looks.
+        return self._pending().get(entry) or (placed if read_attributes(placed).get("complete") else None)
 
     def names(self, kind: str) -> list[str]:
-        folders = (self.path / kind).glob("*/")
-        placed = {folder.name for folder in folders if read_attributes(folder).get("complete")}
-        return sorted(placed | {e.split("/")[1] for e in self._pending() if e.startswith(f"{kind}/")})
+        pending = {entry.split("/")[1] for entry in self._pending() if entry.startswith(f"{kind}/")}
+        placed = filter(_NAME.fullmatch, (self.root / kind).children())
+        return sorted(pending | {name for name in placed if self._whole(f"{kind}/{name}")})
 
     def entries(self) -> list[str]:
         return [f"{kind}/{name}" for kind in KINDS for name in self.names(kind)]
 
-    def folder(self, entry: str) -> Path:
+    def folder(self, entry: str) -> Place:
         """Where a whole entry is. Refuses one that the store does not have."""
         kind, name = entry.split("/", 1)
         if kind not in KINDS:
-            raise unknown("entry", entry, self.entries(), str(self.path))
-        if _NAME.fullmatch(name):
-            for folder in (self.path / entry, self._work / "new" / entry):
-                if read_attributes(folder).get("complete"):
-                    return folder
-        raise unknown(KINDS[kind].noun, name, self.names(kind), str(self.path))
+            raise unknown("entry", entry, self.entries(), self.path)
+        if _NAME.fullmatch(name) and (folder := self._whole(entry)):
+            return folder
+        raise unknown(KINDS[kind].noun, name, self.names(kind), self.path)
 
     def attributes(self, entry: str) -> dict[str, Any]:
         return read_attributes(self.folder(entry))
@@ -224,13 +228,17 @@ class Store:
     def ledger(self, entry: str) -> dict[str, Any] | None:
         """What `histnet run` noted when it made this entry; None if it did not make it."""
         kind, name = entry.split("/", 1)
-        return read_attributes(self.path / kind).get("run", {}).get(name)  # type: ignore[no-any-return,unused-ignore]
+        return read_attributes(self.root / kind).get("run", {}).get(name)  # type: ignore[no-any-return,unused-ignore]
 
     def note(self, entry: str, record: dict[str, Any]) -> None:
         kind, name = entry.split("/", 1)
-        _write_group(self.path / kind, {"run": read_attributes(self.path / kind).get("run", {}) | {name: record}})
+        noted = read_attributes(self.root / kind).get("run", {})
+        write_attributes(self.root / kind, {"run": noted | {name: record}}, durable=True)
 
     def stale_inputs(self, entry: str) -> list[str]:
         """The entries that have changed or gone since this result was made from them."""
-        inputs = self.attributes(entry).get("inputs", {})
-        return [name for name, then in inputs.items() if read_attributes(self.path / name).get("fingerprint") != then]
+        return [
+            name
+            for name, then in self.attributes(entry).get("inputs", {}).items()
+            if not (folder := self._whole(name)) or read_attributes(folder).get("fingerprint") != then
+        ]

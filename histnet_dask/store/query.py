@@ -38,14 +38,14 @@ class StoredTable:
     def _open(store: Store, path: str) -> xr.Dataset:
         parts = path.strip("/").split("/", 2)
         if len(parts) < 2:
-            raise unknown("table", path, store.entries(), str(store.path))
+            raise unknown("table", path, store.entries(), store.path)
         entry = "/".join(parts[:2])
         tables = store.attributes(entry).get("tables", [])
         if len(parts) == 2 and parts[0] != "data":
             raise HistnetError(f"{entry} has several tables. Give one of: {listing(f'{entry}/{t}' for t in tables)}.")
         if len(parts) == 3 and parts[2] not in tables:
             raise unknown("table", parts[2], tables, entry)
-        return open_group(CheckedEntry(store.folder(entry)), parts[2] if len(parts) == 3 else None, dask=False)
+        return open_group(CheckedEntry.of(store, entry), parts[2] if len(parts) == 3 else None, dask=False)
 
     def read(self, column: str, start: int, rows: int) -> np.ndarray:
         """A column's values from `start`. An array is read once for all the columns in it."""

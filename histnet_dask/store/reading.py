@@ -2,16 +2,13 @@
 
 from typing import Any
 
-import pandas as pd
 import xarray as xr
-import zarr
 from dask.local import get_sync
 
 from histnet_dask.errors import HistnetError, listing
+from histnet_dask.store.adapter import ZarrEntry
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.layout import Store, StorePath, read_attributes
-
-DIGEST = "digest"
 
 
 def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True) -> xr.Dataset:
@@ -19,7 +16,9 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
     place = entry.folder / (group or "")
     options: dict[str, Any] = {"consolidated": False, "zarr_format": 3, "create_default_indexes": False}
     try:
-        dataset = xr.open_zarr(entry, group=group, chunks={} if dask else None, decode_times=False, **options)
+        dataset = xr.open_zarr(
+            ZarrEntry(entry), group=group, chunks={} if dask else None, decode_times=False, **options
+        )
     except (ValueError, KeyError, FileNotFoundError) as error:
         raise HistnetError(f"{place} is damaged ({error}). Restore the store from a copy.") from None
     columns = dataset.attrs.get("columns", [])
@@ -37,17 +36,10 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
 
 def open_entry(store: Store, name: str, dask: bool = True) -> xr.DataTree:
     """A dataset or a result, KIND/NAME, as the analysis or the reader gave it."""
-    entry = CheckedEntry(store.folder(name))
+    entry = CheckedEntry.of(store, name)
     root = open_group(entry, dask=dask)
     tables = {table: open_group(entry, table, dask) for table in root.attrs.get("tables", [])}
     return xr.DataTree.from_dict({"/": root, **tables})
-
-
-def read_frame(store: Store, name: str, table: str) -> pd.DataFrame:
-    """A whole table. It spares a command that has no other use for xarray a third of a second of imports."""
-    group: Any = zarr.open_group(CheckedEntry(store.folder(name)), path=table, mode="r", zarr_format=3)
-    columns = {column: group[column][...] for column in group.attrs["columns"]}
-    return pd.DataFrame({name: own.astype(object) if own.dtype.kind == "T" else own for name, own in columns.items()})
 
 
 def open_store(path: StorePath) -> xr.DataTree:
@@ -57,4 +49,4 @@ def open_store(path: StorePath) -> xr.DataTree:
     """
     store = Store.open(path)
     entries = {name: open_entry(store, name) for name in store.entries()}
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=read_attributes(store.path)), **entries})
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=read_attributes(store.root)), **entries})

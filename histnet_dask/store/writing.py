@@ -1,53 +1,59 @@
-"""Writing arrays, tables and results."""
+"""Writing arrays, tables and results as Zarr v3. Every chunk is written, with a checksum."""
+
+from __future__ import annotations
 
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import google_crc32c
 import numpy as np
 import pandas as pd
-import xarray as xr
-import zarr
 from numcodecs import Blosc, VLenUTF8
-from zarr.codecs import BloscCodec, Crc32cCodec
 
+from histnet_dask.places import Place
 from histnet_dask.stats.hashing import label_keys
-from histnet_dask.store.layout import Store
+from histnet_dask.store.layout import METADATA, Store, write_attributes
 from histnet_dask.store.schema import validate
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 TABLE_CHUNK_ROWS = 2**16
 _LEVEL = 5
 
 
 def create_array(
-    group: Path,
-    name: str,
-    dims: Sequence[str],
-    shape: Sequence[int],
-    dtype: np.dtype,
-    rows: int,
-    **attrs: Any,
-) -> zarr.Array:
-    """An array in chunks of `rows` along its first dimension. Every chunk is written, with a checksum."""
+    group: Place, name: str, dims: Sequence[str], shape: Sequence[int], dtype: np.dtype, rows: int
+) -> None:
+    """Declares an array in chunks of `rows` along its first dimension, for `write_chunk` to fill."""
     text = dtype.kind in "OUT"
-    blosc = BloscCodec(cname="lz4", clevel=_LEVEL, shuffle="noshuffle" if text else "bitshuffle")
-    return zarr.create_array(
-        group / name,
-        shape=tuple(shape),
-        dtype=str if text else dtype,
-        chunks=tuple(max(1, size) for size in (min(rows, shape[0]), *shape[1:])),
-        compressors=[blosc, Crc32cCodec()],
-        dimension_names=list(dims),
-        chunk_key_encoding={"name": "default", "separator": "."},
-        config={"write_empty_chunks": True},
-    )
+    numbers = {"name": "bytes"} | ({"configuration": {"endian": "little"}} if dtype.itemsize > 1 else {})
+    blosc = {"typesize": 1 if text else dtype.itemsize, "cname": "lz4", "clevel": _LEVEL, "blocksize": 0}
+    chunks = [max(1, int(size)) for size in (min(rows, shape[0]), *shape[1:])]
+    document = {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": list(map(int, shape)),
+        "dimension_names": list(dims),
+        "data_type": "string" if text else dtype.name,
+        "fill_value": "" if text else dtype.type(0).item(),
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "codecs": [
+            {"name": "vlen-utf8", "configuration": {}} if text else numbers,
+            {"name": "blosc", "configuration": blosc | {"shuffle": "noshuffle" if text else "bitshuffle"}},
+            {"name": "crc32c"},
+        ],
+        "attributes": {},
+        "storage_transformers": [],
+    }
+    ((group / name).make() / METADATA).write(json.dumps(document, indent=2).encode())
 
 
-def write_chunk(array: Path, i: int, values: np.ndarray | pd.Categorical, rows: int) -> str:
+def write_chunk(array: Place, i: int, values: np.ndarray | pd.Categorical, rows: int) -> str:
     """Writes the i-th chunk of an array from `create_array` in the calling thread, and returns a hash of it.
 
     Zarr would take seconds over a genome's worth of chromosome names, which here are repeated as bytes.
@@ -70,7 +76,7 @@ def write_chunk(array: Path, i: int, values: np.ndarray | pd.Categorical, rows: 
             Blosc.BITSHUFFLE,
         )
     packed = Blosc("lz4", _LEVEL, shuffle).encode(plain)
-    (array / f"c.{i}{'.0' * (values.ndim - 1)}").write_bytes(packed + google_crc32c.value(packed).to_bytes(4, "little"))
+    (array / f"c.{i}{'.0' * (values.ndim - 1)}").write(packed, google_crc32c.value(packed).to_bytes(4, "little"))
     return hashlib.sha256(plain).hexdigest()
 
 
@@ -78,7 +84,7 @@ def write_chunk(array: Path, i: int, values: np.ndarray | pd.Categorical, rows: 
 Arrays = Mapping[str, tuple[tuple[str, ...], np.ndarray]]
 
 
-def write_arrays(group: Path, arrays: Arrays, attrs: dict[str, Any]) -> None:
+def write_arrays(group: Place, arrays: Arrays, attrs: dict[str, Any]) -> None:
     """Writes a group that is in memory. Its attribute `columns` keeps the order, which Zarr does not."""
     attrs = attrs | {"columns": list(arrays)}
     if key := attrs.get("sorted_by"):
@@ -86,7 +92,7 @@ def write_arrays(group: Path, arrays: Arrays, attrs: dict[str, Any]) -> None:
         values = arrays[key][1]
         starts = range(0, len(values), TABLE_CHUNK_ROWS)
         attrs["bounds"] = [[values[i], values[i : i + TABLE_CHUNK_ROWS][-1]] for i in starts]
-    zarr.create_group(group, attributes=attrs)
+    write_attributes(group, attrs)
     for name, (dims, values) in arrays.items():
         rows = max(1, min(TABLE_CHUNK_ROWS, len(values), 2**21 * len(values) // max(1, values.size)))
         create_array(group, name, dims, values.shape, values.dtype, rows)
@@ -94,7 +100,7 @@ def write_arrays(group: Path, arrays: Arrays, attrs: dict[str, Any]) -> None:
             write_chunk(group / name, i, values[start : start + rows], rows)
 
 
-def write_group(group: Path, dataset: xr.Dataset) -> None:
+def write_group(group: Place, dataset: xr.Dataset) -> None:
     labels = [str(name) for name in dataset.coords if name not in dataset.dims]
     arrays = {str(name): (tuple(map(str, own.dims)), own.values) for name, own in dataset.variables.items()}
     write_arrays(group, arrays, dataset.attrs | ({"coordinates": " ".join(labels)} if labels else {}))

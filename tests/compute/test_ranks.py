@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 from histnet_dask.compute.moments import transformed
 from histnet_dask.compute.selection import select
 from histnet_dask.compute.source import Source
+from histnet_dask.places import Local
 from tests.helpers import dataset
 
 KINDS = {
@@ -30,7 +31,7 @@ def test_ranks_are_those_of_the_whole_column(small_chunks, tmp_path, kinds, dtyp
     rng = np.random.default_rng(seed)
     values = np.column_stack([KINDS[kind](rng, 1000) for kind in kinds]).astype(dtype)
     values[100 : 100 + gap, 0] = np.nan
-    usable = select(Source(dataset(values).chunk(region=chunk), scratch=tmp_path), (), None, 10)
+    usable = select(Source(dataset(values).chunk(region=chunk), scratch=Local(tmp_path)), (), None, 10)
     found = []
     with transformed(usable, "rank") as transform:
         for i, slab in enumerate(usable.source.slabs()):

@@ -1,29 +1,20 @@
 """Commands as real processes: on threads, on their own workers and on a separate scheduler."""
 
-import socket
 import subprocess
-import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import psutil
 import pytest
+import xarray as xr
+from distributed import Client, get_task_stream
 
-from histnet_dask import import_table, open_store
-from tests.helpers import HISTNET, assert_same, simulated
-
-
-@pytest.fixture
-def study(store, tmp_path, monkeypatch):
-    """Counts beside a column with too many values for a histogram, in several slabs."""
-    monkeypatch.setattr("histnet_dask.compute.source._MOST_SLAB_ROWS", 2**14)
-    table = pd.DataFrame(simulated(70_000)[0]).add_prefix("m")
-    table["m0"] += np.random.default_rng(0).random(70_000)
-    table.to_parquet(tmp_path / "t.parquet")
-    import_table(store, "t", tmp_path / "t.parquet")
-    return store
+from histnet_dask import HistnetError, open_store, spcn
+from histnet_dask.compute.graph import constant, run, task
+from histnet_dask.simulate.study import write_study
+from histnet_dask.store.layout import Store
+from tests.helpers import HISTNET, ROOT, assert_same, hiding, snapshot
 
 
 def listeners(*words):
@@ -41,42 +32,81 @@ def listeners(*words):
     return seen
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-@pytest.fixture
-def scheduler(tmp_path):
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-        for words in (
-            ["scheduler", "--port", address.split(":")[-1]],
-            ["worker", address, "--no-nanny", "--nthreads", "2"],
-        ):
-            process = stack.enter_context(
-                subprocess.Popen([*dask, *words, *local], stderr=subprocess.DEVNULL, cwd=tmp_path)
-            )
-            stack.callback(process.kill)
-        yield address
-
-
-def test_every_mode_gives_one_result_and_opens_only_its_ports(study, scheduler):
+def test_every_mode_gives_one_result_and_opens_only_its_ports(study, remote):
+    remote.worker()
     assert listeners("spcn", study, "t") == set()
-    assert {address.ip for address in listeners("spcn", study, "t", "--as", "own", "--workers", 2)} == {"127.0.0.1"}
-    assert listeners("spcn", study, "t", "--as", "joined", "--scheduler", scheduler) == set()
+    for label, where in {"own": ("--workers", 2), "file": ("--cluster", ROOT / "configs/clusters/local.toml")}.items():
+        assert {address.ip for address in listeners("spcn", study, "t", "--as", label, *where)} == {"127.0.0.1"}
+    assert listeners("spcn", study, "t", "--as", "joined", "--scheduler", remote.address) == set()
     tree = open_store(study)
-    assert_same(tree["spcn/t"], tree["spcn/own"])
-    assert_same(tree["spcn/t"], tree["spcn/joined"])
+    for label in ("own", "file", "joined"):
+        assert_same(tree["spcn/t"], tree[f"spcn/{label}"])
 
 
-def test_python_uses_the_current_client(study, scheduler):
-    from distributed import Client, get_task_stream
+def test_count_bayes_and_units_are_the_same_in_every_mode(tmp_path, remote, histnet, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("histnet_dask.compute.sharing._LARGEST_IN_GRAPH", 1000)
+    write_study(tmp_path, 300, 40, 0)
+    remote.worker()
+    (tmp_path / "few.toml").write_text(
+        '[count]\nsheet = "samples.tsv"\nannotation = "genes.gtf"\n[bayes]\ndata = "stem"\ntrials = 4\nnull_trials = 2\n'
+        '[series]\nname = "s"\nlayers = { rna = "rna.tsv", protein = "protein.tsv" }\n'
+        'links = ["transcript_protein.tsv"]\n[units]\n'
+    )
+    monkeypatch.setattr("histnet_dask.study.running.report", lambda *arguments, **named: "")
+    for name, where in {"threads": (), "own": ("--workers", 2), "joined": ("--scheduler", remote.address)}.items():
+        histnet("run", "few.toml", "--store", name, *where)
+    threads = open_store("threads")
+    for other in map(open_store, ("own", "joined")):
+        xr.testing.assert_equal(threads["data"], other["data"])
+        for entry in ("bayes/stem", "units/s"):
+            assert_same(threads[entry], other[entry])
 
-    from histnet_dask import spcn
 
-    with Client(scheduler), get_task_stream() as stream:
-        remote = spcn(open_store(study)["data/t"])
+def test_python_uses_the_current_client(study, remote):
+    remote.worker()
+    with Client(remote.address), get_task_stream() as stream:
+        found = spcn(open_store(study)["data/t"])
     assert any("slab_moments" in str(each["key"]) for each in stream.data)
-    assert_same(remote, spcn(open_store(study)["data/t"]))
+    assert_same(found, spcn(open_store(study)["data/t"]))
+
+
+def test_a_large_constant_travels_through_the_store_and_is_checked(study, remote):
+    remote.worker()
+    values = np.random.default_rng(0).random(2_000_000)
+    with Client(remote.address), Store.computing(study):
+        # Dask warns of a graph over 10 MB, and warnings are errors here.
+        graph = task(np.sum, constant(values))
+        assert run("Adding", graph) == values.sum()
+        graph = task(np.sum, constant(values[1:]))
+        for file in (study / ".work/scratch").iterdir():
+            file.write_bytes(b"changed")
+        with pytest.raises(HistnetError, match="lost or changed"):
+            run("Adding", graph)
+
+
+@pytest.mark.parametrize(
+    ("version", "message"), [("__version__ = '0.0.9'", "has 0.0.9"), ("raise ModuleNotFoundError", "cannot import it")]
+)
+def test_a_worker_without_this_version_is_reported(study, remote, histnet, tmp_path, version, message):
+    (package := tmp_path / "other/histnet_dask").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "version.py").write_text(version)
+    remote.worker(PYTHONPATH=str(package.parent))
+    before = snapshot(study)
+    said = histnet("spcn", study, "t", "--scheduler", remote.address, fails=True).err
+    assert "the worker tcp://127.0.0.1:" in said
+    assert message in said
+    assert snapshot(study) == before
+
+
+def test_a_worker_that_cannot_see_the_store_or_the_tracks_is_reported(study, remote, histnet, tmp_path):
+    (tracks := tmp_path / "tracks").mkdir()
+    (tracks / "a.bed").write_text("chr1\t1\t2\n")
+    (tracks / "sheet.csv").write_text("file,mark\na.bed,a\n")
+    remote.worker(*hiding(study, tracks))
+    before, joined = snapshot(study), ("--scheduler", remote.address)
+    assert f"cannot see the store {study}" in histnet("spcn", study, "t", *joined, fails=True).err
+    assert snapshot(study) == before
+    words = "count", tmp_path / "seen.zarr", tracks / "sheet.csv", "--regions", "bins:10"
+    assert f"cannot read {tracks / 'a.bed'}" in histnet(*words, *joined, fails=True).err

@@ -1,12 +1,12 @@
 """A dataset's columns, from the sums that the tracks' parts have left."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from histnet_dask.ingest.count.regions import Regions
-from histnet_dask.ingest.count.tallying import read_sums
+from histnet_dask.ingest.count.sums import read_sums
+from histnet_dask.places import Place
 from histnet_dask.stats.intervals import CHROM
 
 
@@ -15,7 +15,7 @@ class Sums:
     """The replicates of one mark: reads add up, and signal is averaged."""
 
     #: Each part's file, with its first row and one past its last.
-    parts: list[tuple[Path, int, int]]
+    parts: list[tuple[Place, int, int]]
     #: For signal, the number of replicates; 0 for counts.
     averaged: int = 0
     #: The chromosomes that a replicate was not aligned to. Regions on them are missing, not empty.
@@ -25,9 +25,9 @@ class Sums:
         """For rows in rising order."""
         start, stop = int(rows[0]), int(rows[-1]) + 1
         values = np.zeros(stop - start)
-        for path, first, last in self.parts:
+        for file, first, last in self.parts:
             if first < stop and start < last:
-                found = read_sums(path, start, stop)
+                found = read_sums(file, first, last, start, stop)
                 values[found["row"] - start] += found["sum"]
         return values if len(values) == len(rows) else values[rows - start]
 

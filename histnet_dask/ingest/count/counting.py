@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from histnet_dask.compute.graph import constant, run, task
+from histnet_dask.compute.sharing import check_files
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.count.columns import Column, Sums
 from histnet_dask.ingest.count.expression import loci_of
@@ -15,21 +15,26 @@ from histnet_dask.ingest.count.genome import no_common_chromosome
 from histnet_dask.ingest.count.plan import Plan
 from histnet_dask.ingest.count.sheet import Entry
 from histnet_dask.ingest.count.tallying import is_binned, tally_part
+from histnet_dask.places import Place
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM
 from histnet_dask.store.schema.data import DROPPED
 from histnet_dask.store.writing import fingerprint
+from histnet_dask.version import __version__
 
 
 @dataclass(frozen=True)
 class Counted:
     plan: Plan
+    folder: Place
     #: For each track, each part's stem and what it read.
-    parts: dict[Entry, list[tuple[Path, dict[str, Any]]]]
+    parts: dict[Entry, list[tuple[str, dict[str, Any]]]]
 
     def _sums(self, entries: list[Entry], j: int) -> Sums:
         parts: list[Any] = [
-            (Path(f"{stem}-{j}"), *done["rows"][j]) for entry in entries for stem, done in self.parts[entry]
+            (self.folder / f"{stem}-{j}", *done["saved"][j][:2])
+            for entry in entries
+            for stem, done in self.parts[entry]
         ]
         track = entries[0].track
         averaged = len(entries) if track and not track.is_reads and not is_binned(track, self.plan.options) else 0
@@ -77,27 +82,25 @@ class Counted:
         if len(empty) == np.count_nonzero(bases):
             names = sorted(seen) or (entry.track.sizes if entry.track.format == "bigWig" else None) or []
             raise no_common_chromosome(entry.track, names, [regions.chromosomes[i] for i in empty])
-        if not any(done["rows"][0 if entry.kind == "exons" else j][1] for _, done in self.parts[entry]):
+        if not any(done["saved"][0 if entry.kind == "exons" else j][1] for _, done in self.parts[entry]):
             raise HistnetError(f"{entry.path} has nothing in any region. Check its assembly, or take it off the sheet.")
         share = bases[empty].sum() / bases.sum()
         return f"nothing on {len(empty)} chromosomes that hold {share:.0%} of the regions" if share > 0.05 else ""
 
 
-def count_tracks(plan: Plan, entries: list[Entry], folder: Path) -> Counted:
+def count_tracks(plan: Plan, entries: list[Entry], folder: Place) -> Counted:
     """Reads each track once, for all the sets of regions. Parts that `folder` already has are not read again."""
-    targets, where = (
-        constant(plan.targets),
-        [[regions.signature for regions in plan.regions], list(plan.targets.chromosomes)],
-    )
-    tasks, stems = dict[Path, Any](), dict[Entry, list[Path]]()
+    check_files([entry.path for entry in entries if entry.track])
+    targets, where = constant(plan.targets), [[own.signature for own in plan.regions], list(plan.targets.chromosomes)]
+    tasks, stems = dict[str, Any](), dict[Entry, list[str]]()
     for entry in entries:
         if (track := entry.track) is not None:
-            spliced, key = entry.kind == "exons", fingerprint(str(entry.path), plan.signature([entry]), where)
-            parts = track.parts(spliced)
-            stems[entry] = [folder / f"{key}-{fingerprint(part)[:8]}" for part in parts]
+            spliced, shared = entry.kind == "exons", constant(track)
+            key = fingerprint(__version__, str(entry.path), plan.signature([entry]), where)
+            parts = {f"{key}-{fingerprint(part)[:8]}": part for part in track.parts(plan.targets.request(spliced))}
             tasks |= {
-                stem: task(tally_part, track, part, spliced, targets, stem)
-                for stem, part in zip(stems[entry], parts, strict=True)
+                stem: task(tally_part, shared, own, spliced, targets, folder, stem) for stem, own in parts.items()
             }
+            stems[entry] = list(parts)
     done = dict(zip(tasks, run("Counting", list(tasks.values())), strict=True))
-    return Counted(plan, {entry: [(stem, done[stem]) for stem in own] for entry, own in stems.items()})
+    return Counted(plan, folder, {entry: [(stem, done[stem]) for stem in own] for entry, own in stems.items()})

@@ -1,14 +1,15 @@
 """The datasets of a count: which marks each needs, which rows it keeps, and the graph that writes it."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from histnet_dask.compute.graph import constant, run, task, tree_reduce
 from histnet_dask.compute.source import slab_rows
@@ -23,9 +24,12 @@ from histnet_dask.options.count import CountOptions
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM, representatives
 from histnet_dask.stats.survey import transposed
+from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.datasets import Draft, Outline, Written, merge_written, open_source, smallest_type
 from histnet_dask.store.layout import Store, StorePath
-from histnet_dask.store.reading import open_entry, read_frame
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 SHORTEST_GENE, GENE_MARGIN = 2000, 1000
 
@@ -49,6 +53,8 @@ def count(
     A dataset that has the same regions gains the marks that it lacks. One whose regions or files differ is refused,
     unless `force` counts it afresh, or `update` makes it match the sheet by counting only what has changed.
     """
+    from histnet_dask.store.reading import open_entry
+
     names = count_into(store, Path(sheet), CountOptions.parse(options), force, update)
     return {name: open_entry(Store.open(store), f"data/{name}") for name in names}
 
@@ -58,7 +64,7 @@ def count_into(store: StorePath, sheet: Path, options: CountOptions, force: bool
     plan = make_plan(sheet, options)
     if not Store.absent(store):
         _jobs(plan, Store.open(store), force, update)
-    with Store.writing(store, create=True) as target:
+    with Store.computing(store, create=True) as target:
         jobs = _jobs(plan, target, force, update)
         with target.resumable("count", jobs[0].name) as folder:
             entries = dict.fromkeys(entry for job in jobs for own in job.marks.values() for entry in own)
@@ -226,7 +232,7 @@ def _write(counted: Counted, job: _Job, rows: np.ndarray | range, files: list[di
         },
     }
     if source:
-        earlier = read_frame(store, f"data/{job.name}", "files")
+        earlier = CheckedEntry.of(store, f"data/{job.name}").frame("files")
         files = [*earlier[earlier["mark"].isin(old["marks"])].to_dict("records"), *files]
     draft = Draft.begin(
         store, job.name, Outline(len(rows), list(columns), list((whole > 0) & (low >= 0)), dtype, labels, attrs)

@@ -1,25 +1,23 @@
 """The task that reads one part of one track, and adds it up in every set of regions."""
 
 import json
-import os
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.count.genome import Length
+from histnet_dask.ingest.count.sums import RowSums, checksum
 from histnet_dask.ingest.tracks.base import Batch, Request, Track
 from histnet_dask.options.count import CountOptions
+from histnet_dask.places import Place
 from histnet_dask.stats.hashing import mix, plain_chromosome
 from histnet_dask.stats.intervals import CHROM, Bins, Intervals, spans
 
-#: What a part leaves on disk for each set of regions, sorted by row.
-SUMS = np.dtype([("row", "<i4"), ("sum", "<f8")])
 #: Tools round a last bin up past its chromosome's end.
 _OVERHANG = 10_000
 
@@ -35,45 +33,8 @@ class Targets:
     wanted: dict[str, tuple[np.ndarray, np.ndarray]]
     options: CountOptions
 
-
-class _Sums:
-    """Sums by row, kept sparse: a part touches few of a genome's bins, or each of few genes many times."""
-
-    def __init__(self) -> None:
-        self._parts: list[tuple[np.ndarray, np.ndarray]] = []
-
-    def add(self, rows: np.ndarray, weights: np.ndarray | None = None) -> None:
-        if len(rows):
-            self._parts.append(_by_row(rows, weights))
-        if len(self._parts) > 64:
-            self._parts = [self._merged()]
-
-    def _merged(self) -> tuple[np.ndarray, np.ndarray]:
-        rows, sums = (np.concatenate(each) for each in zip(*self._parts, strict=True))
-        return _by_row(rows, sums)
-
-    def save(self, path: Path) -> list[int]:
-        """Returns the first row and one past the last."""
-        rows, sums = self._merged() if self._parts else np.zeros((2, 0))
-        table = np.empty(len(rows), SUMS)
-        table["row"], table["sum"] = rows, sums
-        write_whole(path, table.tobytes())
-        return [int(rows[0]), int(rows[-1]) + 1] if len(rows) else [0, 0]
-
-
-def _by_row(rows: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(rows, kind="stable")
-    rows = rows[order].astype(np.int32)
-    firsts = np.flatnonzero(np.concatenate([[True], rows[1:] != rows[:-1]]))
-    return rows[firsts], np.diff(firsts, append=len(rows)) if weights is None else np.add.reduceat(
-        weights[order], firsts
-    )
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
-    draft.write_bytes(content)
-    draft.replace(path)
+    def request(self, spliced: bool) -> Request:
+        return Request(self.options, spliced, self.wanted)
 
 
 def _placed(batch: Batch, track: Track, targets: Targets, tally: Counter[str], seen: set[str]) -> Batch:
@@ -149,8 +110,8 @@ def _bin_width(batch: Batch, track: Track) -> int:
 
 def _add_up(
     batches: Iterator[Batch], track: Track, targets: Targets, tally: Counter[str], seen: set[str]
-) -> list[_Sums]:
-    sums, width = [_Sums() for _ in targets.regions], 0
+) -> list[RowSums]:
+    sums, width = [RowSums() for _ in targets.regions], 0
     for batch in batches:
         if is_binned(track, targets.options) and (batch.ends > batch.starts).any():
             width = width or _bin_width(batch, track)
@@ -176,10 +137,10 @@ def _add_up(
 
 def _add_up_exons(
     batches: Iterator[Batch], track: Track, targets: Targets, tally: Counter[str], seen: set[str]
-) -> _Sums:
+) -> RowSums:
     """A fragment counts once in each gene whose exons any of its pieces touches. Signal adds up over them."""
     assert targets.exons is not None
-    (exons, gene_of), sums = targets.exons, _Sums()
+    (exons, gene_of), sums = targets.exons, RowSums()
     # Mates can be anywhere in a file, so each (fragment, gene) is held to the end, as a hash above the gene's number.
     held: list[list[np.ndarray]] = [[] for _ in range(64)]
     bits, done = np.uint64(int(gene_of.max()).bit_length()), 0
@@ -203,28 +164,20 @@ def _add_up_exons(
     return sums
 
 
-def tally_part(track: Track, part: Any, spliced: bool, targets: Targets, stem: Path) -> dict[str, Any]:
-    """Writes the part's sums beside `stem`, and returns what it read. One already there is not read again."""
-    if stem.exists():
-        return dict(json.loads(stem.read_bytes()))
+def tally_part(track: Track, part: Any, spliced: bool, targets: Targets, folder: Place, stem: str) -> dict[str, Any]:
+    """Writes the part's sums in `folder`, and returns what it read. One already there is not read again."""
+    with suppress(ValueError):
+        done = dict(json.loads((folder / stem).read() or b""))
+        if all(checksum((folder / f"{stem}-{j}").read()) == own for j, (*_, own) in enumerate(done["saved"])):
+            return done
     tally, seen = Counter[str](), set[str]()
-    batches = track.read(part, Request(targets.options, spliced, targets.wanted), tally)
+    batches = track.read(part, targets.request(spliced), tally)
     sums = (
         [_add_up_exons(batches, track, targets, tally, seen)]
         if spliced
         else _add_up(batches, track, targets, tally, seen)
     )
-    done = {
-        "tally": dict(tally),
-        "seen": sorted(seen),
-        "rows": [own.save(Path(f"{stem}-{j}")) for j, own in enumerate(sums)],
-    }
-    write_whole(stem, json.dumps(done).encode())
+    saved = [own.save(folder / f"{stem}-{j}") for j, own in enumerate(sums)]
+    done = {"tally": dict(tally), "seen": sorted(seen), "saved": saved}
+    (folder / stem).write(json.dumps(done).encode())
     return done
-
-
-def read_sums(path: Path, start: int, stop: int) -> np.ndarray:
-    """A part's sums for the rows from `start` to before `stop`."""
-    table = np.memmap(path, SUMS, "r")
-    first, last = (bisect_left(table["row"], row) for row in (start, stop))
-    return np.array(table[first:last])

@@ -1,7 +1,10 @@
 """BAM and CRAM. A fragment is counted once: a proper pair by its whole span, and any other by its first read."""
 
+import math
 import os
 import re
+import struct
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, pairwise
@@ -12,9 +15,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from isal import isal_zlib
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.files import reading
+from histnet_dask.ingest.tracks import bam
 from histnet_dask.ingest.tracks.base import Batch, Request, extended
 from histnet_dask.stats.hashing import mix
 from histnet_dask.stats.intervals import CHROM, spans
@@ -28,6 +33,10 @@ _PART_BYTES = 2**23
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 #: htslib's bits for every field up to TLEN. With no bases asked for, it needs no reference, and seeks none.
 _CRAM_FIELDS = b"required_fields=0x1ff"
+_FAULTS: tuple[Any, ...] = ValueError, struct.error, zlib.error, isal_zlib.error
+
+#: Some records' _FIELDS as NumPy arrays and, for spliced reads, their qname and cigar as Arrow arrays.
+Columns = dict[str, Any]
 
 
 def _ends(path: Path, size: int) -> tuple[bytes, bytes]:
@@ -41,20 +50,6 @@ def _cut_short(path: Path) -> HistnetError:
     return HistnetError(f"{path} is cut short: it lacks its end-of-file mark. Copy or make it again.")
 
 
-def _indexed_offsets(index: Path) -> np.ndarray:
-    """A BAI's linear index, sorted. oxbow takes half a second over a human one, for it parses every bin too."""
-    content = index.read_bytes()
-    words, at, found = memoryview(content).cast("i"), 2, []
-    for _ in range(words[1] if content.startswith(b"BAI\1") else 0):
-        bins, at = words[at], at + 1
-        for _ in range(min(bins, len(words))):
-            at += 2 + 4 * words[at + 1]
-        found.append(np.frombuffer(content, "<i8", words[at], 4 * at + 4))
-        at += 1 + 2 * words[at]
-    offsets = np.sort(np.concatenate(found))
-    return offsets[offsets > 0]
-
-
 class _Mates:
     """Finds the second mates whose first is not in the file, as after a filter on mapping quality.
 
@@ -63,26 +58,26 @@ class _Mates:
 
     def __init__(self) -> None:
         self._left: list[np.ndarray] = []
-        #: The places of the part's first and last reads.
-        self.reach: list[int] = []
+
+    def __bool__(self) -> bool:
+        return any(map(len, self._left))
 
     @staticmethod
     def _unmatched(rows: np.ndarray) -> np.ndarray:
-        """Of rows of (start, 2 × length + strand, the mate's place, +1 for a second mate, else −1), the net."""
+        """Of rows of (start, 2 × length + strand, +1 for a second mate, else −1), the net."""
         _, example, which = np.unique(
             mix(rows[:, 0]) + rows[:, 1].view(np.uint64), return_index=True, return_inverse=True
         )
-        net = np.bincount(which, rows[:, 3]).astype(np.int64)
-        return np.column_stack([rows[example[net != 0], :3], net[net != 0]])
+        net = np.bincount(which, rows[:, 2]).astype(np.int64)
+        return np.column_stack([rows[example[net != 0], :2], net[net != 0]])
 
     def add(self, *columns: np.ndarray) -> None:
         self._left.append(self._unmatched(np.column_stack(columns)))
 
-    def orphans(self, names: list[str], whole_file: bool, tally: Counter[str]) -> Iterator[Batch]:
-        """One whose mate would lie in another part of the file is taken to have it."""
-        if self._left:
-            starts, shapes, mates, net = self._unmatched(np.concatenate(self._left)).T
-            times = np.maximum(net, 0) * (whole_file | ((mates > self.reach[0]) & (mates < self.reach[-1])))
+    def orphans(self, names: list[str], tally: Counter[str]) -> Iterator[Batch]:
+        if self:
+            starts, shapes, net = self._unmatched(np.concatenate(self._left)).T
+            times = np.maximum(net, 0)
             tally["second mate"] -= int(times.sum())
             starts, lengths = np.repeat(starts, times), np.repeat(shapes // 2, times)
             yield Batch(names, starts // CHROM, starts % CHROM, starts % CHROM + lengths)
@@ -93,49 +88,60 @@ class Bam:
 
     def __init__(self, path: Path) -> None:
         self.path, (start, end) = path, _ends(path, len(_BGZF_END))
-        if start != _BGZF_END[:4]:
+        if start != bam.BLOCK_START:
             raise HistnetError(f"{path} is not a BAM file.")
         if end != _BGZF_END:
             raise _cut_short(path)
-        with reading(path, ValueError):
-            self.sizes: dict[str, int] | None = dict(self._scanner(["flag"]).chrom_sizes())
+        with reading(path, *_FAULTS):
+            references, self._first = bam.read_header(path)
+        self._names, self._last = [name for name, _ in references], (path.stat().st_size, 0)
+        self.sizes: dict[str, int] | None = dict(references)
 
-    def _scanner(self, fields: list[str]) -> Any:
-        from oxbow.oxbow import PyBamScanner
+    def parts(self, request: Request) -> list[Any]:
+        """Each is four points: its records lie between the middle two, and their mates between the outer two.
 
-        return PyBamScanner(str(self.path), fields=fields, coords="01")
-
-    def _points(self) -> list[int]:
-        """Starts of records about _PART_BYTES apart, as virtual offsets; none without an index that fits the file."""
+        A file without an index that fits it is one part.
+        """
         index = next(filter(Path.is_file, (Path(f"{self.path}.bai"), self.path.with_suffix(".bai"))), None)
+        if index is None or request.spliced or self._last[0] <= 2 * _PART_BYTES:
+            return [None]
         try:
-            every = _indexed_offsets(index) if index else np.zeros(0, np.int64)
+            offsets = bam.indexed_offsets(index)
         except (OSError, ValueError, IndexError, TypeError):
-            return []
-        points = every[np.unique((every >> 16) // _PART_BYTES, return_index=True)[1]].tolist()
-        with open(self.path, "rb") as file:
-            blocks = [os.pread(file.fileno(), 4, point >> 16) for point in points]
-        return points if all(block == _BGZF_END[:4] for block in blocks) else []
+            return [None]
 
-    def parts(self, spliced: bool) -> list[Any]:
-        size = self.path.stat().st_size
-        points = self._points() if size > 2 * _PART_BYTES and not spliced else []
-        return list(pairwise([*points, size << 16])) or [None]
+        def point(i: int) -> bam.Point:
+            return self._first if i <= 0 else self._last if i >= len(offsets) else divmod(int(offsets[i]), 2**16)
+
+        cuts = np.flatnonzero(np.diff((offsets >> 16) // _PART_BYTES)) + 1
+        margin = 2 + math.ceil(request.options.max_fragment / 2**14)
+        bounds = pairwise([0, *cuts.tolist(), len(offsets)])
+        parts = [[point(i) for i in (start - margin, start, stop, stop + margin)] for start, stop in bounds]
+        with open(self.path, "rb") as file:
+            blocks = {os.pread(file.fileno(), 4, at) for part in parts for at, _ in part if at != self._last[0]}
+        return parts if blocks == {bam.BLOCK_START} else [None]
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
-        mates, names = _Mates(), []
-        with reading(self.path, ValueError):
-            scanner = self._scanner(_FIELDS + ["qname", "cigar"] * request.spliced)
-            stream = (
-                scanner.scan_virtual_ranges([tuple(part)], batch_size=_BATCH)
-                if part
-                else scanner.scan(batch_size=_BATCH)
-            )
-            for records in pa.RecordBatchReader.from_stream(stream):
-                chrom = records["rname"]
-                columns = {name: records[name] for name in records.schema.names} | {"rname": chrom.indices}
-                yield _fragments(names := chrom.dictionary.to_pylist(), columns, request, tally, mates)
-        yield from mates.orphans(names, part is None, tally)
+        before, start, stop, after = part or (self._first, self._first, self._last, self._last)
+        mates, names = _Mates(), self._names
+        with reading(self.path, *_FAULTS):
+            for columns in self._spliced() if request.spliced else bam.read_fields(self.path, start, stop, len(names)):
+                yield _fragments(names, columns, request, tally, mates)
+            for margin in ((before, start), (stop, after)) if part and mates else ():
+                for columns in bam.read_fields(self.path, *margin, len(names)):
+                    firsts = {name: column[columns["flag"] & SECOND == 0] for name, column in columns.items()}
+                    _fragments(names, firsts, request, Counter(), mates)
+        yield from mates.orphans(names, tally)
+
+    def _spliced(self) -> Iterator[Columns]:
+        """With each read's name and CIGAR, which oxbow decodes."""
+        from oxbow.oxbow import PyBamScanner
+
+        absent = {"rname": -1, "pos": 0, "end": 0, "flag": UNMAPPED, "mapq": 255}
+        scanner = PyBamScanner(str(self.path), fields=[*absent, "qname", "cigar"], coords="01")
+        for records in pa.RecordBatchReader.from_stream(scanner.scan(batch_size=_BATCH)):
+            columns = {name: records[name] for name in records.schema.names} | {"rname": records["rname"].indices}
+            yield columns | {name: pc.fill_null(columns[name], value).to_numpy() for name, value in absent.items()}
 
 
 class Cram:
@@ -156,7 +162,7 @@ class Cram:
         pysam.set_verbosity(0)
         return pysam.AlignmentFile(str(self.path.absolute()), "rc", format_options=[_CRAM_FIELDS])  # type: ignore[list-item,unused-ignore]
 
-    def parts(self, spliced: bool) -> list[Any]:
+    def parts(self, request: Request) -> list[Any]:
         return [None]
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
@@ -167,30 +173,24 @@ class Cram:
                     (r.reference_id, r.reference_start, r.reference_end or 0, r.flag, r.mapq, r.pnext, r.tlen)
                     for r in some
                 ]
-                columns = dict(zip(_FIELDS, map(pa.array, np.array(numbers).T), strict=True))
+                columns: Columns = dict(zip(_FIELDS, np.array(numbers).T, strict=True))
                 if request.spliced:
                     columns |= {
                         "qname": pa.array([r.qname for r in some]),
                         "cigar": pa.array([r.cigarstring or "" for r in some]),
                     }
                 yield _fragments(list(file.references), columns, request, tally, mates)
-            yield from mates.orphans(list(file.references), True, tally)
+            yield from mates.orphans(list(file.references), tally)
 
 
-def _fragments(
-    names: list[str], columns: dict[str, pa.Array], request: Request, tally: Counter[str], mates: _Mates
-) -> Batch:
-    def numbers(name: str, absent: int) -> np.ndarray:
-        column = columns[name]
-        return (pc.fill_null(column, absent) if column.null_count else column).to_numpy()
-
-    options, chrom, flag = request.options, numbers("rname", -1), numbers("flag", UNMAPPED)
+def _fragments(names: list[str], columns: Columns, request: Request, tally: Counter[str], mates: _Mates) -> Batch:
+    options, chrom, flag = request.options, columns["rname"], columns["flag"]
     reasons = {reason: flag & bit != 0 for reason, bit in _DROPPED.items()}
     reasons["unmapped"] |= chrom < 0
     if options.duplicates == "drop":
         reasons["duplicate"] = flag & _DUPLICATE != 0
     if options.min_mapq:
-        reasons["low mapping quality"] = numbers("mapq", 255) < options.min_mapq
+        reasons["low mapping quality"] = columns["mapq"] < options.min_mapq
     kept = np.ones(len(flag), bool)
     tally["records"] += len(flag)
     for reason, dropped in reasons.items():
@@ -200,24 +200,26 @@ def _fragments(
     chrom, flag, (at, ends) = (
         chrom[which],
         flag[which],
-        (numbers(name, 0)[which].astype(np.int64) for name in ("pos", "end")),
+        (columns[name][which].astype(np.int64) for name in ("pos", "end")),
     )
     ends = np.maximum(ends, at + 1)
     if request.spliced:
         qnames, cigars = (pc.fill_null(columns[name].filter(kept), "") for name in ("qname", "cigar"))
         return _pieces(Batch(names, chrom, at, ends), flag, qnames, cigars, tally["records"])
     starts, ends = extended(at, ends, flag & REVERSE != 0, options.extend)
-    mates.reach += [int(chrom[i]) * CHROM + int(at[i]) for i in (0, -1) if len(at)]
     if not (flag & PAIRED).any():
         return Batch(names, chrom, starts, ends)
-    length, other = np.abs(numbers("tlen", 0)[which]).astype(np.int64), numbers("pnext", 2**31 - 1)[which]
+    length, other = np.abs(columns["tlen"][which].astype(np.int64)), columns["pnext"][which]
     whole = (
-        (flag & (PAIRED | PROPER | MATE_UNMAPPED) == PAIRED | PROPER) & (length > 0) & (length <= options.max_fragment)
+        (flag & (PAIRED | PROPER | MATE_UNMAPPED) == PAIRED | PROPER)
+        & (other >= 0)
+        & (length > 0)
+        & (length <= options.max_fragment)
     )
     starts, ends = np.where(whole, np.minimum(at, other), starts), np.where(whole, np.minimum(at, other) + length, ends)
     second, places = flag & (PAIRED | SECOND | MATE_UNMAPPED) == PAIRED | SECOND, chrom.astype(np.int64) * CHROM
     shape = 2 * length + (flag & np.where(second, _MATE_REVERSE, REVERSE) != 0)
-    mates.add(*(column[whole] for column in (places + starts, shape, places + other, 2 * second - 1)))
+    mates.add(*(column[whole] for column in (places + starts, shape, 2 * second - 1)))
     tally["second mate"] += int(second.sum())
     return Batch(names, chrom, starts, ends).take(np.flatnonzero(~second))
 

@@ -48,7 +48,7 @@ class Track(Protocol):
     #: Its chromosomes' lengths, where it states them.
     sizes: dict[str, int] | None
 
-    def parts(self, spliced: bool) -> list[Any]:
+    def parts(self, request: Request) -> list[Any]:
         """Stretches that tasks can read apart, and that hold each record once."""
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:

@@ -1,24 +1,30 @@
-"""bigWig, read as its records and never from its zoom levels, which are approximate."""
+"""bigWig, read as its records and never from its zoom levels, which are approximate.
 
+Libraries inflate a block anew for each region in it, with the GIL held. Here each block is inflated once.
+"""
+
+import struct
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
-import pybigtools
+from isal import isal_zlib
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.files import reading
 from histnet_dask.ingest.tracks.base import Batch, Request
 from histnet_dask.stats.hashing import plain_chromosome
+from histnet_dask.stats.intervals import CHROM, spans
 
-_MAGIC = bytes.fromhex("26fc8f88")
-#: oxbow is the quicker on a stretch this long, and pybigtools on many short ones.
-_LONG = 1_000_000
+_BYTE_ORDERS = {bytes.fromhex("26fc8f88"): "<", bytes.fromhex("888ffc26"): ">"}
+_FAULTS: tuple[Any, ...] = ValueError, LookupError, RecursionError, struct.error, isal_zlib.error
 _PART_BASES = 100_000_000
+_BLOCKS_AT_ONCE = 256
+_SECTION = "5IBxH"
+_BED_GRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
 
 
 class BigWig:
@@ -26,17 +32,35 @@ class BigWig:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with reading(path, Exception), open(path, "rb") as file:
-            start = file.read(4)
-            if start not in (_MAGIC, _MAGIC[::-1]):
+        with reading(path, *_FAULTS), open(path, "rb") as file:
+            header = file.read(64)
+            if header[:4] not in _BYTE_ORDERS:
                 raise HistnetError(f"{path} is not a bigWig file.")
             file.seek(-4, 2)
-            if file.read() != start:
+            if file.read() != header[:4]:
                 raise HistnetError(f"{path} is cut short: it lacks its end-of-file mark. Copy or make it again.")
-            file.seek(0)
-            self.sizes: dict[str, int] | None = dict(pybigtools.open(file).chroms())
+            self._order = _BYTE_ORDERS[header[:4]]
+            names, self._index, self._inflated = struct.unpack(f"{self._order}8xQ8xQ20xI8x", header)
+            file.seek(names + 8)
+            (width,) = struct.unpack(f"{self._order}I", file.read(4))
+            listed = self._leaves(file, names + 32, f"S{width},u4,u4", f"S{width},u8").tolist()
+            self._numbers = {name.decode(): number for name, number, _ in listed}
+            self.sizes: dict[str, int] | None = {name.decode(): size for name, _, size in listed}
 
-    def parts(self, spliced: bool) -> list[Any]:
+    def _leaves(self, file: BinaryIO, node: int, leaf: str, branch: str, numbers: range | None = None) -> np.ndarray:
+        """The items under a node of the tree of names, or those of the tree of blocks that may hold `numbers`."""
+        file.seek(node)
+        is_leaf, count = struct.unpack(f"{self._order}?xH", file.read(4))
+        dtype = np.dtype(leaf if is_leaf else branch).newbyteorder(self._order)  # type: ignore[arg-type]
+        items = np.frombuffer(file.read(count * dtype.itemsize), dtype, count)
+        if numbers is not None:
+            items = items[(items["f0"] < numbers.stop) & (items["f2"] >= numbers.start)]
+        if is_leaf:
+            return items
+        below = [self._leaves(file, item[-1], leaf, branch, numbers) for item in items.tolist()]
+        return np.concatenate([np.zeros(0, leaf), *below])
+
+    def parts(self, request: Request) -> list[Any]:
         """Whole chromosomes, with the small ones together."""
         parts: dict[int, list[str]] = {}
         before = 0
@@ -46,36 +70,39 @@ class BigWig:
         return list(parts.values())
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
-        with reading(self.path, Exception), open(self.path, "rb") as file:
-            # By its path it is read without calls back into Python, but pybigtools knows only these endings.
-            handle = pybigtools.open(str(self.path) if self.path.suffix in (".bw", ".bigWig", ".bigwig") else file)
+        """Each record is cut to the stretches that hold regions."""
+        with reading(self.path, *_FAULTS), open(self.path, "rb") as file:
             for name in part:
-                starts, ends = request.wanted.get(plain_chromosome(name), np.zeros((2, 0), np.int64))
-                for table in self._records(
-                    handle, name, starts.tolist(), np.minimum(ends, handle.chroms(name)).tolist()
-                ):
-                    tally["records"] += len(table[0])
-                    yield Batch(
-                        [name],
-                        np.zeros(len(table[0]), np.int32),
-                        *(a.astype(t) for a, t in zip(table, "qqd", strict=True)),
-                    )
+                if (wanted := request.wanted.get(plain_chromosome(name))) is None or not len(wanted[0]):
+                    continue
+                low, high = wanted
+                for starts, ends, values in self._records(file, self._numbers[name], low, high):
+                    first, last = np.searchsorted(ends, low, side="right"), np.searchsorted(starts, high)
+                    record, stretch = spans(first, np.maximum(first, last))
+                    tally["records"] += len(record)
+                    cut = np.maximum(starts[record], low[stretch]), np.minimum(ends[record], high[stretch])
+                    yield Batch([name], np.zeros(len(record), np.int32), *cut, values[record].astype(float))
 
-    def _records(self, handle: Any, name: str, starts: list[int], ends: list[int]) -> Iterator[Any]:
-        """Each cut to its stretch, as pybigtools gives them, so that one which crosses two is not counted twice."""
-        short: list[tuple[int, int, float]] = []
-        for start, end in zip(starts, ends, strict=True):
-            if end - start >= _LONG:
-                from oxbow.oxbow import PyBigWigScanner
+    def _records(self, file: BinaryIO, number: int, low: np.ndarray, high: np.ndarray) -> Iterator[list[np.ndarray]]:
+        """The starts, ends and values in the blocks of one chromosome that touch these stretches."""
+        blocks = self._leaves(file, self._index + 48, "u4,u4,u4,u4,u8,u8", "u4,u4,u4,u4,u8", range(number, number + 1))
+        starts, ends = (
+            (blocks[chrom].astype(np.int64) - number) * CHROM + blocks[base]
+            for chrom, base in (("f0", "f1"), ("f2", "f3"))
+        )
+        blocks = blocks[np.searchsorted(high, starts, side="right") < np.searchsorted(low, ends)]
+        for first, last in pairwise([*range(0, len(blocks), _BLOCKS_AT_ONCE), len(blocks)]):
+            sections = [self._section(file, *block[-2:]) for block in blocks[first:last].tolist()]
+            columns = [np.concatenate(each) for each in zip(*sections, strict=True)]
+            if (columns[0][1:] < columns[1][:-1]).any():
+                raise ValueError("its records overlap or are out of order")
+            yield columns
 
-                scanner = PyBigWigScanner(str(self.path), fields=["start", "end", "value"], coords="01")
-                for some in pa.RecordBatchReader.from_stream(
-                    scanner.scan_query(f"{name}:[{start},{end})", batch_size=2**17)
-                ):
-                    low, high, values = (column.to_numpy() for column in some.columns)
-                    yield np.maximum(low, start), np.minimum(high, end), values
-            elif end > start:
-                short += handle.records(name, start, end)
-            if short and (len(short) > 2**17 or start == starts[-1]):
-                yield np.fromiter(chain.from_iterable(short), float).reshape(-1, 3).T
-                short = []
+    def _section(self, file: BinaryIO, offset: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        file.seek(offset)
+        block = isal_zlib.decompress(file.read(size), 15, self._inflated) if self._inflated else file.read(size)
+        _, start, _, step, span, kind, count = struct.unpack_from(self._order + _SECTION, block)
+        width = {_BED_GRAPH: 3, _VARIABLE_STEP: 2, _FIXED_STEP: 1}[kind]
+        words = np.frombuffer(block, f"{self._order}u4", count * width, struct.calcsize(_SECTION)).reshape(count, width)
+        starts = start + step * np.arange(count) if kind == _FIXED_STEP else words[:, 0]
+        return starts, words[:, 1] if kind == _BED_GRAPH else starts + span, words[:, -1].view(f"{self._order}f4")

@@ -1,15 +1,17 @@
 """Fits and trials: the searches, with the room that they work in."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
+from histnet_dask.compute.resuming import digest, remembered
 from histnet_dask.methods.bayes import greedy, orders, pools, scoring
 from histnet_dask.methods.bayes.compelled import compelled, parents_first
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.sample import Sample, all_rows, dealt, shuffled
 from histnet_dask.methods.bayes.stability import Trial, summarise_trial
+from histnet_dask.places import Place
 from histnet_dask.stats.compiling import as_pointer
 
 REAL, SHUFFLED, WHOLE = range(3)
@@ -57,20 +59,29 @@ class Fitter:
         return dags
 
 
-def trials(sample: Sample, recipe: Recipe, kind: int, numbers: range) -> list[Trial]:
+def trials(sample: Sample, recipe: Recipe, kind: int, numbers: range, resume: Place | None = None) -> list[Trial]:
     """These trials, on the REAL rows or on SHUFFLED copies. Each depends on its number, not on its batch."""
-    fitter, done = Fitter(sample, recipe, recipe.folds), []
-    for number in numbers:
-        rng = np.random.default_rng([recipe.seed, kind, number])
-        dags = fitter.fits((dealt if kind == REAL else shuffled)(sample, recipe.folds, rng), rng)
-        done.append(summarise_trial(np.array(dags), np.array([compelled(dag, recipe.rules) for dag in dags])))
-    return done
+
+    def fitted() -> list[np.ndarray]:
+        fitter, done = Fitter(sample, recipe, recipe.folds), []
+        for number in numbers:
+            rng = np.random.default_rng([recipe.seed, kind, number])
+            dags = fitter.fits((dealt if kind == REAL else shuffled)(sample, recipe.folds, rng), rng)
+            done.append(summarise_trial(np.array(dags), np.array([compelled(dag, recipe.rules) for dag in dags])))
+        return [np.array(each) for each in zip(*map(astuple, done), strict=True)]
+
+    arrays = remembered(resume, digest(sample.digest, recipe, kind, numbers), fitted)
+    return [Trial(*each) for each in zip(*arrays, strict=True)]
 
 
-def fit_all_rows(sample: Sample, recipes: dict[int, Recipe]) -> list[np.ndarray]:
+def fit_all_rows(sample: Sample, recipes: dict[int, Recipe], resume: Place | None = None) -> list[np.ndarray]:
     """A search for each numbered recipe. They have one score, and share their counts."""
-    fitter, rows, dags = Fitter(sample, next(iter(recipes.values())), 1), all_rows(sample), list[np.ndarray]()
-    for number, recipe in recipes.items():
-        fitter.recipe = recipe
-        dags += fitter.fits(rows, np.random.default_rng([recipe.seed, WHOLE, number]), counted=bool(dags))
-    return dags
+
+    def fitted() -> list[np.ndarray]:
+        fitter, rows, dags = Fitter(sample, next(iter(recipes.values())), 1), all_rows(sample), list[np.ndarray]()
+        for number, recipe in recipes.items():
+            fitter.recipe = recipe
+            dags += fitter.fits(rows, np.random.default_rng([recipe.seed, WHOLE, number]), counted=bool(dags))
+        return dags
+
+    return list(remembered(resume, digest(sample.digest, *recipes.items()), fitted))

@@ -90,7 +90,8 @@ def _searches(prepared: Prepared) -> Delayed:
     recipes = [recipe] if recipe.search == "greedy" else [deeper] * 2 + [recipe] * (BEST_SEARCHES - 2)
     # With many rows, counting is nearly all the work, and sharing it gains more than a second core does.
     groups = batches(len(recipes), len(recipes) if prepared.distinct > 500_000 else BEST_SEARCHES // 2)
-    parts = [task(fit_all_rows, prepared.sample, constant({i: recipes[i] for i in some})) for some in groups]
+    resume = prepared.usable.source.resume
+    parts = [task(fit_all_rows, prepared.sample, constant({i: recipes[i] for i in some}), resume) for some in groups]
     return task(lambda found: list(chain(*found)), parts)
 
 

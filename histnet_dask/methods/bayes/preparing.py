@@ -54,8 +54,8 @@ class Prepared:
             sample = task(Sample.without, sample, without)
             recipe = replace(recipe, rules=recipe.rules.without(without))
         size = 1 if self.distinct > 100_000 else 10 if recipe.search == "greedy" else 2
-        shared = constant(recipe)
-        return [task(fitting.trials, sample, shared, kind, numbers) for numbers in batches(count, size)]
+        shared, resume = constant(recipe), self.usable.source.resume
+        return [task(fitting.trials, sample, shared, kind, numbers, resume) for numbers in batches(count, size)]
 
 
 def prepare(source: Source, options: FitOptions) -> Prepared:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from histnet_dask.compute.resuming import digest
 from histnet_dask.methods.bayes.scoring import Rows, bits_of
 
 
@@ -21,6 +22,10 @@ class Sample:
     @cached_property
     def bits(self) -> np.ndarray:
         return bits_of(self.codes, self.levels)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self)
 
     def rows(self, which: np.ndarray, weights: np.ndarray, fold_sizes: np.ndarray) -> Rows:
         """Some of the distinct rows, listed fold by fold."""

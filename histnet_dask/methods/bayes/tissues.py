@@ -1,6 +1,6 @@
 """Expression cut per gene, across a table of tissues."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,4 +66,4 @@ def across_tissues(source: Source, options: FitOptions) -> PerGene:
     placed = np.array(list(starts), np.intp)
     signal.values[np.setdiff1d(np.arange(len(genes)), placed), column] = np.nan
     table = {"gene": text(map(str, genes[placed])), "level": codes[placed], "starts": text(starts.values())}
-    return PerGene(Source(source.dataset.assign(signal=signal), source.name, scratch=source.scratch), codes, table)
+    return PerGene(replace(source, dataset=source.dataset.assign(signal=signal), stored=None), codes, table)

@@ -11,9 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from histnet_dask import HistnetError, compare, read_table
+from histnet_dask.ingest.tracks.base import Request
+from histnet_dask.options.count import CountOptions
 from histnet_dask.stats.intervals import CHROM, Bins, Intervals
 from histnet_dask.stats.tables import frame
 
+REQUEST = Request(CountOptions.parse({}), False, {})
 THREE = "chr1 100 200\nchr1 150 250\nchr1 400 500\n"
 SPANS = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 300), st.integers(1, 200)), min_size=1, max_size=20)
 
@@ -109,7 +112,7 @@ def test_parts_and_a_wrong_index_change_nothing(lab, monkeypatch):
     monkeypatch.setattr("histnet_dask.ingest.tracks.alignments._PART_BYTES", 20_000)
     from histnet_dask.ingest.tracks.alignments import Bam
 
-    assert len(Bam(bam).parts(False)) > 3
+    assert len(Bam(bam).parts(REQUEST)) > 3
     for _ in "12":
         data = lab.count("a.bam,m", regions="bins:1000")
         assert list(data["signal"].values[:, 0]) == list(np.bincount(starts // 1000))
@@ -123,9 +126,7 @@ def test_parts_and_a_wrong_index_change_nothing(lab, monkeypatch):
 SIGNAL = [(90, 110, 2.0), (110, 160, 0.5), (240, 440, -1.0)]
 
 
-@pytest.mark.parametrize("long", [10, 10**6])
-def test_signal_gives_its_exact_mean_in_every_format(lab, long, monkeypatch):
-    monkeypatch.setattr("histnet_dask.ingest.tracks.bigwig._LONG", long)
+def test_signal_gives_its_exact_mean_in_every_format(lab):
     pybigtools.open(str(lab.folder / "a.bw"), "w").write({"chr1": 50_000}, [("chr1", *each) for each in SIGNAL])
     lab.text("a.bedGraph", "track type=bedGraph\n" + "".join(f"1 {s} {e} {v}\n" for s, e, v in SIGNAL))
     lab.text(

@@ -1,0 +1,136 @@
+"""Workers as the jobs of a batch system, through dask-jobqueue."""
+
+import logging
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from histnet_dask.compute import progress
+from histnet_dask.errors import HistnetError
+from histnet_dask.options.cluster import ClusterOptions
+
+#: A worker retires at this share of the wall time, give or take the stagger, so that not all go at once.
+_LIFETIME, _STAGGER = 0.8, 0.1
+#: Where a system has its own word for one of our settings.
+_WORDS = {"sge": {"account": "project"}, "lsf": {"account": "project"}, "oar": {"account": "project"}}
+
+
+def _cluster_class(kind: str) -> Any:
+    try:
+        import dask_jobqueue
+    except ModuleNotFoundError:
+        raise HistnetError(
+            f"A {kind} cluster needs dask-jobqueue. Install histnet with its cluster extra: pip install '.[cluster]'"
+        ) from None
+    return next(own for name, own in vars(dask_jobqueue).items() if name.lower() == f"{kind}cluster")
+
+
+def job_arguments(options: ClusterOptions, folder: Path) -> dict[str, Any]:
+    """The arguments of dask-jobqueue's cluster. One process a job: with several, it fails to replace retired ones."""
+    lifetime, stagger = (round(share * options.seconds) for share in (_LIFETIME, _STAGGER))
+    own: dict[str, Any] = {"queue": options.queue, "account": options.account, "walltime": options.walltime}
+    own["job_extra_directives"] = list(options.directives)
+    if options.kind == "lsf":
+        own["walltime"] = options.walltime.rpartition(":")[0]
+    if options.kind == "htcondor":
+        if options.queue or options.account:
+            raise HistnetError("HTCondor has no queue or account. Give its own as directives, such as 'NAME = VALUE'.")
+        pairs = (line.partition("=") for line in options.directives)
+        own = {"disk": "2GB", "job_extra_directives": {name.strip(): value.strip() for name, _, value in pairs}}
+    worker = ["--lifetime", f"{lifetime}s", "--lifetime-stagger", f"{stagger}s"]
+    worker += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    fixed = {
+        "cores": options.cores,
+        "memory": options.memory,
+        "processes": 1,
+        "security": True,
+        "protocol": "tls://",
+        "shared_temp_directory": str(folder),
+        "log_directory": str(folder),
+    }
+    if taken := sorted(fixed.keys() & options.jobqueue.keys()):
+        raise HistnetError(f"histnet sets {', '.join(taken)} itself: take it out of [jobqueue].")
+    arguments = {_WORDS.get(options.kind, {}).get(name, name): value for name, value in own.items() if value}
+    arguments |= {"job_name": "histnet", "python": shlex.quote(sys.executable), "interface": options.interface}
+    arguments |= {"job_script_prologue": list(options.prologue), "silence_logs": logging.CRITICAL} | options.jobqueue
+    arguments["worker_extra_args"] = [*worker, *arguments.get("worker_extra_args", [])]
+    pages = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return arguments | fixed | {"scheduler_options": arguments.get("scheduler_options", {}) | pages}
+
+
+@contextmanager
+def _jobs_folder(options: ClusterOptions) -> Iterator[Path]:
+    """Its owner's alone. It stays, for its logs, only if something fails."""
+    parent = Path(options.folder).expanduser().absolute()
+    if shlex.quote(str(parent)) != str(parent):
+        raise HistnetError(f"Job scripts cannot name {parent}. Set folder to a path without spaces or quotes.")
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
+    try:
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        for key in folder.glob(".dask-jobqueue.*"):
+            key.write_bytes(b"")
+
+
+@contextmanager
+def batch_cluster(options: ClusterOptions) -> Iterator[Any]:
+    """A cluster whose first worker has started. Leaving the block cancels its jobs."""
+    cluster_class = _cluster_class(options.kind)
+    submit = options.jobqueue.get("submit_command", cluster_class.job_cls.submit_command).split()[0]
+    if not shutil.which(submit):
+        raise HistnetError(f"There is no {submit} here. Run this on a node from which {options.kind} takes jobs.")
+    with _jobs_folder(options) as folder:
+        try:
+            cluster = cluster_class(**job_arguments(options, folder))
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise HistnetError(f"The {options.kind} cluster cannot be set up: {error}") from None
+        with cluster:
+            _submit(cluster, options)
+            _await_worker(cluster, options, folder)
+            cluster.adapt(minimum=options.workers, maximum=options.workers)
+            yield cluster
+
+
+def _submit(cluster: Any, options: ClusterOptions) -> None:
+    async def submitted() -> None:
+        cluster.worker_spec.update(cluster.new_worker_spec())
+        await cluster
+
+    try:
+        cluster.sync(submitted)
+    except (RuntimeError, ValueError) as error:
+        raise HistnetError(f"{options.kind} refused the job: {str(error).rpartition('stderr:')[2].strip()}") from None
+    cluster.scale(options.workers)
+
+
+def _all_ended(cluster: Any) -> bool:
+    """Whether SLURM has none of the cluster's jobs waiting or running."""
+    ours = {str(job.job_id) for job in list(cluster.workers.values())}
+    listed = subprocess.run(["squeue", "--me", "--noheader", "--format=%i"], capture_output=True, text=True)
+    return not listed.returncode and not ours & set(listed.stdout.split())
+
+
+def _await_worker(cluster: Any, options: ClusterOptions, folder: Path) -> None:
+    progress.say(f"Waiting for {options.kind} to start a worker. The jobs' logs are in {folder}")
+    began = asked = time.monotonic()
+    while not cluster.scheduler_info["workers"]:
+        time.sleep(0.2)
+        waited = time.monotonic() - began
+        if waited > 60 * options.patience:
+            raise HistnetError(f"No worker started in {options.patience:g} minutes. Raise patience, or see {folder}.")
+        # The longer the wait, the less often the controller is troubled.
+        if options.kind == "slurm" and time.monotonic() - asked > min(60, 2 + waited / 5):
+            asked = time.monotonic()
+            if _all_ended(cluster):
+                logs = (file.read_text(errors="replace").strip() for file in sorted(folder.glob("*.err")))
+                last = next(filter(None, logs), "nothing").splitlines()[-1]
+                raise HistnetError(f"Every job ended before its worker joined. One said: {last}\nSee {folder}.")

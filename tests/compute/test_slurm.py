@@ -1,0 +1,90 @@
+"""Jobs on a real SLURM: the private one of `scripts/one-node-slurm`, and never a site's own."""
+
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from histnet_dask import open_store
+from histnet_dask.study.spcn import run_spcn
+from tests.helpers import HISTNET, assert_same, until
+
+pytestmark = [
+    pytest.mark.skipif("HISTNET_TEST_SLURM" not in os.environ, reason="it runs under scripts/one-node-slurm"),
+]
+
+
+@pytest.fixture
+def jobs(tmp_path, study):
+    """Starts a command on a cluster with these further settings."""
+
+    def start(*words, settings=""):
+        text = f'kind = "slurm"\nworkers = 2\nmemory = "2GB"\ninterface = "lo"\nfolder = "{tmp_path}/jobs"\n{settings}'
+        (tmp_path / "slurm.toml").write_text(text)
+        command = [*HISTNET, words[0], study, *words[1:], "--cluster", tmp_path / "slurm.toml"]
+        return psutil.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True, cwd=tmp_path)
+
+    yield start
+    until(lambda: not queued(tmp_path), 90)
+
+
+def queued(folder):
+    listed = subprocess.check_output(["squeue", "--noheader", "--format=%i %Z"], text=True).splitlines()
+    return [line.split()[0] for line in listed if line.endswith(str(folder))]
+
+
+def workers(folder):
+    every = psutil.process_iter(["cmdline"])
+    return [p for p in every if f"{folder}/jobs" in (line := " ".join(p.info["cmdline"] or [])) and "tls://" in line]
+
+
+def test_jobs_give_what_threads_give_and_leave_nothing(jobs, study, tmp_path):
+    with jobs("spcn", "t") as command:
+        (nanny, *_) = until(lambda: workers(tmp_path))
+        keys = list(tmp_path.glob("jobs/*/.dask-jobqueue.worker.key*"))
+        assert nanny.is_running()
+        assert [key.stat().st_mode & 0o77 for key in keys] == [0]
+        said = command.stderr.read()
+        assert command.wait() == 0, said
+    assert "Traceback" not in said
+    assert_same(open_store(study)["spcn/t"], run_spcn(study, "t", "threads", {}))
+    assert not list((tmp_path / "jobs").iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_command_leaves_no_job(jobs, study, tmp_path, number):
+    with jobs("bayes", "t", "--trials", 10_000) as command:
+        until(lambda: list(study.glob(".resume/*/[!.]*")))
+        assert len(queued(tmp_path)) == 2
+        command.send_signal(number)
+        assert "Traceback" not in command.stderr.read()
+    assert open_store(study)["data/t"].sizes["region"] == 70_000
+
+
+def test_a_retired_worker_is_replaced(jobs, study, tmp_path):
+    early = '[jobqueue]\nworker_extra_args = ["--lifetime", "4s", "--lifetime-stagger", "1s"]'
+    with jobs("bayes", "t", "--trials", 10_000, settings=early) as command:
+        first = set(until(lambda: len(found := queued(tmp_path)) == 2 and found))
+        until(lambda: time.sleep(0.5) or ((now := set(queued(tmp_path))) and not now & first))
+        done = len(list(study.glob(".resume/*/*")))
+        until(lambda: len(list(study.glob(".resume/*/*"))) > done)
+        command.send_signal(signal.SIGINT)
+        assert "Stopped" in command.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('queue = "nowhere"', "slurm refused the job: sbatch: error: invalid partition"),
+        ('prologue = ["echo no python here >&2; exit 1"]', "One said: no python here"),
+        ('directives = ["--hold"]\npatience = 0.02', "No worker started in 0.02 minutes"),
+    ],
+)
+def test_jobs_that_cannot_start_are_explained(jobs, settings, message):
+    with jobs("spcn", "t", settings=settings) as command:
+        said = command.stderr.read()
+    assert message in said
+    assert "Traceback" not in said

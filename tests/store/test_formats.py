@@ -1,0 +1,65 @@
+"""A store of each released format must open, whole, for good.
+
+format-1.tar.xz was written by histnet 0.1.0 from simulated data, with an entry of every kind. Never write it anew.
+"""
+
+import hashlib
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+from zarr.codecs import BloscCodec, Crc32cCodec
+
+from histnet_dask import open_store, query, report
+from histnet_dask.places import Local
+from histnet_dask.store.layout import Store
+from histnet_dask.store.schema import KINDS
+from histnet_dask.store.writing import create_array
+from histnet_dask.study.spcn import run_spcn
+from tests.helpers import assert_same
+
+ARCHIVE = Path(__file__).with_name("format-1.tar.xz")
+
+
+@pytest.fixture
+def released(tmp_path):
+    assert hashlib.sha256(ARCHIVE.read_bytes()).hexdigest().startswith("fbfac5415be5ad9a")
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "format-1.zarr"
+
+
+def test_every_value_of_format_1_is_read(released, histnet):
+    arrays = {path: own for path, own in zarr.open_group(released).members(None) if isinstance(own, zarr.Array)}
+    tree = open_store(released)
+    assert set(tree.children) == set(KINDS)
+    for path, array in arrays.items():
+        if "/digest/" not in path:
+            np.testing.assert_array_equal(tree[path].values.tolist(), array[...].tolist(), path)
+    assert histnet("show", released).out.count("complete)") == len(Store.open(released).entries()) == 11
+    assert len(query(released, "spcn/stem/edges", where="kept")) == arrays["spcn/stem/edges/kept"][...].sum() > 0
+
+
+def test_format_1_can_be_analysed_and_reported(released, tmp_path):
+    assert_same(run_spcn(released, "stem", "again", {}), open_store(released)["spcn/stem"])
+    assert "activation" in Path(report(released, tmp_path / "page.html")).read_text()
+
+
+@pytest.mark.parametrize("dtype", ["O", "?", "u1", "i2", "i8", "u8", "f4", "f8"])
+def test_an_array_is_declared_as_zarr_declares_it(tmp_path, dtype):
+    create_array(Local(tmp_path), "ours", ["a", "b"], [10, 3], np.dtype(dtype), 4)
+    blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if dtype == "O" else "bitshuffle")
+    zarr.create_array(
+        tmp_path / "theirs",
+        shape=(10, 3),
+        chunks=(4, 3),
+        dtype=str if dtype == "O" else dtype,
+        compressors=[blosc, Crc32cCodec()],
+        dimension_names=["a", "b"],
+        chunk_key_encoding={"name": "default", "separator": "."},
+    )
+    ours, theirs = (json.loads((tmp_path / name / "zarr.json").read_text()) for name in ("ours", "theirs"))
+    assert ours == theirs

@@ -1,0 +1,159 @@
+"""Stores on an S3 server that runs on loopback."""
+
+import itertools
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import botocore.session
+import numpy as np
+import pytest
+import xarray as xr
+
+from histnet_dask import HistnetError, count, import_table, open_store, query, read_table
+from histnet_dask.places import lease, place_of
+from histnet_dask.places.s3 import S3
+from histnet_dask.store.layout import Store
+from histnet_dask.study.spcn import run_spcn
+from tests.helpers import assert_same, free_port, until, write_marks
+
+_buckets = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    words = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port := free_port())]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
+        until(lambda: "Running on" in server.stderr.readline())
+        drain = threading.Thread(target=server.stderr.read)
+        drain.start()
+        yield f"http://127.0.0.1:{port}"
+        server.kill()
+        drain.join()
+
+
+@pytest.fixture
+def url(endpoint, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {"ENDPOINT_URL": endpoint, "ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy"}
+    settings |= {"EC2_METADATA_DISABLED": "true", "CONFIG_FILE": os.devnull, "MAX_ATTEMPTS": "1"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    botocore.session.Session().create_client("s3").create_bucket(Bucket=(bucket := f"lab-{next(_buckets)}"))
+    return f"s3://{bucket}/my studies/s.zarr"
+
+
+def test_a_store_on_s3_holds_what_a_folder_does(url, store, tmp_path, histnet, small_chunks, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = write_marks(tmp_path / "t.tsv", 300, smooth=np.random.default_rng(0).random(300))
+    for where, flags in ((store, ()), (url, ("--workers", 1))):
+        histnet("import", where, "t (1)", table)
+        histnet("spcn", where, "t (1)", *flags)
+    assert_same(open_store(url)["spcn/t (1)"], open_store(store)["spcn/t (1)"])
+    assert histnet("show", url).out == histnet("show", store).out
+    assert place_of(url).children() == ["data", "spcn", "zarr.json"]
+    plain = xr.open_zarr(url, group="data/t (1)", consolidated=False, storage_options={"skip_instance_cache": True})
+    np.testing.assert_array_equal(plain["signal"], read_table(table)["signal"])
+    histnet("report", url)
+    assert "t (1)" in (tmp_path / "s.html").read_text()
+
+    (place_of(url) / "data/t (1)/signal/c.1.0").request("delete_object")
+    with pytest.raises(HistnetError, match=r"s3://.*signal/c\.1\.0 is missing"):
+        query(url, "data/t (1)")
+
+
+def test_counting_into_s3_and_adding_a_mark(url, tmp_path):
+    (tmp_path / "a.bed").write_text("chr1\t5\t15\nchr1\t399995\t400000\n")
+    for mark in "ab":
+        (tmp_path / "cells.csv").write_text(f"file,mark\na.bed,{mark}\n")
+        signal = count(url, tmp_path / "cells.csv", regions="bins:10")["cells"]["signal"].values
+    assert np.argwhere(signal).tolist() == [[row, mark] for row in (0, 1, 39_999) for mark in (0, 1)]
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("operation", "key", "value"),
+    [
+        ("put_object", "t/signal/c.0.0", 1),
+        ("delete_object", "zarr/data/t/zarr.json", 2),
+        ("delete_object", "zarr/data/t/signal/zarr.json", 2),
+        ("copy_object", "t/signal/c.0.0", 2),
+        ("copy_object", "data/t/zarr.json", 2),
+    ],
+)
+def test_a_replacement_that_is_killed_leaves_the_old_or_the_new(url, tmp_path, monkeypatch, operation, key, value):
+    def imported(number):
+        (tmp_path / "t.csv").write_text(f"A\n{number}\n")
+        import_table(url, "t", tmp_path / "t.csv", force=True)
+
+    def dying(self, name, **arguments):
+        if dead or (name == operation and self.key.endswith(key)):
+            dead.append(name)
+            raise Killed
+        return request(self, name, **arguments)
+
+    imported(1)
+    dead, request = [], S3.request
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(S3, "request", dying) or imported(2)
+    # The dead command's lock still holds, so this reader cannot tidy.
+    assert query(url, "data/t")["A"].tolist() == [value]
+    assert {".lock", ".work"} <= set(place_of(url).children())
+    monkeypatch.setattr(lease, "SECONDS", 1.0)
+    with Store.writing(url):
+        pass
+    assert query(url, "data/t")["A"].tolist() == [value]
+    assert place_of(url).children() == ["data", "zarr.json"]
+
+
+def test_a_second_writer_waits_for_as_long_as_the_first_lives(url, monkeypatch, capsys):
+    monkeypatch.setattr(lease, "SECONDS", 3.0)
+    order = []
+
+    def second():
+        with Store.writing(url):
+            order.append("second")
+
+    with Store.writing(url, create=True):
+        (waiting := threading.Thread(target=second)).start()
+        time.sleep(5)
+        order.append("first")
+    waiting.join()
+    assert order == ["first", "second"]
+    assert "Waiting for another command" in capsys.readouterr().err
+
+
+def test_a_writer_that_lost_its_lock_changes_nothing(url, tmp_path, monkeypatch):
+    import_table(url, "t", write_marks(tmp_path / "t.tsv", 200))
+    theirs = place_of(url) / ".work/scratch/theirs"
+
+    def taken_over(kind, result):
+        (place_of(url) / ".lock").write(b"another")
+        theirs.write(b"in use")
+
+    monkeypatch.setattr("histnet_dask.store.writing.validate", taken_over)
+    with pytest.raises(HistnetError, match="Another command took over"):
+        run_spcn(url, "t", "t", {})
+    assert Store.open(url).entries() == ["data/t"]
+    assert theirs.read() == b"in use"
+
+
+def test_what_cannot_be_a_store_is_explained(url, histnet, monkeypatch):
+    (place_of(url) / "notes.txt").write(b"mine")
+    for path, message in {
+        url: "is not a histnet store",
+        f"{url}-other": "There is no store at",
+        "s3://no-such-bucket/s.zarr": "there is no bucket 'no-such-bucket'",
+        "s3://lab": "lacks a bucket or a path",
+        "s3:/lab/s.zarr": "is no URL",
+        "gs://lab/s.zarr": "Give a folder, or s3://",
+    }.items():
+        assert message in histnet("show", path, fails=True).err
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    assert "cannot be reached" in histnet("show", url, fails=True).err
