@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import logging
 import os
 import signal
 import sys
@@ -39,6 +40,8 @@ def run(arguments: list[str]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminated)
+    # Dask logs tracebacks as it loses workers or shuts down. What matters of that reaches the user as one error.
+    logging.disable()
     # Imports make millions of objects that never die, and looking through them costs a tenth of a second.
     gc.set_threshold(200_000, 20, 20)
     try:

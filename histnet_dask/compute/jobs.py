@@ -3,7 +3,7 @@
 import logging
 import shlex
 import shutil
-import subprocess
+import signal
 import sys
 import tempfile
 import time
@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from histnet_dask.compute import progress
+from histnet_dask.compute.keeper import Keeper, tracked
 from histnet_dask.errors import HistnetError
 from histnet_dask.options.cluster import ClusterOptions
 
@@ -23,12 +23,15 @@ _WORDS = {"sge": {"account": "project"}, "lsf": {"account": "project"}, "oar": {
 
 
 def _cluster_class(kind: str) -> Any:
+    interrupt = signal.getsignal(signal.SIGINT)
     try:
         import dask_jobqueue
     except ModuleNotFoundError:
         raise HistnetError(
             f"A {kind} cluster needs dask-jobqueue. Install histnet with its cluster extra: pip install '.[cluster]'"
         ) from None
+    # Its import makes Ctrl-C exit as if all had gone well.
+    signal.signal(signal.SIGINT, interrupt)
     return next(own for name, own in vars(dask_jobqueue).items() if name.lower() == f"{kind}cluster")
 
 
@@ -90,47 +93,8 @@ def batch_cluster(options: ClusterOptions) -> Iterator[Any]:
         raise HistnetError(f"There is no {submit} here. Run this on a node from which {options.kind} takes jobs.")
     with _jobs_folder(options) as folder:
         try:
-            cluster = cluster_class(**job_arguments(options, folder))
+            cluster = cluster_class(job_cls=tracked(cluster_class.job_cls), **job_arguments(options, folder))
         except (ValueError, TypeError, RuntimeError) as error:
             raise HistnetError(f"The {options.kind} cluster cannot be set up: {error}") from None
-        with cluster:
-            _submit(cluster, options)
-            _await_worker(cluster, options, folder)
-            cluster.adapt(minimum=options.workers, maximum=options.workers)
+        with cluster, Keeper(cluster, options, folder).staffed():
             yield cluster
-
-
-def _submit(cluster: Any, options: ClusterOptions) -> None:
-    async def submitted() -> None:
-        cluster.worker_spec.update(cluster.new_worker_spec())
-        await cluster
-
-    try:
-        cluster.sync(submitted)
-    except (RuntimeError, ValueError) as error:
-        raise HistnetError(f"{options.kind} refused the job: {str(error).rpartition('stderr:')[2].strip()}") from None
-    cluster.scale(options.workers)
-
-
-def _all_ended(cluster: Any) -> bool:
-    """Whether SLURM has none of the cluster's jobs waiting or running."""
-    ours = {str(job.job_id) for job in list(cluster.workers.values())}
-    listed = subprocess.run(["squeue", "--me", "--noheader", "--format=%i"], capture_output=True, text=True)
-    return not listed.returncode and not ours & set(listed.stdout.split())
-
-
-def _await_worker(cluster: Any, options: ClusterOptions, folder: Path) -> None:
-    progress.say(f"Waiting for {options.kind} to start a worker. The jobs' logs are in {folder}")
-    began = asked = time.monotonic()
-    while not cluster.scheduler_info["workers"]:
-        time.sleep(0.2)
-        waited = time.monotonic() - began
-        if waited > 60 * options.patience:
-            raise HistnetError(f"No worker started in {options.patience:g} minutes. Raise patience, or see {folder}.")
-        # The longer the wait, the less often the controller is troubled.
-        if options.kind == "slurm" and time.monotonic() - asked > min(60, 2 + waited / 5):
-            asked = time.monotonic()
-            if _all_ended(cluster):
-                logs = (file.read_text(errors="replace").strip() for file in sorted(folder.glob("*.err")))
-                last = next(filter(None, logs), "nothing").splitlines()[-1]
-                raise HistnetError(f"Every job ended before its worker joined. One said: {last}\nSee {folder}.")

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import signal
 import tomllib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +62,19 @@ def _started(options: ClusterOptions) -> Iterator[Any]:
         yield client
 
 
+@contextmanager
+def _sheltered() -> Iterator[None]:
+    """A terminal sends Ctrl-C to every process. The workers of a cluster made in this block leave it to us."""
+    # Starting the tracker would lift the block.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@_sheltered()
 def _local_cluster(options: ClusterOptions) -> Any:
     from distributed import LocalCluster
 

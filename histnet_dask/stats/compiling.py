@@ -1,35 +1,21 @@
 """Compiled kernels: serial, free of the GIL, and cached once per machine."""
 
-import hashlib
 import inspect
-import os
-import platform
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 
+from histnet_dask.stats.machine_code import cache_folder
+
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-
-
-@cache
-def _cache_folder(package: Path) -> str:
-    """A folder for this host and this source.
-
-    Workers that share numba's cache over a network file system have crashed, and numba does not notice a change
-    in another file than the kernel's own.
-    """
-    source = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py")))).hexdigest()[:12]
-    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # type: ignore[attr-defined]
-    return os.path.join(home, "histnet", platform.node(), source)
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def compiled(function: Callable[..., Any]) -> Any:
         config: Any = numba.config
-        folder = _cache_folder(Path(inspect.getfile(function)).parent)
+        folder = str(cache_folder(Path(inspect.getfile(function)).parent))
         before, config.CACHE_DIR = config.CACHE_DIR, folder
         try:
             dispatcher = numba.njit(**_OPTIONS, **options)(function)

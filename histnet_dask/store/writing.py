@@ -63,7 +63,7 @@ def write_chunk(array: Place, i: int, values: np.ndarray | pd.Categorical, rows:
         runs = [*zip(values[firsts], np.diff(firsts, append=len(values)), strict=True), ("", rows - len(values))]
         pieces = ((len(text := name.encode()).to_bytes(4, "little") + text) * times for name, times in runs)
         plain: Any
-        plain, shuffle = rows.to_bytes(4, "little") + b"".join(pieces), Blosc.NOSHUFFLE
+        plain, shuffle = b"".join([rows.to_bytes(4, "little"), *pieces]), Blosc.NOSHUFFLE
     elif values.dtype.kind in "OUT":
         plain, shuffle = (
             VLenUTF8().encode(np.concatenate([values.astype(object), np.full(rows - len(values), "", object)])),

@@ -49,7 +49,8 @@ def test_count_bayes_and_units_are_the_same_in_every_mode(tmp_path, remote, hist
     write_study(tmp_path, 300, 40, 0)
     remote.worker()
     (tmp_path / "few.toml").write_text(
-        '[count]\nsheet = "samples.tsv"\nannotation = "genes.gtf"\n[bayes]\ndata = "stem"\ntrials = 4\nnull_trials = 2\n'
+        '[count]\nsheet = "samples.tsv"\nannotation = "genes.gtf"\n'
+        '[bayes]\ndata = "stem"\ntrials = 4\nnull_trials = 2\n'
         '[series]\nname = "s"\nlayers = { rna = "rna.tsv", protein = "protein.tsv" }\n'
         'links = ["transcript_protein.tsv"]\n[units]\n'
     )

@@ -16,6 +16,8 @@ pytestmark = [
     pytest.mark.skipif("HISTNET_TEST_SLURM" not in os.environ, reason="it runs under scripts/one-node-slurm"),
 ]
 
+ENDLESS = "--trials", 10_000, "--null-trials", 0
+
 
 @pytest.fixture
 def jobs(tmp_path, study):
@@ -56,7 +58,7 @@ def test_jobs_give_what_threads_give_and_leave_nothing(jobs, study, tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_command_leaves_no_job(jobs, study, tmp_path, number):
-    with jobs("bayes", "t", "--trials", 10_000) as command:
+    with jobs("bayes", "t", *ENDLESS) as command:
         until(lambda: list(study.glob(".resume/*/[!.]*")))
         assert len(queued(tmp_path)) == 2
         command.send_signal(number)
@@ -65,14 +67,16 @@ def test_a_stopped_command_leaves_no_job(jobs, study, tmp_path, number):
 
 
 def test_a_retired_worker_is_replaced(jobs, study, tmp_path):
-    early = '[jobqueue]\nworker_extra_args = ["--lifetime", "4s", "--lifetime-stagger", "1s"]'
-    with jobs("bayes", "t", "--trials", 10_000, settings=early) as command:
+    early = '[jobqueue]\nworker_extra_args = ["--lifetime", "12s", "--lifetime-stagger", "1s"]'
+    with jobs("bayes", "t", *ENDLESS, settings=early) as command:
         first = set(until(lambda: len(found := queued(tmp_path)) == 2 and found))
         until(lambda: time.sleep(0.5) or ((now := set(queued(tmp_path))) and not now & first))
         done = len(list(study.glob(".resume/*/*")))
         until(lambda: len(list(study.glob(".resume/*/*"))) > done)
+        assert command.poll() is None
         command.send_signal(signal.SIGINT)
         assert "Stopped" in command.stderr.read()
+        assert command.wait() == 130
 
 
 @pytest.mark.parametrize(

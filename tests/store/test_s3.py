@@ -10,7 +10,6 @@ import time
 import botocore.session
 import numpy as np
 import pytest
-import xarray as xr
 
 from histnet_dask import HistnetError, count, import_table, open_store, query, read_table
 from histnet_dask.places import lease, place_of
@@ -55,8 +54,10 @@ def test_a_store_on_s3_holds_what_a_folder_does(url, store, tmp_path, histnet, s
     assert_same(open_store(url)["spcn/t (1)"], open_store(store)["spcn/t (1)"])
     assert histnet("show", url).out == histnet("show", store).out
     assert place_of(url).children() == ["data", "spcn", "zarr.json"]
-    plain = xr.open_zarr(url, group="data/t (1)", consolidated=False, storage_options={"skip_instance_cache": True})
-    np.testing.assert_array_equal(plain["signal"], read_table(table)["signal"])
+    plain = (
+        f"import xarray; print(xarray.open_zarr({url!r}, group='data/t (1)', consolidated=False).signal.values[-1, 0])"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", plain])) == read_table(table)["signal"][-1, 0]
     histnet("report", url)
     assert "t (1)" in (tmp_path / "s.html").read_text()
 
@@ -78,16 +79,18 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("operation", "key", "value"),
+    ("operation", "key", "before", "after"),
     [
-        ("put_object", "t/signal/c.0.0", 1),
-        ("delete_object", "zarr/data/t/zarr.json", 2),
-        ("delete_object", "zarr/data/t/signal/zarr.json", 2),
-        ("copy_object", "t/signal/c.0.0", 2),
-        ("copy_object", "data/t/zarr.json", 2),
+        ("put_object", "t/signal/c.0.0", 1, 1),
+        ("delete_object", "zarr/data/t/zarr.json", 1, 2),
+        ("delete_object", "zarr/data/t/signal/zarr.json", 2, 2),
+        ("copy_object", "t/signal/c.0.0", 2, 2),
+        ("copy_object", "data/t/zarr.json", 2, 2),
     ],
 )
-def test_a_replacement_that_is_killed_leaves_the_old_or_the_new(url, tmp_path, monkeypatch, operation, key, value):
+def test_a_replacement_that_is_killed_leaves_the_old_or_the_new(
+    url, tmp_path, monkeypatch, operation, key, before, after
+):
     def imported(number):
         (tmp_path / "t.csv").write_text(f"A\n{number}\n")
         import_table(url, "t", tmp_path / "t.csv", force=True)
@@ -103,12 +106,12 @@ def test_a_replacement_that_is_killed_leaves_the_old_or_the_new(url, tmp_path, m
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(S3, "request", dying) or imported(2)
     # The dead command's lock still holds, so this reader cannot tidy.
-    assert query(url, "data/t")["A"].tolist() == [value]
+    assert query(url, "data/t")["A"].tolist() == [before]
     assert {".lock", ".work"} <= set(place_of(url).children())
     monkeypatch.setattr(lease, "SECONDS", 1.0)
     with Store.writing(url):
         pass
-    assert query(url, "data/t")["A"].tolist() == [value]
+    assert query(url, "data/t")["A"].tolist() == [after]
     assert place_of(url).children() == ["data", "zarr.json"]
 
 

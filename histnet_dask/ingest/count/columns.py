@@ -50,9 +50,9 @@ Column = Sums | np.ndarray | int
 def slab_values(
     columns: list[Column], regions: Regions, rows: np.ndarray | range, old: np.ndarray | None
 ) -> np.ndarray:
-    """rows × columns"""
+    """rows × columns, with each column contiguous."""
     index = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
-    values = np.empty((len(index), len(columns)))
+    values = np.empty((len(columns), len(index))).T
     for j, column in enumerate(columns):
         if isinstance(column, int):
             assert old is not None

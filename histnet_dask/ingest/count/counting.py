@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from histnet_dask.compute.graph import constant, run, task
-from histnet_dask.compute.sharing import check_files
 from histnet_dask.errors import HistnetError
 from histnet_dask.ingest.count.columns import Column, Sums
 from histnet_dask.ingest.count.expression import loci_of
@@ -90,7 +89,6 @@ class Counted:
 
 def count_tracks(plan: Plan, entries: list[Entry], folder: Place) -> Counted:
     """Reads each track once, for all the sets of regions. Parts that `folder` already has are not read again."""
-    check_files([entry.path for entry in entries if entry.track])
     targets, where = constant(plan.targets), [[own.signature for own in plan.regions], list(plan.targets.chromosomes)]
     tasks, stems = dict[str, Any](), dict[Entry, list[str]]()
     for entry in entries:

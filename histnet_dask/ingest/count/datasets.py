@@ -23,7 +23,6 @@ from histnet_dask.ingest.count.sheet import Entry
 from histnet_dask.options.count import CountOptions
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM, representatives
-from histnet_dask.stats.survey import transposed
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.datasets import Draft, Outline, Written, merge_written, open_source, smallest_type
 from histnet_dask.store.layout import Store, StorePath
@@ -170,10 +169,12 @@ def _rows(counted: Counted, job: _Job, store: Store, chosen: np.ndarray | None) 
 def _extremes(values: np.ndarray) -> np.ndarray:
     """Per column: the least value, minus the greatest, and whether all are present, whole, and exact as float32."""
     found = []
-    for column in transposed(values):
-        own = column[~np.isnan(column)]
+    for column in values.T:
+        # Zeros, which fill most bins, decide nothing.
+        others = column[np.flatnonzero(column != 0)]
+        own = others[~np.isnan(others)]
         exact = (own == np.rint(own)).all(), (own.astype(np.float32) == own).all()
-        found.append([own.min(initial=0), -own.max(initial=0), len(own) == len(column), *exact])
+        found.append([own.min(initial=0), -own.max(initial=0), len(own) == len(others), *exact])
     return np.transpose(found)
 
 

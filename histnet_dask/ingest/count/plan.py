@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from histnet_dask.compute.sharing import check_files
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.ingest.annotation import Annotation, read_annotation
 from histnet_dask.ingest.count import expression
@@ -75,6 +76,7 @@ def make_plan(sheet: Path, options: CountOptions) -> Plan:
         raise HistnetError(f"--regions names one set twice: {listing(spec.label for spec in specs)}.")
     entries = [entry for marks in cell_types.values() for own in marks.values() for entry in own]
     tracks = [entry.track for entry in entries if entry.track]
+    check_files([track.path for track in tracks])
     given = read_chrom_sizes(options.chrom_sizes) if options.chrom_sizes else {}
     lengths = agreed_lengths([(str(options.chrom_sizes), given), *((str(t.path), t.sizes or {}) for t in tracks)])
     annotation = read_annotation(options.annotation, options.genes) if options.annotation else None

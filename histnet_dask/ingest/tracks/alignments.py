@@ -27,7 +27,6 @@ from histnet_dask.stats.intervals import CHROM, spans
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND = 0x1, 0x2, 0x4, 0x8, 0x10, 0x80
 _DROPPED = {"unmapped": UNMAPPED, "secondary": 0x100, "supplementary": 0x800, "failed QC": 0x200}
 _MATE_REVERSE, _DUPLICATE = 0x20, 0x400
-_FIELDS = ["rname", "pos", "end", "flag", "mapq", "pnext", "tlen"]
 _BATCH = 2**16
 _PART_BYTES = 2**23
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -35,7 +34,7 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 _CRAM_FIELDS = b"required_fields=0x1ff"
 _FAULTS: tuple[Any, ...] = ValueError, struct.error, zlib.error, isal_zlib.error
 
-#: Some records' _FIELDS as NumPy arrays and, for spliced reads, their qname and cigar as Arrow arrays.
+#: Some records' bam.FIELDS as NumPy arrays and, for spliced reads, their qname and cigar as Arrow arrays.
 Columns = dict[str, Any]
 
 
@@ -173,7 +172,7 @@ class Cram:
                     (r.reference_id, r.reference_start, r.reference_end or 0, r.flag, r.mapq, r.pnext, r.tlen)
                     for r in some
                 ]
-                columns: Columns = dict(zip(_FIELDS, np.array(numbers).T, strict=True))
+                columns: Columns = dict(zip(bam.FIELDS, np.array(numbers).T, strict=True))
                 if request.spliced:
                     columns |= {
                         "qname": pa.array([r.qname for r in some]),

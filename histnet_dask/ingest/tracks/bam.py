@@ -1,31 +1,24 @@
 """The fixed fields of a BAM's records, as arrays.
 
-Counting needs no name, base or tag. Taking the rest straight from the inflated blocks costs a third of what the
-quickest general reader does, and holds the GIL for little of that.
+Counting needs no name, base or tag. Taking the rest straight from the inflated blocks costs half of what the
+quickest general reader does.
 """
 
 import gzip
 import struct
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from isal import isal_zlib
 
-from histnet_dask.stats.intervals import spans
+from histnet_dask.stats.machine_code import call_light
 
 BLOCK_START = bytes.fromhex("1f8b0804")
-_HEAD = np.dtype(
-    [
-        *[("size", "<u4"), ("rname", "<i4"), ("pos", "<i4"), ("name_size", "u1"), ("mapq", "u1"), ("bin", "<u2")],
-        *[("operations", "<u2"), ("flag", "<u2"), ("bases", "<u4"), ("rnext", "<i4"), ("pnext", "<i4")],
-        ("tlen", "<i4"),
-    ]
-)
-#: By a CIGAR operation's number: whether it moves along the reference, as M, D, N, = and X do.
-_ON_REFERENCE = np.isin(np.arange(16), [0, 2, 3, 7, 8])
-_WINDOW_BYTES = 2**24
+FIELDS = "rname", "pos", "end", "flag", "mapq", "pnext", "tlen"
+_WINDOW_BYTES, _MOST_BLOCK_BYTES, _MOST_RECORD_BYTES, _LEAST_RECORD_BYTES = 2**23, 2**16, 2**26, 36
+#: A bit for each CIGAR operation that moves along the reference: M, D, N, = and X.
+_ON_REFERENCE, _LAST_OPERATION = 0b1_1000_1101, 9
 
 #: The offset of a compressed block in the file, and an offset in what inflates from there on.
 Point = tuple[int, int]
@@ -59,9 +52,9 @@ def indexed_offsets(index: Path) -> np.ndarray:
     return offsets[np.diff(offsets, prepend=0) > 0]
 
 
-def _windows(path: Path, start: Point, stop: Point) -> Iterator[list[bytes]]:
-    """The inflated blocks between two points, some at a time. Each is checked against its CRC."""
-    (at, skip), blocks, held = start, [], 0
+def _blocks(path: Path, start: Point, stop: Point) -> Iterator[bytes]:
+    """The inflated blocks between two points. Each is checked against its CRC."""
+    at, skip = start
     with open(path, "rb", buffering=2**20) as file:
         file.seek(at)
         while (at, 0) < stop:
@@ -69,67 +62,58 @@ def _windows(path: Path, start: Point, stop: Point) -> Iterator[list[bytes]]:
             if not packed.startswith(BLOCK_START):
                 raise ValueError(f"no block starts at byte {at:,}")
             packed += file.read(max(0, int.from_bytes(packed[16:], "little") - 17))
-            block = isal_zlib.decompress(packed, 31, 2**16)
-            blocks.append(block[skip : stop[1] if at == stop[0] else None])
-            at, skip, held = at + len(packed), max(0, skip - len(block)), held + len(block)
-            if held > _WINDOW_BYTES:
-                yield blocks
-                blocks, held = [], 0
-    yield blocks
+            block = isal_zlib.decompress(packed, 31, _MOST_BLOCK_BYTES)
+            yield block[skip : stop[1] if at == stop[0] else None]
+            at, skip = at + len(packed), max(0, skip - len(block))
 
 
-def _at_every_byte(data: bytes, dtype: np.dtype | str) -> np.ndarray:
-    return np.ndarray(len(data) - np.dtype(dtype).itemsize + 1, dtype, data, strides=(1,))
+def _scan(data: np.ndarray, size: int, references: int, out: np.ndarray, room: int) -> int:
+    """Puts the FIELDS of the whole records in `data` into as many rows of `out`, each `room` long.
 
-
-def _record_starts(data: bytes, edges: np.ndarray) -> np.ndarray:
-    """Where each whole record starts, and where the last ends. `edges` are the bounds of the blocks in `data`.
-
-    Each record gives the place of the next. htslib starts every block with one, so all blocks are walked in step.
-    Where those walks do not join up, as in Picard's files, the records are followed one by one.
+    Returns their number, or −1 for a malformed one. The last cell of `out` is then the number of bytes taken.
     """
-    sizes, steps, ends = _at_every_byte(data, "<u4"), [edges[:-1]], edges[1:]
-    while (steps[-1] < ends).any():
-        steps.append(np.minimum(steps[-1] + sizes[steps[-1]] + 4, ends))
-    walks = np.array(steps).T
-    starts = np.append(walks[walks < ends[:, None]], edges[-1])
-    if np.array_equal(starts[:-1] + sizes[starts[:-1]] + 4, starts[1:]):
-        return starts
-    found, at, end, size_at = [], 0, int(edges[-1]), struct.Struct("<I").unpack_from
-    while at <= end:
-        found.append(at)
-        at += size_at(data, at)[0] + 4
-    return np.array(found)
+
+    def two(at: int) -> int:
+        return np.int64(data[at]) | np.int64(data[at + 1]) << 8  # type: ignore[return-value]
+
+    def four(at: int) -> int:
+        return two(at) | two(at + 2) << 16
+
+    at = count = 0
+    while at + _LEAST_RECORD_BYTES <= size and at + 4 + four(at) <= size:
+        following, cigar = at + 4 + four(at), at + _LEAST_RECORD_BYTES + data[at + 12]
+        bases, end = cigar + 4 * two(at + 16), four(at + 8)
+        if bases > following or np.int32(four(at + 4)) >= references:
+            return -1
+        for operation in range(cigar, bases, 4):
+            if four(operation) & 15 > _LAST_OPERATION:
+                return -1
+            end += (four(operation) >> 4) * (_ON_REFERENCE >> (four(operation) & 15) & 1)
+        fields = four(at + 4), four(at + 8), end, two(at + 18), two(at + 13) & 255, four(at + 28), four(at + 32)
+        for row in range(len(fields)):
+            out[row * room + count] = fields[row]
+        at, count = following, count + 1
+    out[7 * room - 1] = at
+    return count
 
 
 def read_fields(path: Path, start: Point, stop: Point, references: int) -> Iterator[dict[str, np.ndarray]]:
-    """rname, pos, end, flag, mapq, pnext and tlen of the records between two points. Damage is a ValueError."""
-    rest = b""
-    for blocks in _windows(path, start, stop):
-        edges = np.cumsum([0, len(rest), *map(len, blocks)])
-        data = b"".join([rest, *blocks, bytes(_HEAD.itemsize)])
-        blocks.clear()
-        bounds = _record_starts(data, edges)
-        rest = data[bounds[-1] : edges[-1]]
-        for first, last in pairwise([*range(0, len(bounds) - 1, 2**16), len(bounds) - 1]):
-            yield _fields(data, bounds[first:last], references)
-    if rest:
+    """The FIELDS of the records between two points, some at a time. Damage is a ValueError."""
+    data = np.empty(_MOST_RECORD_BYTES + _WINDOW_BYTES + _MOST_BLOCK_BYTES, np.uint8)
+    blocks, view, held, more = _blocks(path, start, stop), data.data, 0, True
+    while more and held <= _MOST_RECORD_BYTES:
+        size, more = held, False
+        for block in blocks:
+            view[size : size + len(block)] = block
+            size += len(block)
+            if more := size - held >= _WINDOW_BYTES:
+                break
+        out = np.empty((len(FIELDS), room := size // _LEAST_RECORD_BYTES + 1), np.int32)
+        if (count := call_light(_scan, data, size, references, out, room)) < 0:
+            raise ValueError("a record is malformed")
+        held = size - int(out[-1, -1])
+        data[:held] = data[size - held : size]
+        if count:
+            yield dict(zip(FIELDS, out[:, :count], strict=True))
+    if held:
         raise ValueError("a record is cut short")
-
-
-def _fields(data: bytes, starts: np.ndarray, references: int) -> dict[str, np.ndarray]:
-    heads = _at_every_byte(data, f"V{_HEAD.itemsize}")[starts].view(_HEAD)
-    fields = {name: heads[name].copy() for name in ("rname", "pos", "flag", "mapq", "pnext", "tlen")}
-    counts, cigars = heads["operations"].astype(np.int64), starts + _HEAD.itemsize + heads["name_size"]
-    if (cigars + 4 * counts > starts + 4 + heads["size"]).any() or fields["rname"].max() >= references:
-        raise ValueError("a record is malformed")
-
-    def reach(places: np.ndarray) -> np.ndarray:
-        operations = _at_every_byte(data, "<u4")[places]
-        return (operations >> 4) * _ON_REFERENCE[operations & 15]
-
-    # Most reads have one operation.
-    ends, more = fields["pos"] + reach(cigars) * (counts > 0), np.flatnonzero(counts > 1)
-    nth, which = spans(np.ones(len(more), np.int64), counts[more])
-    ends[more] += np.bincount(which, reach(cigars[more][which] + 4 * nth), len(more)).astype(np.int64)
-    return fields | {"end": ends}
