@@ -1,5 +1,6 @@
 """Runs each benchmark named, or all, in a fresh folder."""
 
+import compileall
 import sys
 import tempfile
 from importlib import import_module
@@ -11,6 +12,8 @@ NAMES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if path.
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is named {', '.join(unknown)}. There are: {', '.join(NAMES)}.")
+# An installed package has its bytecode, as the peers do.
+compileall.compile_dir(Path(__file__).parents[2] / "histnet_dask", quiet=1)
 print(hardware())
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)

@@ -47,7 +47,12 @@ def write_inputs(folder: Path) -> None:
         saf.to_csv(folder / f"{name}.saf", sep="\t", header=False)
     steps = ((name, at, at + 300, float(at % 17)) for name in sorted(SIZES) for at in range(0, SIZES[name] - 300, 600))
     pybigtools.open(str(folder / "signal.bw"), "w").write(SIZES, steps)
-    for name, files in (("reads", ["reads.bam"]), ("signal", ["signal.bw"]), ("four", ["reads.bam"] * 4)):
+    for name, files in (
+        ("reads", ["reads.bam"]),
+        ("signal", ["signal.bw"]),
+        ("four", ["reads.bam"] * 4),
+        ("eight", ["signal.bw"] * 8),
+    ):
         for i, file in enumerate(files):
             for ending in ("", ".bai") if file.endswith("bam") else ("",):
                 (folder / f"{name}{i}-{file}{ending}").symlink_to(file + ending)
@@ -75,10 +80,17 @@ def main(folder: Path) -> None:
             f"{name}: histnet {run} ({run.seconds / alone.seconds:.1f}× samtools' time); "
             f"featureCounts {peer} ({peer.seconds / run.seconds:.1f}×)"
         )
+    words = "-T", CPU_COUNT, "-F", "SAF", "-O", "-f", "-a", folder / "windows.saf", "-o", folder / "counts.txt"
+    peer, run = measure("featureCounts", *words, *sorted(folder.glob("four*.bam"))), ours("four", windows)
+    print(f"four BAMs, windows: histnet {run}; featureCounts {peer} ({peer.seconds / run.seconds:.1f}×)")
     summary = Path(sys.executable).with_name("multiBigwigSummary")
-    words = "BED-file", "-p", CPU_COUNT, "--BED", windows, "-b", folder / "signal.bw", "-o", folder / "out.npz"
-    peer, run = measure(summary, *words, repeats=1), ours("signal", windows)
-    print(f"bigWig, windows: histnet {run}; multiBigwigSummary {peer} ({peer.seconds / run.seconds:.1f}×)")
+    for sheet in ("signal", "eight"):
+        files = sorted(folder.glob(f"{sheet}?-*.bw"))
+        words = "BED-file", "-p", CPU_COUNT, "--BED", windows, "-b", *files, "-o", folder / "out.npz"
+        peer, run = measure(summary, *words), ours(sheet, windows)
+        print(
+            f"{len(files)} bigWig, windows: histnet {run}; multiBigwigSummary {peer} ({peer.seconds / run.seconds:.1f}×)"
+        )
     (folder / "chr22.sizes").write_text(f"chr22\t{SIZES['chr22']}\n")
     words = "bins", "-p", CPU_COUNT, "-bs", 200, "-r", "chr22", "-b", folder / "signal.bw", "-o", folder / "out.npz"
     peer, run = (
@@ -87,5 +99,7 @@ def main(folder: Path) -> None:
     )
     print(f"bigWig, one chromosome's bins: histnet {run}; the peer {peer} ({peer.seconds / run.seconds:.1f}×)")
     for sheet in ("reads", "four"):
-        one, two = (ours(sheet, windows, "taskset", "-c", cores, repeats=1) for cores in ("0", "0,1"))
+        one, two = (ours(sheet, windows, "taskset", "-c", cores) for cores in ("0", "0,1"))
         print(f"{sheet}.csv: one core {one.seconds:.2f} s, two {two.seconds:.2f} s ({one.seconds / two.seconds:.2f}×)")
+    one, four = (ours(sheet, "bins:200", "taskset", "-c", "0", repeats=1) for sheet in ("reads", "four"))
+    print(f"Each further BAM into bins: {(four.seconds - one.seconds) / 3:.1f} s of one core")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ from histnet_dask.stats.intervals import CHROM
 from histnet_dask.store.schema.data import DROPPED
 from histnet_dask.store.writing import fingerprint
 from histnet_dask.version import __version__
+
+#: Each part is a task, and leaves files until the count ends. Clusters have quotas on those.
+_MOST_PARTS = 4096
 
 
 @dataclass(frozen=True)
@@ -90,15 +94,14 @@ class Counted:
 def count_tracks(plan: Plan, entries: list[Entry], folder: Place) -> Counted:
     """Reads each track once, for all the sets of regions. Parts that `folder` already has are not read again."""
     targets, where = constant(plan.targets), [[own.signature for own in plan.regions], list(plan.targets.chromosomes)]
-    tasks, stems = dict[str, Any](), dict[Entry, list[str]]()
-    for entry in entries:
-        if (track := entry.track) is not None:
-            spliced, shared = entry.kind == "exons", constant(track)
-            key = fingerprint(__version__, str(entry.path), plan.signature([entry]), where)
-            parts = {f"{key}-{fingerprint(part)[:8]}": part for part in track.parts(plan.targets.request(spliced))}
-            tasks |= {
-                stem: task(tally_part, shared, own, spliced, targets, folder, stem) for stem, own in parts.items()
-            }
-            stems[entry] = list(parts)
+    tracks = {entry: entry.track for entry in entries if entry.track}
+    tasks, stems, shared = dict[str, Any](), dict[Entry, list[str]](), constant(list(tracks.values()))
+    for i, (entry, track) in enumerate(tracks.items()):
+        spliced, own = entry.kind == "exons", task(getitem, shared, i)
+        key = fingerprint(__version__, str(entry.path), plan.signature([entry]), where)
+        parts = track.parts(plan.targets.request(spliced), max(1, _MOST_PARTS // len(tracks)))
+        stems[entry] = [f"{key}-{fingerprint(part)[:8]}" for part in parts]
+        for stem, part in zip(stems[entry], parts, strict=True):
+            tasks[stem] = task(tally_part, own, part, spliced, targets, folder, stem)
     done = dict(zip(tasks, run("Counting", list(tasks.values())), strict=True))
     return Counted(plan, folder, {entry: [(stem, done[stem]) for stem in own] for entry, own in stems.items()})

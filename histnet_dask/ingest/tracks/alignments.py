@@ -96,7 +96,7 @@ class Bam:
         self._names, self._last = [name for name, _ in references], (path.stat().st_size, 0)
         self.sizes: dict[str, int] | None = dict(references)
 
-    def parts(self, request: Request) -> list[Any]:
+    def parts(self, request: Request, most: int) -> list[Any]:
         """Each is four points: its records lie between the middle two, and their mates between the outer two.
 
         A file without an index that fits it is one part.
@@ -112,7 +112,7 @@ class Bam:
         def point(i: int) -> bam.Point:
             return self._first if i <= 0 else self._last if i >= len(offsets) else divmod(int(offsets[i]), 2**16)
 
-        cuts = np.flatnonzero(np.diff((offsets >> 16) // _PART_BYTES)) + 1
+        cuts = np.flatnonzero(np.diff((offsets >> 16) // max(_PART_BYTES, self._last[0] // most))) + 1
         margin = 2 + math.ceil(request.options.max_fragment / 2**14)
         bounds = pairwise([0, *cuts.tolist(), len(offsets)])
         parts = [[point(i) for i in (start - margin, start, stop, stop + margin)] for start, stop in bounds]
@@ -161,7 +161,7 @@ class Cram:
         pysam.set_verbosity(0)
         return pysam.AlignmentFile(str(self.path.absolute()), "rc", format_options=[_CRAM_FIELDS])  # type: ignore[list-item,unused-ignore]
 
-    def parts(self, request: Request) -> list[Any]:
+    def parts(self, request: Request, most: int) -> list[Any]:
         return [None]
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:

@@ -48,8 +48,8 @@ class Track(Protocol):
     #: Its chromosomes' lengths, where it states them.
     sizes: dict[str, int] | None
 
-    def parts(self, request: Request) -> list[Any]:
-        """Stretches that tasks can read apart, and that hold each record once."""
+    def parts(self, request: Request, most: int) -> list[Any]:
+        """Up to about `most` stretches that tasks can read apart, and that hold each record once."""
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         """The part's intervals. Adds its `records`, and those dropped for each reason, to `tally`."""

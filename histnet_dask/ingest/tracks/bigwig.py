@@ -60,12 +60,12 @@ class BigWig:
         below = [self._leaves(file, item[-1], leaf, branch, numbers) for item in items.tolist()]
         return np.concatenate([np.zeros(0, leaf), *below])
 
-    def parts(self, request: Request) -> list[Any]:
+    def parts(self, request: Request, most: int) -> list[Any]:
         """Whole chromosomes, with the small ones together."""
         parts: dict[int, list[str]] = {}
-        before = 0
+        before, bases = 0, max(_PART_BASES, sum((self.sizes or {}).values()) // most)
         for name, size in (self.sizes or {}).items():
-            parts.setdefault(before // _PART_BASES, []).append(name)
+            parts.setdefault(before // bases, []).append(name)
             before += size
         return list(parts.values())
 

@@ -27,7 +27,7 @@ class _Text:
     def __init__(self, path: Path, format: str) -> None:
         self.path, self.format = path, format
 
-    def parts(self, request: Request) -> list[Any]:
+    def parts(self, request: Request, most: int) -> list[Any]:
         return [None]
 
 

@@ -267,3 +267,29 @@ def test_refusals_come_before_any_counting(lab, sheet, options, message):
     with pytest.raises(HistnetError, match=message):
         lab.count(sheet, **options | {"annotation": options["annotation"] and lab.folder / options["annotation"]})
     assert not lab.store.exists()
+
+
+def test_signal_as_expression_is_its_mean_over_the_exons(lab):
+    reads(lab), lab.text("rna.bg", "chr1\t1000\t1100\t8\nchr1\t2000\t3000\t99\nchr1\t20000\t20400\t3\n")
+    data = lab.count("file,mark,role\na.bam,m,\nrna.bg,mRNA,expression", annotation=annotation(lab, "gtf"))
+    assert data["signal"].values[:, 1].tolist() == [1, 0, 3]
+
+
+def test_columns_that_are_not_replicates_are_never_averaged(lab):
+    for header in ("E003,E004", "day1,day2"):
+        with pytest.raises(HistnetError, match="several columns"):
+            read_quantities(lab.text("e.csv", f"gene,{header}\nA,1,3\n"))
+    assert read_quantities(lab.text("e.csv", "gene,leaf1,leaf2\nA,1,3\n"))[0].to_dict() == {"A": 2}
+
+
+def test_one_selection_of_genes_is_not_mixed_with_another(lab):
+    reads(lab)
+    options = {"annotation": annotation(lab, "gtf"), "select": "representative", "force": False}
+    lab.count("file,mark,cell_type\na.bam,m,old", **options)
+    with pytest.raises(HistnetError, match="one set of genes for the whole sheet"):
+        lab.count("file,mark,cell_type\na.bam,m,old\na.bam,m,new", **options)
+
+
+def test_peaks_saved_as_bed_are_signal_though_the_first_has_none(lab):
+    lab.text("peaks.bed", "chr1\t0\t10\t.\t0\t.\t0\t-1\t-1\t5\nchr1\t100\t150\t.\t0\t.\t4\t-1\t-1\t5\n")
+    assert lab.values("peaks.bed", "chr1 0 100\nchr1 100 200\n") == [0, 2]

@@ -112,7 +112,7 @@ def test_parts_and_a_wrong_index_change_nothing(lab, monkeypatch):
     monkeypatch.setattr("histnet_dask.ingest.tracks.alignments._PART_BYTES", 20_000)
     from histnet_dask.ingest.tracks.alignments import Bam
 
-    assert len(Bam(bam).parts(REQUEST)) > 3
+    assert len(Bam(bam).parts(REQUEST, 100)) > 3 >= len(Bam(bam).parts(REQUEST, 2))
     for _ in "12":
         data = lab.count("a.bam,m", regions="bins:1000")
         assert list(data["signal"].values[:, 0]) == list(np.bincount(starts // 1000))
