@@ -88,9 +88,7 @@ def main(folder: Path) -> None:
         files = sorted(folder.glob(f"{sheet}?-*.bw"))
         words = "BED-file", "-p", CPU_COUNT, "--BED", windows, "-b", *files, "-o", folder / "out.npz"
         peer, run = measure(summary, *words), ours(sheet, windows)
-        print(
-            f"{len(files)} bigWig, windows: histnet {run}; multiBigwigSummary {peer} ({peer.seconds / run.seconds:.1f}×)"
-        )
+        print(f"{len(files)} bigWig, windows: histnet {run}; the peer {peer} ({peer.seconds / run.seconds:.1f}×)")
     (folder / "chr22.sizes").write_text(f"chr22\t{SIZES['chr22']}\n")
     words = "bins", "-p", CPU_COUNT, "-bs", 200, "-r", "chr22", "-b", folder / "signal.bw", "-o", folder / "out.npz"
     peer, run = (

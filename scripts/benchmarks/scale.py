@@ -49,8 +49,8 @@ def on_workers(store: Path, settings: Path) -> tuple[float, set[frozenset[str]],
                         peaks[child.pid] = max(peaks.get(child.pid, 0), child.memory_info().rss)
 
     # Dask then warns of every graph, with its size.
-    telling = dask.config.set({"distributed.admin.large-graph-warning-threshold": 1})
-    with histnet_dask.cluster(settings), telling, warnings.catch_warnings(record=True) as caught:
+    telling = {"distributed.admin.large-graph-warning-threshold": 1}
+    with histnet_dask.cluster(settings), dask.config.set(telling), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         (watcher := threading.Thread(target=watch)).start()
         try:
