@@ -126,6 +126,13 @@ def _declaration(rows: Rows) -> tuple[str, bool, int, int, int]:
         ) from None
 
 
+def _are_peaks(rows: Rows, starts: np.ndarray) -> bool:
+    """Whether columns 7 and 8 are a signal and a p-value. In BED they are whole places in the record, or both 0."""
+    low, high = rows.numbers(6), rows.numbers(7)
+    placed = ((low >= starts) & (high >= low) & (low % 1 == 0) & (high % 1 == 0)) | ((low == 0) & (high == 0))
+    return bool(placed.mean() < 0.5)
+
+
 def open_text_track(path: Path, format: str, stated: bool) -> Reads | Signal | Wig:
     """Reads the first records. Unless the format was `stated`, a .bed that holds peaks is taken as peaks."""
     if format == "wig" and any("Step" in lines[0].as_py() for lines, _ in islice(lines_of(path, 2**16), 1)):
@@ -134,11 +141,7 @@ def open_text_track(path: Path, format: str, stated: bool) -> Reads | Signal | W
     first, format = rows.first, "bedGraph" if format == "wig" else format
     if format == "BED" and not stated:
         starts = rows.interval(1, 2)[0]
-        if (
-            len(first) in (9, 10)
-            and "," not in first[8]
-            and np.mean((rows.numbers(6) < starts) & ((rows.numbers(6) != 0) | (rows.numbers(7) != 0))) > 0.5
-        ):
+        if len(first) in (9, 10) and "," not in first[8] and _are_peaks(rows, starts):
             format = "narrowPeak" if len(first) == 10 else "broadPeak"
         elif len(first) == 4 and re.fullmatch(r"-?\d+(\.\d+)?", first[3]):
             raise HistnetError(
