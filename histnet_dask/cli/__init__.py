@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 from histnet_dask.cli import bayes, data, spcn, study, units  # noqa: F401
@@ -40,6 +41,8 @@ def run(arguments: list[str]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminated)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _terminated)
     # Dask logs tracebacks as it loses workers or shuts down. What matters of that reaches the user as one error.
     logging.disable()
     # Imports make millions of objects that never die, and looking through them costs a tenth of a second.
@@ -47,9 +50,10 @@ def main() -> None:
     try:
         run(sys.argv[1:])
     except SystemExit as stop:
-        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM, 128 + signal.SIGHUP):
             # The store is tidy and any cluster is closed. Python would now wait for the tasks that threads are in.
-            tell("Stopped. The store is whole, and the same command goes on from what was finished.")
+            with suppress(OSError):
+                tell("Stopped. The store is whole, and the same command goes on from what was finished.")
             os._exit(int(stop.code))
         raise
     finally:

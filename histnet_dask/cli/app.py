@@ -91,9 +91,10 @@ def command(
             if "options" in signature.parameters:
                 options.parse(given)
                 arguments["options"] = given
+            from histnet_dask.compute.clients import on_demand
             from histnet_dask.compute.schedulers import placed
 
-            with placed(placement):
+            with on_demand(placed(placement)):
                 function(**arguments)
 
         own = [parameter for parameter in signature.parameters.values() if parameter.name != "options"]

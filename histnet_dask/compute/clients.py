@@ -3,14 +3,28 @@
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from histnet_dask.errors import HistnetError
 
+_wanted: ContextVar[tuple[ExitStack, AbstractContextManager[Any]] | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def on_demand(cluster: AbstractContextManager[Any]) -> Iterator[None]:
+    """Enters `cluster` once a graph needs it, so that a mistake or a dry run never waits in a queue."""
+    with ExitStack() as stack:
+        stack.callback(_wanted.reset, _wanted.set((stack, cluster)))
+        yield
+
 
 def current_client() -> Any:
     """The Dask client in use, or None. Without one, `distributed` is never imported."""
+    if wanted := _wanted.get():
+        _wanted.set(None)
+        wanted[0].enter_context(wanted[1])
     if "distributed" not in sys.modules:
         return None
     from distributed import default_client

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from histnet_dask.compute import progress
 from histnet_dask.compute.clients import current_client, explained
-from histnet_dask.compute.sharing import shelved, unshelved
+from histnet_dask.compute.sharing import shared_scratch, shelved, unshelved
 
 
 def task(function: Callable[..., Any], *args: Any) -> Delayed:
@@ -56,6 +56,7 @@ def kept(node: Delayed) -> Delayed:
     """A task whose value stays where it is computed, for several later graphs to take."""
     if current_client() is None:
         return constant(run("Preparing", node))
+    shared_scratch()
     return dask.persist(node)[0]  # type: ignore[no-any-return,unused-ignore]
 
 
@@ -66,6 +67,7 @@ def run(label: str, graph: Any) -> Any:
         with serial_blas(), progress.of_threads(label):
             # Handing it the scheduler saves Dask from importing `distributed` to look for one.
             return dask.compute(graph, scheduler=dask.config.get("scheduler", None) or threaded.get)[0]
+    shared_scratch()
     with explained(label):
         (graph,) = dask.persist(graph)
         progress.of_client(label, client, graph)

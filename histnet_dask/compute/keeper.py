@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +13,17 @@ from histnet_dask.compute import progress
 from histnet_dask.errors import HistnetError
 from histnet_dask.options.cluster import ClusterOptions
 
-#: A job that was refused, as by a limit on waiting jobs, is offered again after this many seconds.
+#: A job that was refused, or that ended before it joined, is offered again after this many seconds.
 _RETRY = 60
+#: A task that has taken this share of the wall time on this many workers will never end on one.
+_TOO_LONG, _TRIES = 0.6, 3
 
 
 def tracked(job_class: Any) -> Any:
     """A kind of job that notes a refusal. dask-jobqueue's own leave a cluster that cannot be closed."""
 
     class Tracked(job_class):
-        refusal, refused_at, joined = "", 0.0, False
+        refusal, failed_at, joined = "", None, False
 
         async def start(self) -> None:
             from distributed import Status
@@ -28,7 +31,7 @@ def tracked(job_class: Any) -> Any:
             try:
                 await super().start()
             except (RuntimeError, ValueError, OSError) as error:
-                self.refusal, self.refused_at = str(error).rpartition("stderr:")[2].strip(), time.monotonic()
+                self.refusal, self.failed_at = str(error).rpartition("stderr:")[2].strip(), time.monotonic()
                 self.status = Status.running
 
         async def close(self) -> None:
@@ -40,50 +43,70 @@ def tracked(job_class: Any) -> Any:
     return Tracked
 
 
+def _slurm_jobs() -> set[str] | None:
+    """The user's waiting and running jobs; None if the controller does not say."""
+    try:
+        listed = subprocess.run(["squeue", "--me", "--all", "-h", "-o", "%i"], capture_output=True, timeout=20)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if listed.returncode else set(listed.stdout.decode().split())
+
+
 class Keeper:
     def __init__(self, cluster: Any, options: ClusterOptions, logs: Path) -> None:
         self._cluster, self._options, self._logs = cluster, options, logs
-        self._staffed = self._asked = time.monotonic()
-        self._fault: HistnetError | None = None
+        self._began = self._staffed = self._asked = time.monotonic()
+        self._overlong: defaultdict[Any, set[str]] = defaultdict(set)
+        self._fault: Exception | None = None
+
+    async def _tend(self) -> tuple[list[Any], bool]:
+        """In the cluster's own thread: submits the jobs that are lacking. Gives the jobs, and whether any works."""
+        cluster, now = self._cluster, time.monotonic()
+        workers = {worker.name: worker for worker in cluster.scheduler.workers.values()}
+        for name, job in list(cluster.workers.items()):
+            job.joined |= name in workers
+            if job.failed_at and not job.joined and now - job.failed_at > _RETRY:
+                await cluster.workers.pop(name).close()
+        for worker in workers.values():
+            for task, seconds in worker.executing.items():
+                if seconds > _TOO_LONG * self._options.seconds:
+                    self._overlong[task.key].add(worker.address)
+        cluster.scale(self._options.workers)
+        return list(cluster.workers.values()), bool(workers)
 
     def _round(self) -> bool:
-        """Submits the jobs that are lacking, and tells whether there is a worker. Raises if none will come."""
-        cluster, now = self._cluster, time.monotonic()
-        names = {worker.name for worker in list(cluster.scheduler.workers.values())}
-        jobs = dict(cluster.workers)
-        for name, job in jobs.items():
-            job.joined |= name in names
-            if job.refusal and now - job.refused_at > _RETRY:
-                cluster.loop.add_callback(cluster.workers.pop, name, None)
-        cluster.loop.add_callback(cluster.scale, self._options.workers)
-        if names:
+        """Whether there is a worker. Raises if none will come, or if the work can never end."""
+        (jobs, staffed), options, now = self._cluster.sync(self._tend), self._options, time.monotonic()
+        self._note_ended([job for job in jobs if not (job.joined or job.failed_at)], now)
+        if any(len(tried) >= _TRIES for tried in self._overlong.values()):
+            raise HistnetError(f"A task keeps outlasting its worker. Give a longer walltime than {options.walltime}.")
+        if staffed:
             self._staffed = now
-        elif now - self._staffed > 60 * self._options.patience:
+        elif now - self._staffed > 60 * options.patience:
             raise HistnetError(
-                f"No worker started in {self._options.patience:g} minutes. Raise patience, or see {self._logs}."
+                f"No worker started in {options.patience:g} minutes. Raise patience, or see {self._logs}."
             )
-        elif len(jobs) == self._options.workers and not any(job.joined for job in jobs.values()):
-            self._check_hope(list(jobs.values()), now)
-        return bool(names)
-
-    def _check_hope(self, jobs: list[Any], now: float) -> None:
-        if all(job.refusal for job in jobs):
-            raise HistnetError(f"{self._options.kind} refused the job: {jobs[0].refusal}")
-        # The longer the wait, the less often the controller is troubled.
-        if self._options.kind != "slurm" or now - self._asked < min(60, 2 + (now - self._staffed) / 5):
-            return
-        self._asked = now
-        listed = subprocess.run(["squeue", "--me", "--all", "-h", "-o", "%i"], capture_output=True, text=True)
-        if not listed.returncode and not {job.job_id for job in jobs} & set(listed.stdout.split()):
+        elif len(jobs) == options.workers and all(job.failed_at and not job.joined for job in jobs):
+            if all(job.refusal for job in jobs):
+                raise HistnetError(f"{options.kind} refused the job: {jobs[0].refusal}")
             logs = (file.read_text(errors="replace").strip() for file in sorted(self._logs.glob("*.err"))[::-1])
             last = next(filter(None, logs), "nothing").splitlines()[-1]
             raise HistnetError(f"Every job ended before its worker joined. One said: {last}\nSee {self._logs}.")
+        return bool(staffed)
+
+    def _note_ended(self, awaited: list[Any], now: float) -> None:
+        # The longer the wait, the less often the controller is troubled.
+        if awaited and self._options.kind == "slurm" and now - self._asked > min(60, 2 + (now - self._began) / 5):
+            self._asked, queued = now, _slurm_jobs()
+            for job in awaited:
+                if queued is not None and job.job_id not in queued:
+                    job.failed_at = now
 
     def _keep(self, done: threading.Event) -> None:
         try:
             while not done.wait(1):
                 self._round()
-        except HistnetError as fault:
+        except Exception as fault:
             self._fault = fault
             self._cluster.close()
 

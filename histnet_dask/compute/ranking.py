@@ -21,19 +21,13 @@ from histnet_dask.compute.clients import current_client
 from histnet_dask.compute.graph import constant, run, task
 from histnet_dask.compute.selection import Usable
 from histnet_dask.errors import HistnetError
-from histnet_dask.places import Local, Place, place_of
 from histnet_dask.stats.ranks import doubled_ranks, sort_with_order
 from histnet_dask.stats.survey import complete_rows, transposed
+from histnet_dask.storage import Local, Place, place_of
 
 BUCKET_VALUES = 2**19
 _LONG_TIE = 32
 MOST_ROWS = 2**31 - 1
-
-
-def _read(file: Place, offset: int, out: np.ndarray) -> np.ndarray:
-    if file.read_into(offset, out.data) != out.nbytes:
-        raise HistnetError(f"The scratch file {file} is cut short. Check the disk, and run this again.")
-    return out
 
 
 def _sort_slab(
@@ -81,7 +75,8 @@ class SortedColumns:
 
     def _counts(self, slab: int, j: int, start: int, out: np.ndarray) -> np.ndarray:
         offset = int(self.offsets[slab, j]) + self.dtype.itemsize * int(self.cuts[slab, j, -1]) + 4 * start
-        return _read(self.folder / f"slab-{slab}", offset, out)
+        (self.folder / f"slab-{slab}").fill(offset, out.data)
+        return out
 
     def rank_bucket(self, j: int, bucket: int) -> None:
         spans = self.cuts[:, j, bucket : bucket + 2]
@@ -91,7 +86,7 @@ class SortedColumns:
             piece = slice(done, done := done + stop - start)
             if stop > start:
                 offset = int(self.offsets[slab, j]) + self.dtype.itemsize * start
-                _read(self.folder / f"slab-{slab}", offset, values[piece])
+                (self.folder / f"slab-{slab}").fill(offset, values[piece].data)
                 if counts is not None and self.counted[slab, j]:
                     self._counts(slab, j, start, counts[piece])
         ranks = doubled_ranks(values, counts)
@@ -104,7 +99,7 @@ class SortedColumns:
         ranks = np.empty(cuts[-1], np.uint32)
         for bucket, (start, stop) in enumerate(pairwise(cuts)):
             if stop > start:
-                _read(self.folder / f"ranks-{j}-{bucket}", 4 * int(before[bucket]), ranks[start:stop])
+                (self.folder / f"ranks-{j}-{bucket}").fill(4 * int(before[bucket]), ranks[start:stop].data)
         if self.counted[slab, j]:
             ranks = np.repeat(ranks, self._counts(slab, j, 0, np.empty_like(ranks)))
         # Sorting again is cheaper than keeping the order on disk.

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from histnet_dask.places import Place
+from histnet_dask.storage import Place
 from histnet_dask.version import __version__
 
 

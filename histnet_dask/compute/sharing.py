@@ -4,20 +4,21 @@ import hashlib
 import os
 import pickle
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from histnet_dask.compute.clients import current_client
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.places import Place
+from histnet_dask.storage import Place
 from histnet_dask.version import __version__
 
 #: A larger value reaches workers through the scratch folder.
 _LARGEST_IN_GRAPH = 2**18
-_scratch: ContextVar[Place | None] = ContextVar("scratch", default=None)
 
 
 def check_versions(client: Any) -> None:
@@ -68,28 +69,45 @@ def check_files(paths: Sequence[Path]) -> None:
         _refuse(faults, "Keep the files on a file system that all workers share.")
 
 
+@dataclass(frozen=True)
+class _Shared:
+    make_scratch: Callable[[], Place]
+    store: str
+
+    @cached_property
+    def scratch(self) -> Place:
+        """Refuses workers that cannot read and write it."""
+        check_versions(client := current_client())
+        folder, probe = self.make_scratch(), f"probe-{os.urandom(8).hex()}"
+        (folder / probe).write(b"")
+        _refuse(
+            client.run(_try_folder, folder, probe, self.store, on_error="return"),
+            "Keep the store on a file system that all workers share under one path, or on S3 with keys for each.",
+        )
+        return folder
+
+
+_shared: ContextVar[_Shared | None] = ContextVar("shared", default=None)
+
+
 @contextmanager
-def sharing(scratch: Place, store: str) -> Iterator[None]:
-    """Refuses workers that cannot read and write `scratch`, and then sends large constants through it."""
-    if not (client := current_client()):
-        yield
-        return
-    check_versions(client)
-    (scratch / (probe := f"probe-{os.urandom(8).hex()}")).write(b"")
-    _refuse(
-        client.run(_try_folder, scratch, probe, store, on_error="return"),
-        "Keep the store on a file system that all workers share under one path, or on S3 with keys for each.",
-    )
-    before = _scratch.set(scratch)
+def sharing(make_scratch: Callable[[], Place], store: str) -> Iterator[None]:
+    """Graphs in this block work on `store`. On a cluster, the first checks that the workers can."""
+    before = _shared.set(_Shared(make_scratch, store))
     try:
         yield
     finally:
-        _scratch.reset(before)
+        _shared.reset(before)
+
+
+def shared_scratch() -> Place | None:
+    """The folder that the workers have shown that they share; None without a cluster or a store."""
+    return shared.scratch if (shared := _shared.get()) and current_client() else None
 
 
 def shelved(value: Any) -> tuple[Place, str] | None:
     """Where workers can find a large value with `unshelved`; None if it belongs in the graph."""
-    if (scratch := _scratch.get()) is None:
+    if (scratch := shared_scratch()) is None:
         return None
     from distributed.protocol.pickle import dumps
 

@@ -13,9 +13,9 @@ from dask.delayed import Delayed
 
 from histnet_dask.compute.graph import run, task, tree_reduce
 from histnet_dask.errors import HistnetError, listing, unknown
-from histnet_dask.places import Place
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
+from histnet_dask.storage import Place
 
 if TYPE_CHECKING:
     import xarray as xr

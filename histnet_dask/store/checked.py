@@ -10,7 +10,7 @@ import pandas as pd
 from numcodecs import Blosc, VLenUTF8
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.places import Place
+from histnet_dask.storage import Place
 from histnet_dask.store.layout import METADATA, Store
 
 _REMEDY = "Restore the store from a copy, or make this entry again."
@@ -31,7 +31,10 @@ class CheckedEntry:
 
     def _confirm(self) -> None:
         if (own := (self.folder / METADATA).read()) is None:
-            raise HistnetError(f"{self.folder} is not there. It has been moved, or this worker cannot see the store.")
+            raise HistnetError(
+                f"{self.folder} is not there now. If it was being replaced, open the store again. Otherwise it has "
+                "moved, or this worker cannot see the store."
+            )
         if google_crc32c.value(own) != self.stamp:
             raise HistnetError(f"{self.folder} was replaced after it was opened. Open the store again.")
 

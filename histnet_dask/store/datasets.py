@@ -14,9 +14,9 @@ import pandas as pd
 
 from histnet_dask.compute.source import Source, Stored, slab_rows
 from histnet_dask.errors import HistnetError
-from histnet_dask.places import Place
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.survey import Survey, merge_surveys, survey_slab
+from histnet_dask.storage import Place
 from histnet_dask.store.checked import CheckedEntry, Slabs
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.writing import Arrays, create_array, fingerprint, now, write_arrays, write_chunk

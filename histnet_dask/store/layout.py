@@ -1,7 +1,8 @@
 """A store: its format mark, its entries, and how one entry replaces another.
 
-An entry is a group KIND/NAME: a dataset or a result. It is written under `.work/new*`, marked complete, and
-then moved into place. One command writes at a time.
+An entry is a group KIND/NAME: a dataset or a result. Its draft is written under `.work/new-*`, marked complete,
+and then moved into place: on a file system by way of `.work/new`, while any older one goes to `.work/old`.
+One command writes at a time.
 """
 
 import json
@@ -10,11 +11,12 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
+from histnet_dask.compute.sharing import sharing
 from histnet_dask.errors import HistnetError, printable, unknown
-from histnet_dask.places import Place, place_of
+from histnet_dask.storage import Place, place_of
 from histnet_dask.store.schema import KINDS
 from histnet_dask.version import __version__
 
@@ -55,8 +57,6 @@ class Store:
     #: As the user gave it.
     path: str
     root: Place
-    #: For a writer: raises if another has taken the store over.
-    _confirm: Callable[[], None] = lambda: None
     #: The workers of a killed command can go on writing, so no two commands have their drafts in one folder.
     _drafts: str = field(default_factory=lambda: f"new-{os.urandom(6).hex()}")
 
@@ -79,15 +79,6 @@ class Store:
             write_attributes(place_of(path), attributes, replace=False, durable=True)
         message = printable(f"Waiting for another command to finish with {path}")
         with cls._checked(path)._held(lambda: print(message, file=sys.stderr, flush=True)) as store:
-            yield store
-
-    @classmethod
-    @contextmanager
-    def computing(cls, path: StorePath, create: bool = False) -> Iterator["Store"]:
-        """`writing`, for a command that runs graphs. Refuses workers that cannot use the store."""
-        from histnet_dask.compute.sharing import sharing
-
-        with cls.writing(path, create) as store, sharing(store.scratch(), str(store.root)):
             yield store
 
     @staticmethod
@@ -119,18 +110,17 @@ class Store:
 
     @contextmanager
     def _held(self, waiting: Callable[[], None] | None) -> Iterator["Store"]:
-        """The store, locked, and tidy before and after."""
-        with self.root.locked(METADATA, waiting) as confirm:
-            store = replace(self, _confirm=confirm)
-            store._tidy()
+        """The store, locked, and tidy before and after. Meanwhile, a cluster's workers share its scratch folder."""
+        with self.root.locked(METADATA, waiting), sharing(self.scratch, str(self.root)):
+            self._tidy()
             try:
-                yield store
+                yield self
             except BaseException:
                 # What stopped the work may well stop this too, and the next command does it.
                 with suppress(OSError, HistnetError):
-                    store._tidy()
+                    self._tidy()
                 raise
-            store._tidy()
+            self._tidy()
 
     def _pending(self) -> dict[str, Place]:
         """Entries that are whole, but not yet in place."""
@@ -143,16 +133,14 @@ class Store:
             if read_attributes(folder / kind / name).get("complete")
         }
 
-    def _place(self, entry: str, draft: Place) -> None:
-        self._confirm()
+    def _move_in(self, entry: str, draft: Place) -> None:
         if (self.root / entry.split("/")[0] / METADATA).read() is None:
-            write_attributes(self.root / entry.split("/")[0], {})
-        draft.move_over(self.root / entry, METADATA, self._work / "old" / entry)
+            write_attributes(self.root / entry.split("/")[0], {}, durable=True)
+        draft.move_over(self.root / entry, METADATA, self._work / "new" / entry, self._work / "old" / entry)
 
     def _tidy(self) -> None:
         for entry, draft in self._pending().items():
-            self._place(entry, draft)
-        self._confirm()
+            self._move_in(entry, draft)
         self._work.remove()
 
     def scratch(self) -> Place:
@@ -192,11 +180,10 @@ class Store:
         """Marks the draft of `entry` complete, and puts it in the place of any older one."""
         draft = self._work / self._drafts / entry
         # A result can be made again after a power cut; the data that this replaces may not be.
-        if durable := not KINDS[entry.split("/")[0]].result:
+        if not KINDS[entry.split("/")[0]].result:
             draft.settle()
-        self._confirm()
-        write_attributes(draft, attributes | {"version": __version__, "complete": True}, durable=durable)
-        self._place(entry, draft)
+        write_attributes(draft, attributes | {"version": __version__, "complete": True}, durable=True)
+        self._move_in(entry, draft)
 
     def _whole(self, entry: str) -> Place | None:
         placed = self.root / entry

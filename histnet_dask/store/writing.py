@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numcodecs import Blosc, VLenUTF8
 
-from histnet_dask.places import Place
 from histnet_dask.stats.hashing import label_keys
+from histnet_dask.storage import Place
 from histnet_dask.store.layout import METADATA, Store, write_attributes
 from histnet_dask.store.schema import validate
 

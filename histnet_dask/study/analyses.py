@@ -20,7 +20,7 @@ def analyse(
     kind: str, method: Callable[..., xr.DataTree], path: StorePath, name: str, label: str, options: dict[str, Any]
 ) -> xr.DataTree:
     """Runs `method` on data/NAME, and saves KIND/LABEL."""
-    with Store.computing(path) as store, store.resumable(kind, check_name(label)) as resume:
+    with Store.writing(path) as store, store.resumable(kind, check_name(label)) as resume:
         found = method(open_source(store, name, store.scratch(), resume), **options)
         save_result(store, f"{kind}/{label}", found, [f"data/{name}"])
     return found

@@ -20,7 +20,7 @@ def run_bayes(path: StorePath, name: str, label: str, options: dict[str, Any]) -
 
 def run_settings(path: StorePath, names: Sequence[str], label: str, options: dict[str, Any]) -> xr.DataTree:
     """Tries settings on these datasets, and saves settings/LABEL."""
-    with Store.computing(path) as store, store.resumable("settings", check_name(label)) as resume:
+    with Store.writing(path) as store, store.resumable("settings", check_name(label)) as resume:
         sources = {name: open_source(store, name, store.scratch(), resume) for name in names}
         found = bayes_settings(sources, **options)
         save_result(store, f"settings/{label}", found, [f"data/{name}" for name in sources])

@@ -35,7 +35,7 @@ def run_compare(path: StorePath, names: Sequence[str], label: str, options: dict
     """
     if twice := {name for name in names if names.count(name) > 1}:
         raise HistnetError(f"{listing(twice)} is named twice. To compare two settings, run `spcn --as` for each.")
-    with Store.computing(path) as store:
+    with Store.writing(path) as store:
         results, datasets = store.names("spcn"), store.names("data")
         sources: dict[str, Source] = {}
         members: dict[str, tuple[Source, dict[str, Any]]] = {}

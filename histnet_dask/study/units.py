@@ -12,7 +12,7 @@ from histnet_dask.store.writing import save_result
 
 def run_units(path: StorePath, name: str, label: str, options: dict[str, Any]) -> xr.DataTree:
     """Tests series/NAME and saves units/LABEL."""
-    with Store.computing(path) as store:
+    with Store.writing(path) as store:
         series = open_entry(store, f"series/{name}", dask=False)
         check_name(label)
         found = units(series, **options)

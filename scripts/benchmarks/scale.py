@@ -16,7 +16,7 @@ import histnet_dask
 from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
 from histnet_dask.store.layout import Store
 from histnet_dask.study.spcn import run_spcn
-from scripts.benchmarks.harness import HISTNET, measure, save_bins, timed
+from scripts.benchmarks.harness import save_bins, timed
 
 GENOME, WORKERS, MEGABYTES = 15_000_000, 2, 450
 
@@ -78,8 +78,3 @@ def main(folder: Path) -> None:
                 flush=True,
             )
             shutil.rmtree(store)
-    # Two lengths part the cost of a row from that of the network.
-    for rows in (100_000, 1_000_000):
-        write(store, rows, 1000, np.uint8)
-        print(f"{rows:,} × 1,000 counts, on threads: {measure(HISTNET, 'spcn', store, 'bins', repeats=1)}", flush=True)
-        shutil.rmtree(store)

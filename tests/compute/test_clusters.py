@@ -1,11 +1,15 @@
 """Cluster files, and the job scripts that they give."""
 
+import asyncio
 import re
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from histnet_dask import HistnetError, cluster
 from histnet_dask.compute.jobs import _cluster_class, job_arguments
+from histnet_dask.compute.keeper import Keeper
 from histnet_dask.compute.schedulers import read_cluster
 from histnet_dask.options.cluster import ClusterOptions
 from tests.helpers import ROOT
@@ -55,8 +59,23 @@ def test_a_wrong_file_is_named_with_its_fault(tmp_path, text, message):
         cluster(tmp_path / "c.toml")
 
 
-def test_a_machine_that_takes_no_jobs_and_two_placements_are_refused(store, tmp_path, histnet, monkeypatch):
+def test_a_machine_that_takes_no_jobs_and_two_placements_are_refused(study, tmp_path, histnet, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    words = "spcn", store, "t", "--cluster", ROOT / "configs/clusters/slurm.toml"
+    words = "spcn", study, "t", "--cluster", ROOT / "configs/clusters/slurm.toml"
     assert "There is no sbatch here" in histnet(*words, fails=True).err
     assert "--workers and --cluster" in histnet(*words, "--workers", 2, fails=True).err
+    assert "no dataset 'u'" in histnet("spcn", study, "u", *words[3:], fails=True).err
+
+
+def test_a_task_that_outlasts_worker_after_worker_is_an_error(tmp_path):
+    scheduler, task = SimpleNamespace(workers={}), Mock(key="fit")
+    running = SimpleNamespace(scheduler=scheduler, workers={}, scale=Mock(), sync=lambda tend: asyncio.run(tend()))
+    keeper = Keeper(running, ClusterOptions.parse({"kind": "pbs", "workers": 1, "memory": "1G"}), tmp_path)
+
+    def round_with(address, hours):
+        scheduler.workers[0] = SimpleNamespace(name="w", address=address, executing={task: 3600 * hours})
+        return keeper._round()
+
+    assert all(round_with(*each) for each in (("a", 3), ("a", 3.1), ("b", 1), ("c", 3)))
+    with pytest.raises(HistnetError, match="longer walltime than 04:00:00"):
+        round_with("d", 3)

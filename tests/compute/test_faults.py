@@ -69,7 +69,7 @@ def test_a_killed_worker_changes_nothing(store, earlier, undisturbed):
 
 @pytest.mark.parametrize(
     ("number", "where"),
-    [(signal.SIGKILL, ("--workers", 2)), (signal.SIGINT, ("--workers", 2)), (signal.SIGINT, ()), (signal.SIGTERM, ())],
+    [(signal.SIGKILL, ("--workers", 2)), (signal.SIGINT, ("--workers", 2)), (signal.SIGINT, ()), (signal.SIGHUP, ())],
 )
 def test_a_stopped_command_leaves_no_worker_and_goes_on(store, earlier, undisturbed, monkeypatch, number, where):
     with started("bayes", store, "t", *LONG, *where) as command:

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from histnet_dask.compute.moments import transformed
 from histnet_dask.compute.selection import select
 from histnet_dask.compute.source import Source
-from histnet_dask.places import Local
+from histnet_dask.storage import Local
 from tests.helpers import dataset
 
 KINDS = {

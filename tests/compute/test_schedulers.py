@@ -75,7 +75,7 @@ def test_python_uses_the_current_client(study, remote):
 def test_a_large_constant_travels_through_the_store_and_is_checked(study, remote):
     remote.worker()
     values = np.random.default_rng(0).random(2_000_000)
-    with Client(remote.address), Store.computing(study):
+    with Client(remote.address), Store.writing(study):
         # Dask warns of a graph over 10 MB, and warnings are errors here.
         graph = task(np.sum, constant(values))
         assert run("Adding", graph) == values.sum()

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from histnet_dask import open_store
+from histnet_dask import cluster, open_store
 from histnet_dask.study.spcn import run_spcn
 from tests.helpers import HISTNET, assert_same, until
 
@@ -92,3 +92,15 @@ def test_jobs_that_cannot_start_are_explained(jobs, settings, message):
         said = command.stderr.read()
     assert message in said
     assert "Traceback" not in said
+
+
+def test_a_job_that_ends_before_it_joins_is_offered_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("histnet_dask.compute.keeper._RETRY", 1)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "slurm.toml").write_text(
+        f'kind = "slurm"\nworkers = 2\nmemory = "1GB"\ninterface = "lo"\nfolder = "{tmp_path}/jobs"\n'
+        'prologue = ["if mkdir bad-node; then exit 1; fi"]'
+    )
+    with cluster("slurm.toml") as client:
+        client.wait_for_workers(2, timeout=120)
+        assert len(list(tmp_path.glob("jobs/*/*.err"))) == 3

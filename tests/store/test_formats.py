@@ -14,7 +14,7 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from histnet_dask import open_store, query, report
-from histnet_dask.places import Local
+from histnet_dask.storage import Local
 from histnet_dask.store.layout import Store
 from histnet_dask.store.schema import KINDS
 from histnet_dask.store.writing import create_array

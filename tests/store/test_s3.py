@@ -12,10 +12,9 @@ import numpy as np
 import pytest
 
 from histnet_dask import HistnetError, count, import_table, open_store, query, read_table
-from histnet_dask.places import lease, place_of
-from histnet_dask.places.s3 import S3
+from histnet_dask.storage import lease, place_of
+from histnet_dask.storage.s3 import S3
 from histnet_dask.store.layout import Store
-from histnet_dask.study.spcn import run_spcn
 from tests.helpers import assert_same, free_port, until, write_marks
 
 _buckets = itertools.count()
@@ -83,7 +82,7 @@ class Killed(BaseException):
     [
         ("put_object", "t/signal/c.0.0", 1, 1),
         ("delete_object", "zarr/data/t/zarr.json", 1, 2),
-        ("delete_object", "zarr/data/t/signal/zarr.json", 2, 2),
+        ("delete_object", "zarr/data/t/old/zarr.json", 2, 2),
         ("copy_object", "t/signal/c.0.0", 2, 2),
         ("copy_object", "data/t/zarr.json", 2, 2),
     ],
@@ -91,20 +90,20 @@ class Killed(BaseException):
 def test_a_replacement_that_is_killed_leaves_the_old_or_the_new(
     url, tmp_path, monkeypatch, operation, key, before, after
 ):
-    def imported(number):
-        (tmp_path / "t.csv").write_text(f"A\n{number}\n")
+    def imported(text):
+        (tmp_path / "t.csv").write_text(text)
         import_table(url, "t", tmp_path / "t.csv", force=True)
 
     def dying(self, name, **arguments):
         if dead or (name == operation and self.key.endswith(key)):
             dead.append(name)
             raise Killed
-        return request(self, name, **arguments)
+        return send(self, name, **arguments)
 
-    imported(1)
-    dead, request = [], S3.request
+    imported("old,A\nx,1\n")
+    dead, send = [], S3._send
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(S3, "request", dying) or imported(2)
+        patch.setattr(S3, "_send", dying) or imported("A\n2\n")
     # The dead command's lock still holds, so this reader cannot tidy.
     assert query(url, "data/t")["A"].tolist() == [before]
     assert {".lock", ".work"} <= set(place_of(url).children())
@@ -132,19 +131,31 @@ def test_a_second_writer_waits_for_as_long_as_the_first_lives(url, monkeypatch, 
     assert "Waiting for another command" in capsys.readouterr().err
 
 
-def test_a_writer_that_lost_its_lock_changes_nothing(url, tmp_path, monkeypatch):
-    import_table(url, "t", write_marks(tmp_path / "t.tsv", 200))
-    theirs = place_of(url) / ".work/scratch/theirs"
+@pytest.mark.parametrize("listing", [1, 2, 3])
+def test_a_writer_that_wakes_after_its_lock_has_lapsed_changes_nothing(url, tmp_path, monkeypatch, listing):
+    """It is suspended while it moves its draft in, or tidies. Another finishes that, and starts work of its own."""
 
-    def taken_over(kind, result):
-        (place_of(url) / ".lock").write(b"another")
-        theirs.write(b"in use")
+    def suspended(self, **how):
+        if not how and (moves or (self.key.endswith("/data/t") and (self / "zarr.json").read())):
+            moves.append(1)
+            if len(moves) == listing:
+                subprocess.run([sys.executable, "-c", takeover], check=True)
+                monkeypatch.setattr(lease, "_clocks", lambda: (time.monotonic(), time.time() + 60))
+                theirs._send("put_object", Body=b"in use")
+        return listed(self, **how)
 
-    monkeypatch.setattr("histnet_dask.store.writing.validate", taken_over)
-    with pytest.raises(HistnetError, match="Another command took over"):
-        run_spcn(url, "t", "t", {})
-    assert Store.open(url).entries() == ["data/t"]
+    takeover = "from histnet_dask.storage import lease; from histnet_dask.store.layout import Store\n"
+    takeover += f"lease.Lease._take = lambda self: self._write_over(self._current()); Store.open({url!r})"
+    moves, listed, theirs = [], S3._listed, place_of(url) / ".work/scratch/theirs"
+    (tmp_path / "t.csv").write_text("A\n1\n")
+    import_table(url, "t", tmp_path / "t.csv")
+    (tmp_path / "t.csv").write_text("A\n2\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(S3, "_listed", suspended)
+        with pytest.raises(HistnetError, match="Another command took over"):
+            import_table(url, "t", tmp_path / "t.csv", force=True)
     assert theirs.read() == b"in use"
+    assert query(url, "data/t")["A"].tolist() == [2]
 
 
 def test_what_cannot_be_a_store_is_explained(url, histnet, monkeypatch):
@@ -158,5 +169,6 @@ def test_what_cannot_be_a_store_is_explained(url, histnet, monkeypatch):
         "gs://lab/s.zarr": "Give a folder, or s3://",
     }.items():
         assert message in histnet("show", path, fails=True).err
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    assert "cannot be reached" in histnet("show", url, fails=True).err
+    for scheme in ("http://", ""):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"{scheme}127.0.0.1:{free_port()}")
+        assert "cannot be reached" in histnet("show", url, fails=True).err

@@ -6,8 +6,8 @@ import numpy as np
 
 from histnet_dask.ingest.count.regions import Regions
 from histnet_dask.ingest.count.sums import read_sums
-from histnet_dask.places import Place
 from histnet_dask.stats.intervals import CHROM
+from histnet_dask.storage import Place
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from histnet_dask.ingest.count.genome import no_common_chromosome
 from histnet_dask.ingest.count.plan import Plan
 from histnet_dask.ingest.count.sheet import Entry
 from histnet_dask.ingest.count.tallying import is_binned, tally_part
-from histnet_dask.places import Place
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM
+from histnet_dask.storage import Place
 from histnet_dask.store.schema.data import DROPPED
 from histnet_dask.store.writing import fingerprint
 from histnet_dask.version import __version__

@@ -26,6 +26,7 @@ from histnet_dask.stats.intervals import CHROM, representatives
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.datasets import Draft, Outline, Written, merge_written, open_source, smallest_type
 from histnet_dask.store.layout import Store, StorePath
+from histnet_dask.store.writing import fingerprint
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -63,7 +64,7 @@ def count_into(store: StorePath, sheet: Path, options: CountOptions, force: bool
     plan = make_plan(sheet, options)
     if not Store.absent(store):
         _jobs(plan, Store.open(store), force, update)
-    with Store.computing(store, create=True) as target:
+    with Store.writing(store, create=True) as target:
         jobs = _jobs(plan, target, force, update)
         with target.resumable("count", jobs[0].name) as folder:
             entries = dict.fromkeys(entry for job in jobs for own in job.marks.values() for entry in own)
@@ -79,6 +80,12 @@ def count_into(store: StorePath, sheet: Path, options: CountOptions, force: bool
 
 def _identity(plan: Plan, j: int) -> list[Any]:
     return [plan.regions[j].signature, plan.options.select, plan.options.min_dnase]
+
+
+def _selection(plan: Plan) -> str:
+    """Changes with anything that the representative genes depend on."""
+    marks = [[name, mark, plan.signature(own)] for name, some in plan.cell_types.items() for mark, own in some.items()]
+    return fingerprint(sorted(marks), _identity(plan, 0))
 
 
 def _jobs(plan: Plan, store: Store, force: bool, update: bool) -> list[_Job]:
@@ -100,7 +107,8 @@ def _jobs(plan: Plan, store: Store, force: bool, update: bool) -> list[_Job]:
                 )
             jobs.append(job)
     if plan.options.select != "all" and len({job.old is None for job in jobs}) > 1:
-        if update:
+        # Datasets with this very selection are what a stopped run of this command left.
+        if update or all(job.old.get("selection") == _selection(plan) for job in jobs if job.old):
             return _jobs(plan, store, force=True, update=False)
         raise HistnetError(
             f"--select chooses one set of genes for the whole sheet, and {store.path} already has some of its "
@@ -222,6 +230,7 @@ def _write(counted: Counted, job: _Job, rows: np.ndarray | range, files: list[di
         "expression": next((mark for mark, role in roles.items() if role == "expression"), None),
         "controls": [mark for mark, role in roles.items() if role == "control"],
         "regions": _identity(plan, job.j),
+        "selection": None if job.old or plan.options.select == "all" else _selection(plan),
         "regions_note": regions.note,
         "regions_before_selection": len(regions.places),
         "per_kb": regions.per_kb,

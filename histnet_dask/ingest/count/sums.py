@@ -7,8 +7,7 @@ import zlib
 
 import numpy as np
 
-from histnet_dask.errors import HistnetError
-from histnet_dask.places import Place
+from histnet_dask.storage import Place
 
 _SUMS = np.dtype([("row", "<i4"), ("sum", "<f8")])
 _RUN = 2**14
@@ -57,17 +56,9 @@ def _by_row(rows: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, n
     return rows[firsts], sums
 
 
-def _read(file: Place, offset: int, count: int, dtype: np.dtype) -> np.ndarray:
-    content = np.empty(count * dtype.itemsize, np.uint8)
-    if count and file.read_into(offset, content.data) < len(content):
-        raise HistnetError(f"The scratch file {file} is cut short. Check the disk, and run this again.")
-    return content.view(dtype)
-
-
 def read_sums(file: Place, first: int, last: int, start: int, stop: int) -> np.ndarray:
     """The sums for the rows from `start` to before `stop`, of a file that has those from `first` to before `last`."""
-    runs = _runs(first, last)
-    places = _read(file, 0, len(runs), np.dtype("<i8"))
-    low, high = places[np.clip([(start - first) // _RUN, -(-(stop - first) // _RUN)], 0, len(runs) - 1)].tolist()
-    table = _read(file, places.nbytes + low * _SUMS.itemsize, high - low, _SUMS)
+    file.fill(0, (places := np.empty(len(_runs(first, last)), "<i8")).data)
+    low, high = places[np.clip([(start - first) // _RUN, -(-(stop - first) // _RUN)], 0, len(places) - 1)].tolist()
+    file.fill(places.nbytes + low * _SUMS.itemsize, (table := np.empty(high - low, _SUMS)).view(np.uint8).data)
     return table[slice(*np.searchsorted(table["row"], [start, stop]))]

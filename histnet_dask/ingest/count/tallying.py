@@ -14,9 +14,9 @@ from histnet_dask.ingest.count.genome import Length
 from histnet_dask.ingest.count.sums import RowSums, checksum
 from histnet_dask.ingest.tracks.base import Batch, Request, Track
 from histnet_dask.options.count import CountOptions
-from histnet_dask.places import Place
 from histnet_dask.stats.hashing import mix, plain_chromosome
 from histnet_dask.stats.intervals import CHROM, Bins, Intervals, spans
+from histnet_dask.storage import Place
 
 #: Tools round a last bin up past its chromosome's end.
 _OVERHANG = 10_000

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from isal import isal_zlib
 
-from histnet_dask.stats.machine_code import call_light
+from histnet_dask.compiling.light import call_light
 
 BLOCK_START = bytes.fromhex("1f8b0804")
 FIELDS = "rname", "pos", "end", "flag", "mapq", "pnext", "tlen"
@@ -116,4 +116,4 @@ def read_fields(path: Path, start: Point, stop: Point, references: int) -> Itera
         if count:
             yield dict(zip(FIELDS, out[:, :count], strict=True))
     if held:
-        raise ValueError("a record is cut short")
+        raise ValueError(f"a record is cut short, or is over the limit of {_MOST_RECORD_BYTES:,} bytes")

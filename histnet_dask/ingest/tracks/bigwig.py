@@ -20,7 +20,16 @@ from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM, spans
 
 _BYTE_ORDERS = {bytes.fromhex("26fc8f88"): "<", bytes.fromhex("888ffc26"): ">"}
-_FAULTS: tuple[Any, ...] = ValueError, LookupError, RecursionError, struct.error, isal_zlib.error
+_FAULTS: tuple[Any, ...] = (
+    ValueError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    MemoryError,
+    RecursionError,
+    struct.error,
+    isal_zlib.error,
+)
 _PART_BASES = 100_000_000
 _BLOCKS_AT_ONCE = 256
 _SECTION = "5IBxH"
@@ -77,7 +86,9 @@ class BigWig:
                     continue
                 low, high = wanted
                 for starts, ends, values in self._records(file, self._numbers[name], low, high):
-                    first, last = np.searchsorted(ends, low, side="right"), np.searchsorted(starts, high)
+                    # Some writers let records overlap.
+                    first = np.searchsorted(np.maximum.accumulate(ends), low, side="right")
+                    last = np.searchsorted(starts, high)
                     record, stretch = spans(first, np.maximum(first, last))
                     tally["records"] += len(record)
                     cut = np.maximum(starts[record], low[stretch]), np.minimum(ends[record], high[stretch])
@@ -94,9 +105,8 @@ class BigWig:
         for first, last in pairwise([*range(0, len(blocks), _BLOCKS_AT_ONCE), len(blocks)]):
             sections = [self._section(file, *block[-2:]) for block in blocks[first:last].tolist()]
             columns = [np.concatenate(each) for each in zip(*sections, strict=True)]
-            if (columns[0][1:] < columns[1][:-1]).any():
-                raise ValueError("its records overlap or are out of order")
-            yield columns
+            order = np.argsort(columns[0], kind="stable") if (columns[0][1:] < columns[0][:-1]).any() else slice(None)
+            yield [column[order] for column in columns]
 
     def _section(self, file: BinaryIO, offset: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         file.seek(offset)

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import kernel
 from histnet_dask.methods.bayes.machine import draw
-from histnet_dask.stats.compiling import kernel
 from histnet_dask.stats.tables import text
 
 NETWORKS = 1000

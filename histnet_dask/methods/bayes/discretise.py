@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from histnet_dask.stats.compiling import kernel
+from histnet_dask.compiling.kernels import kernel
 
 TAIL = 0.005
 

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import inner, kernel
 from histnet_dask.methods.bayes.machine import lowest_bit
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.scoring import MOST_CELLS, NEVER, Rows, Scorer, one_pass
-from histnet_dask.stats.compiling import inner, kernel
 
 MOST_VARIABLES = 26
 MOST_SETS = 20_000_000

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import as_pointer
 from histnet_dask.compute.resuming import digest, remembered
 from histnet_dask.methods.bayes import greedy, orders, pools, scoring
 from histnet_dask.methods.bayes.compelled import compelled, parents_first
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.sample import Sample, all_rows, dealt, shuffled
 from histnet_dask.methods.bayes.stability import Trial, summarise_trial
-from histnet_dask.places import Place
-from histnet_dask.stats.compiling import as_pointer
+from histnet_dask.storage import Place
 
 REAL, SHUFFLED, WHOLE = range(3)
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import inner, kernel
 from histnet_dask.methods.bayes.machine import draw
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.scoring import NEVER, Ask, Rows, Scorer
-from histnet_dask.stats.compiling import inner, kernel
 
 
 class Climb(NamedTuple):

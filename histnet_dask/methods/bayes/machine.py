@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
-from histnet_dask.stats.compiling import inner
+from histnet_dask.compiling.kernels import inner
 
 intrinsic: Any = extending.intrinsic
 LANES = 64

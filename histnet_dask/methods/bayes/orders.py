@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import inner, kernel
 from histnet_dask.methods.bayes.machine import copy, draw, shuffle
 from histnet_dask.methods.bayes.pools import Pools, expand, first_within, flip, has, reset
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.scoring import Ask, Rows, Scorer
-from histnet_dask.stats.compiling import inner, kernel
 
 #: Descents without a gain before the search starts afresh.
 _PATIENCE = 50

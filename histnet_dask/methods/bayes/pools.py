@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import inner
 from histnet_dask.methods.bayes.machine import lowest_bit, shuffle
 from histnet_dask.methods.bayes.rules import Rules
 from histnet_dask.methods.bayes.scoring import MOST_CELLS, NEVER, Ask, Rows, Scorer
-from histnet_dask.stats.compiling import inner
 
 _ROOM = 2**13
 _STRIDE = 16

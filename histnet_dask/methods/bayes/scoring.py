@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from histnet_dask.compiling.kernels import inner, kernel
 from histnet_dask.methods.bayes.machine import LANES, add_to_lanes, pour_lanes, take_lanes
-from histnet_dask.stats.compiling import inner, kernel
 from histnet_dask.stats.hashing import mix
 
 UNIT = 2.0**24

@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pybigtools
@@ -10,8 +11,12 @@ import pysam
 import pytest
 
 from histnet_dask import HistnetError
+from histnet_dask.compiling import light
 from histnet_dask.ingest.count import tallying
 from histnet_dask.ingest.tracks import bam
+from histnet_dask.ingest.tracks.base import Request
+from histnet_dask.ingest.tracks.bigwig import BigWig
+from histnet_dask.options.count import CountOptions
 
 CIGARS = ["20M", "3S17M", "5M200N5M2D8=2X", "4H10M3I7M1S", "*"]
 
@@ -161,3 +166,36 @@ def test_counting_imports_neither_xarray_nor_zarr(lab):
     )
     imported = {line.rpartition(b"|")[2].strip() for line in said.stderr.splitlines()}
     assert {b"numpy", b"xarray", b"zarr", b"distributed"} & imported == {b"numpy"}
+
+
+def test_overlapping_bigwig_records_add_up(lab):
+    with pytest.importorskip("pyBigWig").open(str(lab.folder / "a.bw"), "w") as file:
+        file.addHeader([("chr1", 1000)])
+        file.addEntries("chr1", 0, values=[1.0, 2.0, 3.0], span=20, step=10)
+    assert lab.values("a.bw", "chr1 15 25\n") == [4]
+
+
+def test_no_changed_byte_of_a_bigwig_gives_a_traceback(lab):
+    pybigtools.open(str(path := lab.folder / "a.bw"), "w").write({"chr1": 900}, [("chr1", 5, 50, 2.0)])
+    whole, request, refused = (
+        path.read_bytes(),
+        Request(CountOptions.parse({}), False, {"1": np.array([[0], [900]])}),
+        0,
+    )
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        try:
+            list((track := BigWig(path)).read(list(track.sizes), request, Counter()))
+        except HistnetError:
+            refused += 1
+    assert refused > 50
+
+
+def test_a_spoilt_kernel_is_compiled_again(lab, monkeypatch):
+    monkeypatch.setattr("histnet_dask.compiling.light.cache_folder", lambda package: lab.folder / "cache")
+    path = lab.bam("a.bam", [("r", 0, "chr1", 5, "20M")])
+    for _ in range(2):
+        light._loaded.cache_clear()
+        assert fields_of(path) == fields_by_htslib(path)
+        (saved,) = (lab.folder / "cache").iterdir()
+        saved.write_bytes(saved.read_bytes()[:500])

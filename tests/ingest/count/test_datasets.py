@@ -1,4 +1,5 @@
 import itertools
+import shutil
 
 import numpy as np
 import pytest
@@ -293,3 +294,12 @@ def test_one_selection_of_genes_is_not_mixed_with_another(lab):
 def test_peaks_saved_as_bed_are_signal_though_the_first_has_none(lab):
     lab.text("peaks.bed", "chr1\t0\t10\t.\t0\t.\t0\t-1\t-1\t5\nchr1\t100\t150\t.\t0\t.\t4\t-1\t-1\t5\n")
     assert lab.values("peaks.bed", "chr1 0 100\nchr1 100 200\n") == [0, 2]
+
+
+def test_a_selection_that_was_stopped_between_two_datasets_goes_on(lab):
+    reads(lab)
+    sheet, options = "file,mark,cell_type\na.bam,m,one\na.bam,m,two", {"annotation": annotation(lab, "gtf")}
+    whole = lab.count(sheet, preset="paper", **options)
+    shutil.rmtree(lab.store / "data/two")
+    for name, data in lab.count(sheet, preset="paper", force=False, **options).items():
+        xr.testing.assert_equal(data, whole[name])

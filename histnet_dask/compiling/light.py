@@ -1,9 +1,8 @@
-"""Where compiled code is kept, and small kernels that start without numba."""
+"""Small kernels that start without numba."""
 
 import ctypes
 import hashlib
 import inspect
-import os
 import platform
 import threading
 from collections.abc import Callable
@@ -14,21 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from histnet_dask.places import Local
+from histnet_dask.compiling.cache import cache_folder
+from histnet_dask.storage import Local
 
 _compiling = threading.Lock()
-
-
-@cache
-def cache_folder(package: Path) -> Path:
-    """A folder for this host and this source.
-
-    Workers that share numba's cache over a network file system have crashed, and numba does not notice a change
-    in another file than the kernel's own.
-    """
-    source = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py")))).hexdigest()[:12]
-    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home, "histnet", platform.node(), source)
 
 
 def call_light(function: Callable[..., int], *arguments: np.ndarray | int) -> int:
@@ -51,7 +39,8 @@ def _loaded(function: Callable[..., int], kinds: tuple[str, ...]) -> tuple[Any, 
 
     folder = Local(cache_folder(Path(inspect.getfile(function)).parent))
     file = folder / "-".join([function.__name__, llvmlite.__version__, platform.machine(), *kinds])
-    if not (code := file.read()):
+    saved = file.read() or b""
+    if hashlib.sha256(code := saved[32:]).digest() != saved[:32]:
         import numba
 
         types = [numba.types.CPointer(getattr(numba, kind)) if kind else numba.int64 for kind in kinds]
@@ -59,7 +48,7 @@ def _loaded(function: Callable[..., int], kinds: tuple[str, ...]) -> tuple[Any, 
         code = f"{made.native_name}\n{made.inspect_llvm()}".encode()
         with suppress(OSError):
             folder.make()
-            file.write(code, durable=True)
+            file.write(hashlib.sha256(code).digest(), code)
     name, _, text = code.decode().partition("\n")
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()

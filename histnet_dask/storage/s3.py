@@ -2,9 +2,9 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -14,11 +14,13 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.places.base import Place
-from histnet_dask.places.lease import Lease
+from histnet_dask.storage.base import Place
+from histnet_dask.storage.lease import Lease
 
 _AT_ONCE = 16
 _ERRNOS = {403: errno.EACCES, 404: errno.ENOENT, 409: errno.EEXIST, 412: errno.EEXIST, 507: errno.ENOSPC}
+#: Those that this process holds, by the URL that they cover.
+_leases: dict[str, Lease] = {}
 
 
 @cache
@@ -53,7 +55,7 @@ class S3(Place):
                 raise HistnetError(f"{self}: there is no bucket {self.bucket!r}. Make it, or check its name.") from None
             reason = f"{fault.get('Message') or 'Refused'} ({fault.get('Code')})"
             raise OSError(_ERRNOS.get(status, errno.EIO), reason, str(self)) from None
-        except BotoCoreError as error:
+        except (BotoCoreError, ValueError) as error:
             raise HistnetError(
                 f"{self} cannot be reached: {error}. Check AWS_ENDPOINT_URL and the keys, in AWS_ACCESS_KEY_ID and "
                 "AWS_SECRET_ACCESS_KEY or in ~/.aws."
@@ -61,6 +63,13 @@ class S3(Place):
 
     def request(self, operation: str, **arguments: Any) -> dict[str, Any]:
         """An operation on this object, with the body of the answer read. A failed condition is a FileExistsError."""
+        # A command can be suspended at any point, and wake to find that another has finished its work.
+        for prefix, lease in list(_leases.items()):
+            if operation != "get_object" and str(self).startswith(prefix):
+                lease.confirm()
+        return self._send(operation, **arguments)
+
+    def _send(self, operation: str, **arguments: Any) -> dict[str, Any]:
         with self._server() as server:
             answer = getattr(server, operation)(Bucket=self.bucket, Key=self.key, **arguments)
             return dict(answer, Body=answer["Body"].read()) if "Body" in answer else dict(answer)
@@ -71,7 +80,7 @@ class S3(Place):
         except FileNotFoundError:
             return None
 
-    def read_into(self, offset: int, out: memoryview) -> int:
+    def _read_into(self, offset: int, out: memoryview) -> int:
         content = self.request("get_object", Range=f"bytes={offset}-{offset + out.nbytes - 1}")["Body"]
         out.cast("B")[: len(content)] = content
         return len(content)
@@ -112,26 +121,33 @@ class S3(Place):
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _empty(self) -> None:
-        self._each(list(self._listed()), lambda path: (self / path).request("delete_object"))
+    def _delete(self, paths: Iterable[str]) -> None:
+        self._each(list(paths), lambda path: (self / path).request("delete_object"))
 
     def remove(self, if_empty: bool = False) -> None:
         if not if_empty:
             with suppress(OSError):
-                self._empty()
+                self._delete(self._listed())
 
     def settle(self) -> None:
         """An object is whole and safe once it is written."""
 
-    def move_over(self, target: Self, mark: str, spare: Self) -> None:
+    def move_over(self, target: Self, mark: str, via: Self, spare: Self) -> None:
         def copy(path: str) -> None:
             (target / path).request("copy_object", CopySource={"Bucket": self.bucket, "Key": (self / path).key})
 
-        (target / mark).request("delete_object")
-        target._empty()
-        self._each([path for path in self._listed() if path != mark], copy)
+        own, old = self._listed(), target._listed()
+        target._delete([mark])
+        target._delete(old.keys() - own.keys())
+        self._each([path for path in own if path != mark], copy)
         copy(mark)
-        (self / mark).request("delete_object")
+        self._delete([mark])
 
-    def locked(self, mark: str, waiting: Callable[[], None] | None) -> AbstractContextManager[Callable[[], None]]:
-        return Lease((self / ".lock").request, str(self)).held(waiting)
+    @contextmanager
+    def locked(self, mark: str, waiting: Callable[[], None] | None) -> Iterator[None]:
+        with (lease := Lease((self / ".lock")._send, str(self))).held(waiting):
+            _leases[f"{self}/"] = lease
+            try:
+                yield
+            finally:
+                _leases.pop(f"{self}/", None)

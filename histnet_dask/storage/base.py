@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Self
 
+from histnet_dask.errors import HistnetError
+
 
 class Place(ABC):
     """A file or a folder, which may not exist. It can be sent to workers. A failure is an OSError that names it."""
@@ -21,8 +23,12 @@ class Place(ABC):
         """The file's content; None where there is no file."""
 
     @abstractmethod
-    def read_into(self, offset: int, out: memoryview) -> int:
-        """Fills `out` from `offset` on, and returns the number of bytes that there were."""
+    def _read_into(self, offset: int, out: memoryview) -> int: ...
+
+    def fill(self, offset: int, out: memoryview) -> None:
+        """Fills `out` with the file's bytes from `offset` on. Refuses a file that has too few."""
+        if out.nbytes and self._read_into(offset, out) != out.nbytes:
+            raise HistnetError(f"{self} is cut short. Check the disk, and run this again.")
 
     @abstractmethod
     def write(self, *pieces: bytes | memoryview, replace: bool = True, durable: bool = False) -> None:
@@ -56,16 +62,16 @@ class Place(ABC):
         """Makes all in the folder outlast a power cut, and drops what killed writers left half written."""
 
     @abstractmethod
-    def move_over(self, target: Self, mark: str, spare: Self) -> None:
-        """Puts this folder in the place of `target`, which may go to `spare`.
+    def move_over(self, target: Self, mark: str, via: Self, spare: Self) -> None:
+        """Puts this folder in the place of `target`. It may stop at `via`, and the old one may go to `spare`.
 
         A folder is whole while it has its file `mark`. Whenever this is interrupted, either the folder is still
-        whole here, and moving it again is safe, or it is whole at `target`.
+        whole here or at `via`, and moving it again is safe, or it is whole at `target`.
         """
 
     @abstractmethod
-    def locked(self, mark: str, waiting: Callable[[], None] | None) -> AbstractContextManager[Callable[[], None]]:
-        """Holds the folder against other holders, and gives a function that raises if that hold has been lost.
+    def locked(self, mark: str, waiting: Callable[[], None] | None) -> AbstractContextManager[None]:
+        """Holds the folder against other holders. Should that hold be lost, every change in the folder is refused.
 
         If another has it, this calls `waiting` and waits; with None, it raises BlockingIOError. The folder's file
         `mark` must exist, and never be replaced.

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.places.base import Place
-from histnet_dask.places.local import Local
+from histnet_dask.storage.base import Place
+from histnet_dask.storage.local import Local
 
 __all__ = ["Local", "Place", "place_of"]
 
@@ -20,7 +20,7 @@ def place_of(path: str | os.PathLike[str]) -> Place:
     if scheme.lower() != "s3":
         raise HistnetError(f"{path} cannot be a store. Give a folder, or s3://BUCKET/PATH.")
     try:
-        from histnet_dask.places.s3 import S3
+        from histnet_dask.storage.s3 import S3
     except ModuleNotFoundError as error:
         raise HistnetError(
             f"{path} needs {error.name}. Install histnet with its s3 extra: pip install '.[s3]'"

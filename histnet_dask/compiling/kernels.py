@@ -7,7 +7,7 @@ from typing import Any
 
 import numba
 
-from histnet_dask.stats.machine_code import cache_folder
+from histnet_dask.compiling.cache import cache_folder
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from histnet_dask.places.base import Place
+from histnet_dask.storage.base import Place
 
 _UNFINISHED = re.compile(r"\..+\.[0-9a-f]+")
 
@@ -43,7 +43,7 @@ class Local(Place):
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 
-    def read_into(self, offset: int, out: memoryview) -> int:
+    def _read_into(self, offset: int, out: memoryview) -> int:
         with open(self.path, "rb", buffering=0) as file:
             file.seek(offset)
             return file.readinto(out)
@@ -92,15 +92,15 @@ class Local(Place):
             else:
                 _flush(path)
 
-    def move_over(self, target: Self, mark: str, spare: Self) -> None:
-        if target.path.exists():
-            spare.remove()
-            spare.path.parent.mkdir(parents=True, exist_ok=True)
-            target.path.rename(spare.path)
-        self.path.rename(target.path)
+    def move_over(self, target: Self, mark: str, via: Self, spare: Self) -> None:
+        spare.remove()
+        for source, goal in ((self, via), (target, spare), (via, target)):
+            if source.path.exists():
+                goal.path.parent.mkdir(parents=True, exist_ok=True)
+                source.path.rename(goal.path)
 
     @contextmanager
-    def locked(self, mark: str, waiting: Callable[[], None] | None) -> Iterator[Callable[[], None]]:
+    def locked(self, mark: str, waiting: Callable[[], None] | None) -> Iterator[None]:
         # The lock dies with its process, and with nothing else.
         with open(self.path / mark, "r+b") as file:
             try:
@@ -110,4 +110,4 @@ class Local(Place):
                     raise
                 waiting()
                 fcntl.flock(file, fcntl.LOCK_EX)
-            yield lambda: None
+            yield

@@ -1,0 +1,1 @@
+"""Turning Python functions into machine code with numba, and keeping that code."""
