@@ -53,12 +53,10 @@ def job_arguments(options: ClusterOptions, folder: Path) -> dict[str, Any]:
         "cores": options.cores,
         "memory": options.memory,
         "processes": 1,
-        "security": True,
         "protocol": "tls://",
-        "shared_temp_directory": str(folder),
         "log_directory": str(folder),
     }
-    if taken := sorted(fixed.keys() & options.jobqueue.keys()):
+    if taken := sorted({*fixed, "security"} & options.jobqueue.keys()):
         raise HistnetError(f"histnet sets {', '.join(taken)} itself: take it out of [jobqueue].")
     arguments = {_WORDS.get(options.kind, {}).get(name, name): value for name, value in own.items() if value}
     arguments |= {"job_name": "histnet", "python": shlex.quote(sys.executable), "interface": options.interface}
@@ -76,12 +74,28 @@ def _jobs_folder(options: ClusterOptions) -> Iterator[Path]:
         raise HistnetError(f"Job scripts cannot name {parent}. Set folder to a path without spaces or quotes.")
     parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _keys(folder: Path) -> Iterator[Any]:
+    """A new TLS key, in a file for the jobs to read that lasts as long as the block."""
+    from distributed import Security
+
+    made, certificate, key = Security.temporary(), folder / "tls.crt", folder / "tls.key"
+    certificate.write_text(made.tls_ca_file)
+    key.touch(0o600)
     try:
-        yield folder
-        shutil.rmtree(folder, ignore_errors=True)
+        key.write_text(made.tls_worker_key)
+        files = {
+            f"tls_{role}_{part}": str(file)
+            for role in ("client", "scheduler", "worker")
+            for part, file in (("cert", certificate), ("key", key))
+        }
+        yield Security(require_encryption=True, tls_ca_file=str(certificate), **files)
     finally:
-        for key in folder.glob(".dask-jobqueue.*"):
-            key.write_bytes(b"")
+        key.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -91,9 +105,10 @@ def batch_cluster(options: ClusterOptions) -> Iterator[Any]:
     submit = options.jobqueue.get("submit_command", cluster_class.job_cls.submit_command).split()[0]
     if not shutil.which(submit):
         raise HistnetError(f"There is no {submit} here. Run this on a node from which {options.kind} takes jobs.")
-    with _jobs_folder(options) as folder:
+    with _jobs_folder(options) as folder, _keys(folder) as security:
+        arguments = job_arguments(options, folder)
         try:
-            cluster = cluster_class(job_cls=tracked(cluster_class.job_cls), **job_arguments(options, folder))
+            cluster = cluster_class(job_cls=tracked(cluster_class.job_cls), security=security, **arguments)
         except (ValueError, TypeError, RuntimeError) as error:
             raise HistnetError(f"The {options.kind} cluster cannot be set up: {error}") from None
         with cluster, Keeper(cluster, options, folder).staffed():

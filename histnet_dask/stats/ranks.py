@@ -27,18 +27,22 @@ def doubled_ranks(values: np.ndarray, counts: np.ndarray | None = None) -> np.nd
 
 
 def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(order, values[order]) for an order that sorts the values.
+    """An order that sorts the values and, in that order, keys that are equal where the values are.
 
     Sorting integers that hold a value's leading bits and then its position is several times faster than
     argsort. It leaves only near ties out of order, which a merge sort mends in about one pass.
     """
     low = (1 << len(values).bit_length()) - 1
-    packed = values.astype(np.float64).view(np.int64)
+    # Adding zero turns −0 into 0.
+    packed = np.add(values, 0.0, dtype=np.float64).view(np.int64)
     if len(values) and packed.min() < 0:
         packed ^= (packed >> 63) & (2**63 - 1)
     packed &= ~low
     packed |= np.arange(len(values), dtype=np.uint32)
     packed.sort()
+    if values.dtype == np.float32 and low < 2**29:
+        # The position has displaced no bit of such a value.
+        return packed & low, np.bitwise_or(packed, low, out=packed)
     order = np.bitwise_and(packed, low, out=packed)
     ordered = values.take(order)
     if (ordered[1:] < ordered[:-1]).any():

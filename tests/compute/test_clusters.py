@@ -22,7 +22,7 @@ def test_a_job_has_tls_and_retires_before_its_wall_time(tmp_path, kind):
     given = read_cluster(ROOT / "configs/clusters/slurm.toml").model_dump() | {"kind": kind, "walltime": "1-01:00:00"}
     given |= {"directives": ["rank = 7"]} | ({} if kind == "htcondor" else {"queue": "short", "account": "lab7"})
     arguments = job_arguments(ClusterOptions.parse(given), tmp_path)
-    own = {"security", "shared_temp_directory", "scheduler_options", "silence_logs"}
+    own = {"scheduler_options", "silence_logs"}
     more = {"lsf": {"use_stdin": True}, "oar": {"memory_per_core_property_name": "memcore"}}.get(kind, {})
     job = _cluster_class(kind).job_cls(
         "tls://127.0.0.1:1", "w", **{k: v for k, v in arguments.items() if k not in own}, **more

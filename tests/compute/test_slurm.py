@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.skipif("HISTNET_TEST_SLURM" not in os.environ, reason="it runs under scripts/one-node-slurm"),
 ]
 
-ENDLESS = "--trials", 10_000, "--null-trials", 0
+ENDLESS = "--search", "greedy", "--trials", 10_000, "--null-trials", 0
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def workers(folder):
 def test_jobs_give_what_threads_give_and_leave_nothing(jobs, study, tmp_path):
     with jobs("spcn", "t") as command:
         (nanny, *_) = until(lambda: workers(tmp_path))
-        keys = list(tmp_path.glob("jobs/*/.dask-jobqueue.worker.key*"))
+        keys = list(tmp_path.glob("jobs/*/tls.key"))
         assert nanny.is_running()
         assert [key.stat().st_mode & 0o77 for key in keys] == [0]
         said = command.stderr.read()
@@ -56,12 +56,11 @@ def test_jobs_give_what_threads_give_and_leave_nothing(jobs, study, tmp_path):
     assert not list((tmp_path / "jobs").iterdir())
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_command_leaves_no_job(jobs, study, tmp_path, number):
+def test_a_killed_command_leaves_no_job(jobs, study, tmp_path):
     with jobs("bayes", "t", *ENDLESS) as command:
         until(lambda: list(study.glob(".resume/*/[!.]*")))
         assert len(queued(tmp_path)) == 2
-        command.send_signal(number)
+        command.kill()
         assert "Traceback" not in command.stderr.read()
     assert open_store(study)["data/t"].sizes["region"] == 70_000
 
@@ -75,8 +74,9 @@ def test_a_retired_worker_is_replaced(jobs, study, tmp_path):
         until(lambda: len(list(study.glob(".resume/*/*"))) > done)
         assert command.poll() is None
         command.send_signal(signal.SIGINT)
-        assert "Stopped" in command.stderr.read()
+        assert command.stderr.read().splitlines()[1].startswith("Stopped")
         assert command.wait() == 130
+    assert not list(tmp_path.glob("jobs/*/tls.key"))
 
 
 @pytest.mark.parametrize(
