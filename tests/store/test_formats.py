@@ -43,7 +43,7 @@ def test_every_value_of_format_1_is_read(released, histnet):
     assert len(query(released, "spcn/stem/edges", where="kept")) == arrays["spcn/stem/edges/kept"][...].sum() > 0
 
 
-def test_format_1_can_be_analysed_and_reported(released, tmp_path):
+def test_format_1_can_be_analysed_and_reported(released, tmp_path, undrawn):
     assert_same(run_spcn(released, "stem", "again", {}), open_store(released)["spcn/stem"])
     assert "activation" in Path(report(released, tmp_path / "page.html")).read_text()
 

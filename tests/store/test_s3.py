@@ -44,7 +44,7 @@ def url(endpoint, monkeypatch):
     return f"s3://{bucket}/my studies/s.zarr"
 
 
-def test_a_store_on_s3_holds_what_a_folder_does(url, store, tmp_path, histnet, small_chunks, monkeypatch):
+def test_a_store_on_s3_holds_what_a_folder_does(url, store, tmp_path, histnet, small_chunks, undrawn, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = write_marks(tmp_path / "t.tsv", 300, smooth=np.random.default_rng(0).random(300))
     for where, flags in ((store, ()), (url, ("--workers", 1))):
