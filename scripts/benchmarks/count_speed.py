@@ -10,7 +10,7 @@ import pybigtools
 import pysam
 from dask.system import CPU_COUNT
 
-from scripts.benchmarks.harness import HISTNET, measure
+from scripts.benchmarks.harness import HISTNET, Run, measure, side_by_side
 
 #: About the human genome.
 SIZES = {f"chr{i + 1}": 240_000_000 - 9_000_000 * i for i in range(22)}
@@ -65,39 +65,41 @@ def main(folder: Path) -> None:
         print("Skipped: samtools and featureCounts are not on the PATH.")
         return
     write_inputs(folder)
-    bam, windows = folder / "reads.bam", folder / "windows.bed"
+    windows, samtools = folder / "windows.bed", ("samtools", "view", "-c", folder / "reads.bam")
 
-    def ours(sheet: str, regions: object, *before: str, repeats: int = 3, more=()):
-        words = "count", folder / "count.zarr", folder / f"{sheet}.csv", "--regions", regions, "--force"
-        return measure(*before, HISTNET, *words, *more, repeats=repeats)
+    def ours(sheet: str, regions: object, *more: object) -> tuple[object, ...]:
+        store = folder / f"{sheet}-{'windows' if regions == windows else 'bins'}.zarr"
+        return HISTNET, "count", store, folder / f"{sheet}.csv", "--regions", regions, "--force", *more
 
-    alone, threaded = (measure("samtools", "view", "-c", "-@", extra, bam) for extra in (0, CPU_COUNT))
-    print(f"samtools view -c: {alone.seconds:.2f} s; with {CPU_COUNT} threads {threaded.seconds:.2f} s")
-    for name, regions in (("windows", windows), ("bins", "bins:200")):
-        words = "-T", CPU_COUNT, "-F", "SAF", "-O", "-f", "-a", folder / f"{name}.saf", "-o", folder / "counts.txt", bam
-        peer, run = measure("featureCounts", *words, repeats=1 if name == "bins" else 3), ours("reads", regions)
-        print(
-            f"{name}: histnet {run} ({run.seconds / alone.seconds:.1f}× samtools' time); "
-            f"featureCounts {peer} ({peer.seconds / run.seconds:.1f}×)"
-        )
-    words = "-T", CPU_COUNT, "-F", "SAF", "-O", "-f", "-a", folder / "windows.saf", "-o", folder / "counts.txt"
-    peer, run = measure("featureCounts", *words, *sorted(folder.glob("four*.bam"))), ours("four", windows)
-    print(f"four BAMs, windows: histnet {run}; featureCounts {peer} ({peer.seconds / run.seconds:.1f}×)")
-    summary = Path(sys.executable).with_name("multiBigwigSummary")
-    for sheet in ("signal", "eight"):
-        files = sorted(folder.glob(f"{sheet}?-*.bw"))
-        words = "BED-file", "-p", CPU_COUNT, "--BED", windows, "-b", *files, "-o", folder / "out.npz"
-        peer, run = measure(summary, *words), ours(sheet, windows)
-        print(f"{len(files)} bigWig, windows: histnet {run}; the peer {peer} ({peer.seconds / run.seconds:.1f}×)")
-    (folder / "chr22.sizes").write_text(f"chr22\t{SIZES['chr22']}\n")
-    words = "bins", "-p", CPU_COUNT, "-bs", 200, "-r", "chr22", "-b", folder / "signal.bw", "-o", folder / "out.npz"
-    peer, run = (
-        measure(summary, *words, repeats=1),
-        ours("signal", "bins:200", more=["--chrom-sizes", folder / "chr22.sizes"]),
-    )
-    print(f"bigWig, one chromosome's bins: histnet {run}; the peer {peer} ({peer.seconds / run.seconds:.1f}×)")
+    def feature_counts(sheet: str, regions: str) -> tuple[object, ...]:
+        words = "-T", CPU_COUNT, "-F", "SAF", "-O", "-f", "-a", folder / f"{regions}.saf", "-o", folder / "counts.txt"
+        return "featureCounts", *words, *sorted(folder.glob(f"{sheet}?-*.bam"))
+
+    def summary(sheet: str, *how: object) -> tuple[object, ...]:
+        words = "-p", CPU_COUNT, "-o", folder / "out.npz", "-b", *sorted(folder.glob(f"{sheet}?-*.bw"))
+        return Path(sys.executable).with_name("multiBigwigSummary"), *how, *words
+
+    def tell(case: str, run: Run, peer: Run) -> None:
+        print(f"{case}: histnet {run}; the peer {peer} ({peer.seconds / run.seconds:.2f}× as long)", flush=True)
+
     for sheet in ("reads", "four"):
-        one, two = (ours(sheet, windows, "taskset", "-c", cores) for cores in ("0", "0,1"))
-        print(f"{sheet}.csv: one core {one.seconds:.2f} s, two {two.seconds:.2f} s ({one.seconds / two.seconds:.2f}×)")
-    one, four = (ours(sheet, "bins:200", "taskset", "-c", "0", repeats=1) for sheet in ("reads", "four"))
+        command = ours(sheet, windows)
+        run, peer, alone = side_by_side(
+            command, feature_counts(sheet, "windows"), ("taskset", "-c", 0, *command), repeats=5
+        )
+        tell(f"{sheet}.csv into windows, beside featureCounts", run, peer)
+        print(f"  {CPU_COUNT} cores are {alone.seconds / run.seconds:.2f}× as fast as one")
+    peer, *runs = side_by_side(samtools, ours("reads", windows), ours("reads", "bins:200"), repeats=5)
+    for case, run in zip(("windows", "bins"), runs, strict=True):
+        print(f"reads.csv into {case}: {run.seconds / peer.seconds:.2f}× the {peer.seconds:.2f} s of samtools view -c")
+    tell("reads.csv into bins, beside featureCounts", runs[1], measure(*feature_counts("reads", "bins"), repeats=1))
+    for sheet in ("signal", "eight"):
+        both = side_by_side(ours(sheet, windows), summary(sheet, "BED-file", "--BED", windows))
+        tell(f"{sheet}.csv into windows, beside multiBigwigSummary", *both)
+    (sizes := folder / "chr22.sizes").write_text(f"chr22\t{SIZES['chr22']}\n")
+    commands = ours("signal", "bins:200", "--chrom-sizes", sizes), summary("signal", "bins", "-bs", 200, "-r", "chr22")
+    tell("signal.csv into one chromosome's bins", *side_by_side(*commands, repeats=1))
+    one, four = side_by_side(
+        *(("taskset", "-c", 0, *ours(sheet, "bins:200")) for sheet in ("reads", "four")), repeats=1
+    )
     print(f"Each further BAM into bins: {(four.seconds - one.seconds) / 3:.1f} s of one core")

@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,16 +47,20 @@ def hardware() -> str:
     return f"{CPU_COUNT} cores of {model}, Python {platform.python_version()}"
 
 
-def measure(*words: object, repeats: int = 3) -> Run:
-    """The run of a command with the median time."""
-    runs = []
+def side_by_side(*commands: Sequence[object], repeats: int = 3) -> list[Run]:
+    """Each command's run with the median time. They take turns, so that a slow spell of the machine hits all."""
+    runs: list[list[Run]] = [[] for _ in commands]
     for _ in range(repeats):
-        output = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, words)])
-        code, *measured = json.loads(output)
-        if code:
-            sys.exit(f"{words} failed:\n{measured[-1]}")
-        runs.append(Run(*measured))
-    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+        for words, own in zip(commands, runs, strict=True):
+            code, *measured = json.loads(subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, words)]))
+            if code:
+                sys.exit(f"{words} failed:\n{measured[-1]}")
+            own.append(Run(*measured))
+    return [sorted(own, key=lambda run: run.seconds)[repeats // 2] for own in runs]
+
+
+def measure(*words: object, repeats: int = 3) -> Run:
+    return side_by_side(words, repeats=repeats)[0]
 
 
 def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:

@@ -45,9 +45,12 @@ def workers(folder):
 
 def test_jobs_give_what_threads_give_and_leave_nothing(jobs, study, tmp_path):
     with jobs("spcn", "t") as command:
-        (nanny, *_) = until(lambda: workers(tmp_path))
+        until(lambda: list(study.glob(".work/scratch/probe-*-answer")))
+        family = [command, *(each for nanny in workers(tmp_path) for each in (nanny, *nanny.children()))]
+        ports = [c.laddr for each in family for c in each.net_connections() if c.status == psutil.CONN_LISTEN]
+        assert len(ports) > 3
+        assert {port.ip for port in ports} == {"127.0.0.1"}
         keys = list(tmp_path.glob("jobs/*/tls.key"))
-        assert nanny.is_running()
         assert [key.stat().st_mode & 0o77 for key in keys] == [0]
         said = command.stderr.read()
         assert command.wait() == 0, said
