@@ -16,6 +16,13 @@ from histnet_dask.stats.tables import frame
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 HISTNET = [sys.executable, "-m", "histnet_dask"]
+#: The command as a terminal starts it. Tests that run in the background or under nohup hand down ignored signals.
+STOPPABLE = [
+    sys.executable,
+    "-c",
+    "import signal as s; s.signal(s.SIGINT, s.default_int_handler); s.signal(s.SIGHUP, s.SIG_DFL)\n"
+    "from histnet_dask.cli import main; main()",
+]
 
 
 def dataset(values, names=None, **labels):

@@ -15,7 +15,7 @@ from histnet_dask.methods.bayes import fitting
 from histnet_dask.store.layout import Store
 from histnet_dask.study.bayes import run_bayes
 from histnet_dask.study.spcn import run_spcn
-from tests.helpers import HISTNET, assert_same, snapshot, until, with_mounts, write_marks
+from tests.helpers import HISTNET, STOPPABLE, assert_same, snapshot, until, with_mounts, write_marks
 
 TRIALS = 160
 LONG = "--trials", TRIALS, "--null-trials", 0
@@ -37,7 +37,7 @@ def earlier(store, undisturbed):
 
 @contextmanager
 def started(*words):
-    command = [*HISTNET, *map(str, words)]
+    command = [*STOPPABLE, *map(str, words)]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             yield process

@@ -10,7 +10,7 @@ import pytest
 
 from histnet_dask import cluster, open_store
 from histnet_dask.study.spcn import run_spcn
-from tests.helpers import HISTNET, assert_same, until
+from tests.helpers import STOPPABLE, assert_same, until
 
 pytestmark = [
     pytest.mark.skipif("HISTNET_TEST_SLURM" not in os.environ, reason="it runs under scripts/one-node-slurm"),
@@ -26,7 +26,7 @@ def jobs(tmp_path, study):
     def start(*words, settings=""):
         text = f'kind = "slurm"\nworkers = 2\nmemory = "2GB"\ninterface = "lo"\nfolder = "{tmp_path}/jobs"\n{settings}'
         (tmp_path / "slurm.toml").write_text(text)
-        command = [*HISTNET, words[0], study, *words[1:], "--cluster", tmp_path / "slurm.toml"]
+        command = [*STOPPABLE, words[0], study, *words[1:], "--cluster", tmp_path / "slurm.toml"]
         return psutil.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True, cwd=tmp_path)
 
     yield start
@@ -59,17 +59,17 @@ def test_jobs_give_what_threads_give_and_leave_nothing(jobs, study, tmp_path):
     assert not list((tmp_path / "jobs").iterdir())
 
 
-def test_a_killed_command_leaves_no_job(jobs, study, tmp_path):
+def test_a_killed_command_leaves_no_job_and_retired_workers_are_replaced(jobs, study, tmp_path):
     with jobs("bayes", "t", *ENDLESS) as command:
         until(lambda: list(study.glob(".resume/*/[!.]*")))
         assert len(queued(tmp_path)) == 2
         command.kill()
         assert "Traceback" not in command.stderr.read()
     assert open_store(study)["data/t"].sizes["region"] == 70_000
+    until(lambda: not queued(tmp_path))
 
-
-def test_a_retired_worker_is_replaced(jobs, study, tmp_path):
-    early = '[jobqueue]\nworker_extra_args = ["--lifetime", "12s", "--lifetime-stagger", "1s"]'
+    # The kernels are compiled by now, which takes longer than these workers live.
+    early = '[jobqueue]\nworker_extra_args = ["--lifetime", "15s", "--lifetime-stagger", "1s"]'
     with jobs("bayes", "t", *ENDLESS, settings=early) as command:
         first = set(until(lambda: len(found := queued(tmp_path)) == 2 and found))
         until(lambda: time.sleep(0.5) or ((now := set(queued(tmp_path))) and not now & first))
