@@ -79,7 +79,8 @@ def test_a_killed_command_leaves_no_job_and_retired_workers_are_replaced(jobs, s
         command.send_signal(signal.SIGINT)
         assert command.stderr.read().splitlines()[1].startswith("Stopped")
         assert command.wait() == 130
-    assert not list(tmp_path.glob("jobs/*/tls.key"))
+    killed, stopped = sorted((tmp_path / "jobs").iterdir())
+    assert [(folder / "tls.key").exists() for folder in (killed, stopped)] == [True, False]
 
 
 @pytest.mark.parametrize(
