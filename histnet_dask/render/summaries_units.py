@@ -1,6 +1,7 @@
 """A few lines about a series or the tests of its units, for the terminal."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from histnet_dask.errors import listing
@@ -40,6 +41,12 @@ def layer_notes(facts: dict) -> str:
     return "; ".join(filter(None, notes))
 
 
+def fully_explained(stars: pd.DataFrame) -> tuple[int, int]:
+    """Of the table `dominant`: the units in which one feature explains all the others, really and by chance."""
+    others = stars["transcripts"] - 1
+    return int((stars["explained"] == others).sum()), int((stars["explained_random"] == others).sum())
+
+
 def units(result: xr.DataTree) -> str:
     facts = result.attrs
     lines = [f"{count(facts['units'], 'unit')} on {facts['samples']} samples{' of a cohort' * facts['cohort']}"]
@@ -59,7 +66,7 @@ def units(result: xr.DataTree) -> str:
     if len(edges):
         lines.append(f"{count(len(edges), 'candidate missing edge')}, {(edges['q'] <= 0.05).sum():,} with q ≤ 0.05")
     if len(stars):
-        found, random = ((stars[name] == stars["transcripts"] - 1).sum() for name in ("explained", "explained_random"))
+        found, random = fully_explained(stars)
         lines.append(
             f"One {list(facts['layers'])[-2]} feature explains all the others in {found:,} of "
             f"{count(len(stars), 'unit')} that have several ({random:,} by chance)"

@@ -18,6 +18,7 @@ from histnet_dask.render.report.parts import Entry
 from histnet_dask.render.tables import replacing
 from histnet_dask.render.words import shown
 from histnet_dask.stats.tables import frame, result
+from histnet_dask.storage import place_of
 from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store, StorePath
 from histnet_dask.store.reading import open_entry
@@ -28,7 +29,7 @@ _REGIONS, _IMPACTS = 8, 5
 def default_report(store: StorePath) -> Path:
     """Beside the store, under its name; in the current folder if the store is a URL."""
     if "://" in str(store):
-        return Path(str(store).rstrip("/").rpartition("/")[2]).with_suffix(".html")
+        return Path(place_of(store).name).with_suffix(".html")
     return Path(os.path.abspath(store) if Path(store).name in ("", "..") else store).with_suffix(".html")
 
 

@@ -6,7 +6,6 @@ Libraries inflate a block anew for each region in it, with the GIL held. Here ea
 import struct
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -56,17 +55,17 @@ class BigWig:
             self._numbers = {name.decode(): number for name, number, _ in listed}
             self.sizes: dict[str, int] | None = {name.decode(): size for name, _, size in listed}
 
-    def _leaves(self, file: BinaryIO, node: int, leaf: str, branch: str, numbers: range | None = None) -> np.ndarray:
-        """The items under a node of the tree of names, or those of the tree of blocks that may hold `numbers`."""
+    def _leaves(self, file: BinaryIO, node: int, leaf: str, branch: str, number: int | None = None) -> np.ndarray:
+        """The items under a node of the tree of names, or those of the tree of blocks that may hold one chromosome."""
         file.seek(node)
         is_leaf, count = struct.unpack(f"{self._order}?xH", file.read(4))
         dtype = np.dtype(leaf if is_leaf else branch).newbyteorder(self._order)  # type: ignore[arg-type]
         items = np.frombuffer(file.read(count * dtype.itemsize), dtype, count)
-        if numbers is not None:
-            items = items[(items["f0"] < numbers.stop) & (items["f2"] >= numbers.start)]
+        if number is not None:
+            items = items[(items["f0"] <= number) & (items["f2"] >= number)]
         if is_leaf:
             return items
-        below = [self._leaves(file, item[-1], leaf, branch, numbers) for item in items.tolist()]
+        below = [self._leaves(file, item[-1], leaf, branch, number) for item in items.tolist()]
         return np.concatenate([np.zeros(0, leaf), *below])
 
     def parts(self, request: Request, most: int) -> list[Any]:
@@ -96,14 +95,14 @@ class BigWig:
 
     def _records(self, file: BinaryIO, number: int, low: np.ndarray, high: np.ndarray) -> Iterator[list[np.ndarray]]:
         """The starts, ends and values in the blocks of one chromosome that touch these stretches."""
-        blocks = self._leaves(file, self._index + 48, "u4,u4,u4,u4,u8,u8", "u4,u4,u4,u4,u8", range(number, number + 1))
+        blocks = self._leaves(file, self._index + 48, "u4,u4,u4,u4,u8,u8", "u4,u4,u4,u4,u8", number)
         starts, ends = (
             (blocks[chrom].astype(np.int64) - number) * CHROM + blocks[base]
             for chrom, base in (("f0", "f1"), ("f2", "f3"))
         )
         blocks = blocks[np.searchsorted(high, starts, side="right") < np.searchsorted(low, ends)]
-        for first, last in pairwise([*range(0, len(blocks), _BLOCKS_AT_ONCE), len(blocks)]):
-            sections = [self._section(file, *block[-2:]) for block in blocks[first:last].tolist()]
+        for first in range(0, len(blocks), _BLOCKS_AT_ONCE):
+            sections = [self._section(file, *block[-2:]) for block in blocks[first : first + _BLOCKS_AT_ONCE].tolist()]
             columns = [np.concatenate(each) for each in zip(*sections, strict=True)]
             order = np.argsort(columns[0], kind="stable") if (columns[0][1:] < columns[0][:-1]).any() else slice(None)
             yield [column[order] for column in columns]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from histnet_dask.options.spcn import SpcnOptions
 from histnet_dask.render.report.parts import Entry
 from histnet_dask.render.words import prose, shown
 
@@ -74,7 +75,7 @@ def _spcn(a: Facts, o: Facts) -> Sentences:
         "an edge needed q ≤ {} and the votes of {} of {} folds, each of which chose the fewest edges within {} of the "
         "range of its test errors.": [
             o["fdr"],
-            o["votes"] or -(-7 * o["folds"] // 10),
+            SpcnOptions.parse({"votes": o["votes"], "folds": o["folds"]}).votes_needed,
             o["folds"],
             f"{100 * o['tolerance']:g}%",
         ],

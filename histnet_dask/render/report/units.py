@@ -7,6 +7,7 @@ from histnet_dask.render.figures import units as figures
 from histnet_dask.render.report.parts import Entry, Section
 from histnet_dask.render.report.search import held_units
 from histnet_dask.render.summaries import count
+from histnet_dask.render.summaries_units import fully_explained
 from histnet_dask.render.words import prose
 
 #: The search holds units, the most violated first, until they have this many values.
@@ -26,7 +27,7 @@ def _findings(entry: Entry) -> str:
         best = f", led by {prose(f'{x} → {y}' for x, y in sure[['x', 'y']].values[:2])}" * bool(len(sure))
         said.append(f"Of {count(len(edges), 'candidate')} for a missing edge, {len(sure):,} reach q ≤ 0.05{best}.")
     if len(stars):
-        found, random = ((stars[name] == stars["transcripts"] - 1).sum() for name in ("explained", "explained_random"))
+        found, random = fully_explained(stars)
         said.append(
             f"One {list(entry.attrs['layers'])[-2]} feature explains all the others in {found:,} of "
             f"{count(len(stars), 'unit')} that have several, against {random:,} for a random protein."
