@@ -52,8 +52,8 @@ def store(tmp_path):
 def small_chunks(monkeypatch):
     """Small tables fill many chunks, and take the paths of large ones."""
     monkeypatch.setattr("histnet_dask.passes.source._MAX_CHUNK_ROWS", 256)
-    monkeypatch.setattr("histnet_dask.passes.ranking.BUCKET_VALUES", 20)
-    monkeypatch.setattr("histnet_dask.passes.ranking.SHARE_BYTES", (6000, 6000))
+    monkeypatch.setattr("histnet_dask.passes.sort_plan.BUCKET_VALUES", 20)
+    monkeypatch.setattr("histnet_dask.passes.sort_plan.SHARE_BYTES", (6000, 6000))
     monkeypatch.setattr("histnet_dask.passes.transforms.SMALL_TABLE", 2000)
     monkeypatch.setattr("histnet_dask.stats.columns.MAX_DISTINCT", 100)
 

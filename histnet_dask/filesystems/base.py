@@ -1,7 +1,7 @@
 """What histnet needs of any storage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Self
 
@@ -30,9 +30,13 @@ class Place(ABC):
         if out.nbytes and self._read_into(offset, out) != out.nbytes:
             raise HistnetError(f"{self} is cut short. Check the disk, and run this again.")
 
-    @abstractmethod
     def write(self, *pieces: bytes | memoryview, durable: bool = False) -> None:
         """Writes the file whole or not at all, in a folder that exists. A `durable` one outlasts a power cut."""
+        self.stream(pieces, durable)
+
+    @abstractmethod
+    def stream(self, pieces: Iterable[bytes | memoryview], durable: bool = False) -> None:
+        """As `write`, for pieces that are made as they are needed."""
 
     @abstractmethod
     def make(self, private: bool = False) -> Self:

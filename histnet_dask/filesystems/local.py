@@ -4,7 +4,7 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +60,7 @@ class Local(Place):
             file.seek(offset)
             file.write(content)
 
-    def write(self, *pieces: bytes | memoryview, durable: bool = False) -> None:
+    def stream(self, pieces: Iterable[bytes | memoryview], durable: bool = False) -> None:
         draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}")
         try:
             with open(draft, "wb") as file:

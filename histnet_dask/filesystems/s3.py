@@ -57,7 +57,7 @@ class S3(Place):
         out.cast("B")[: len(content)] = content
         return len(content)
 
-    def write(self, *pieces: bytes | memoryview, durable: bool = False) -> None:
+    def stream(self, pieces: Iterable[bytes | memoryview], durable: bool = False) -> None:
         self.request("put_object", Body=b"".join(pieces))
 
     def make(self, private: bool = False) -> Self:

@@ -121,7 +121,7 @@ def _deal_rows(coded: tuple[Any, np.ndarray], groups: int, file: Place) -> tuple
             own = [codes.data[held], codes.indices[held].astype(np.int32), bounds - bounds[0]]
         pieces += own
         sizes.append([stop - start, len(own[0]), sum(array.nbytes for array in own)])
-    write_shared(file, *(piece.data for piece in pieces))
+    write_shared(file, [piece.data for piece in pieces])
     return np.array(sizes), codes.dtype
 
 
@@ -167,8 +167,7 @@ def group_moments(usable: Usable, transform: Transform, blocks: Blocks, groups: 
     """groups × (p + 1) × (p + 1): in each group, the Gram matrix of the variables and a last column of ones."""
     source, shared = usable.source, constant(transform)
     keys = block_keys(source, blocks)
-    has_gaps = usable.stats.complete < usable.stats.rows
-    chunks = chunks_for(usable, transform.layout) if transform.reads_values or has_gaps else [None] * len(keys)
+    chunks = chunks_for(usable, transform.layout) if transform.reads_values or usable.has_gaps else [None] * len(keys)
     coded = [task(_coded, *both, i, shared, groups, seed) for i, both in enumerate(zip(chunks, keys, strict=True))]
     moments = np.zeros((groups, len(usable.names) + 1, len(usable.names) + 1))
     most = MAX_ADDED_BYTES if blocks.shared or len(coded) == 1 else MAX_ADDED_BYTES // 8

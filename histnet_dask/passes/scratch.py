@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import dask
@@ -29,10 +29,10 @@ def is_shared(scratch: Place | None) -> bool:
     return scratch is not None or current_client() is None
 
 
-def write_shared(file: Place, *pieces: bytes | memoryview) -> None:
+def write_shared(file: Place, pieces: Iterable[bytes | memoryview]) -> None:
     """Writes a task's file in such a folder."""
     try:
-        file.write(*pieces)
+        file.stream(pieces)
     except FileNotFoundError:
         raise HistnetError(
             f"A worker cannot see the folder of {file}. Keep the store on a file system that all workers share; "

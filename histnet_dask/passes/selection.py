@@ -46,6 +46,11 @@ class Usable:
     def rows(self) -> int:
         return self.stats.complete
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether any row of the source is left out for a missing value."""
+        return self.stats.complete < self.stats.rows
+
     @cached_property
     def neighbours(self) -> np.ndarray:
         return neighbour_correlations(self.stats.sample, self.stats.sample_rows)

@@ -252,8 +252,14 @@ def _lookup(layout: ChunkLayout, stats: ColumnStats, kinds: np.ndarray) -> Trans
     return _Lookup(layout, table, np.tile(starts, 64))
 
 
-def _used_columns(values: Chunk, layout: ChunkLayout, which: np.ndarray) -> Columns:
-    return layout.columns(layout.taken(rows_at(values, complete_rows(values)))).take(which)
+def _used_columns(usable: Usable, layout: ChunkLayout, which: np.ndarray) -> list[Delayed]:
+    """Tasks that give the complete rows of some variables."""
+    shared = constant(layout)
+    return [task(_columns, chunk, shared, which, usable.has_gaps) for chunk in chunks_for(usable, layout)]
+
+
+def _columns(values: Chunk, layout: ChunkLayout, which: np.ndarray, has_gaps: bool) -> Columns:
+    return layout.columns(layout.taken(rows_at(values, complete_rows(values)) if has_gaps else values)).take(which)
 
 
 @contextmanager
@@ -276,9 +282,7 @@ def _ranker(usable: Usable, layout: ChunkLayout, stats: ColumnStats) -> Iterator
     if layout.sparse:
         samples = [column[column != 0] for column in samples]
     expected = usable.rows * np.array([len(own) + 1 for own in samples]) / (len(stats.sample) + 1)
-    shared = constant(layout)
-    chunks = [task(_used_columns, chunk, shared, others) for chunk in chunks_for(usable, layout)]
-    with sorted_columns(chunks, samples, expected, source.scratch) as by_sorting:
+    with sorted_columns(_used_columns(usable, layout, others), samples, expected, source.scratch) as by_sorting:
         yield _Ranker(known, others, by_sorting)
 
 
@@ -301,7 +305,6 @@ def _signs(
             signs[j] = histogram[1][histogram[0] < 0].sum(), histogram[1][histogram[0] > 0].sum()
             unknown[j] = False
     if len(which := np.flatnonzero(unknown)):
-        shared = constant(layout)
-        parts = [task(_count_signs, task(_used_columns, chunk, shared, which)) for chunk in chunks_for(usable, layout)]
+        parts = [task(_count_signs, columns) for columns in _used_columns(usable, layout, which)]
         signs[which] = run("Counting values", tree_reduce(sum, parts))
     return usable.rows - signs.sum(axis=1), signs[:, 1]

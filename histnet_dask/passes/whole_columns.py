@@ -25,7 +25,7 @@ def _of_pieces(function: Callable[[np.ndarray], Value], pieces: list[np.ndarray]
 
 
 def _write(values: np.ndarray, file: Place) -> tuple[int, np.dtype]:
-    write_shared(file, transposed(values).reshape(-1).data)
+    write_shared(file, [transposed(values).reshape(-1).data])
     return len(values), values.dtype
 
 

@@ -5,28 +5,48 @@ import numpy as np
 from histnet_dask.jit.kernels import inner, kernel
 from histnet_dask.stats.ranks import doubled_ranks
 
-_TILE = 2048
+#: A table with this many cells narrows the search for a value's bucket, most often to one.
+_CELLS = 2**13
 #: Values are ranked by counting where there are at most this many possible ones for each, and in all.
 _MAX_SPREAD, _MAX_SPAN = 24, 2**22
 
 
+@inner
+def _key(value: float) -> int:
+    """An integer that never falls as the value rises. It is small enough to be subtracted from any other."""
+    bits = np.float64(value + 0.0).view(np.int64)
+    return int((bits ^ ((bits >> 63) & (2**63 - 1))) >> 2)
+
+
 @kernel
+def _find(values: np.ndarray, splitters: np.ndarray, before: np.ndarray, buckets: np.ndarray, sizes: np.ndarray) -> None:
+    low, shift = _key(splitters[0]), 0
+    while (_key(splitters[-1]) - low) >> shift >= _CELLS - 2:
+        shift += 1
+    # The first and the last cell are for values outside the splitters.
+    low -= 1 << shift
+    for splitter in splitters:
+        before[((_key(splitter) - low) >> shift) + 1] += 1
+    for cell in range(_CELLS):
+        before[cell + 1] += before[cell]
+    for i in range(len(values)):
+        value = values[i]
+        at = np.uint64(min(max((_key(value) - low) >> shift, 0), _CELLS - 1))
+        first, last = np.int64(before[at]), np.int64(before[at + np.uint64(1)])
+        while first < last:
+            middle = (first + last) >> 1
+            first, last = (middle + 1, last) if value >= splitters[middle] else (first, middle)
+        buckets[i] = first
+        sizes[np.uint64(first)] += 1
+
+
 def find_buckets(values: np.ndarray, splitters: np.ndarray, buckets: np.ndarray, sizes: np.ndarray) -> None:
-    """Adds to `buckets` how many splitters are at or below each value, and to `sizes` the values in each bucket."""
-    for start in range(0, len(values), _TILE):
-        tile = values[start : start + _TILE]
-        found = buckets[start : start + _TILE]
-        # Comparing with every splitter, many values at once, is quicker than a search that branches.
-        for k in range(0, len(splitters) - 3, 4):
-            a, b, c, d = splitters[k], splitters[k + 1], splitters[k + 2], splitters[k + 3]
-            for i in range(len(tile)):
-                found[i] += (tile[i] >= a) + (tile[i] >= b) + (tile[i] >= c) + (tile[i] >= d)
-        for k in range(len(splitters) // 4 * 4, len(splitters)):
-            a = splitters[k]
-            for i in range(len(tile)):
-                found[i] += tile[i] >= a
-        for i in range(len(tile)):
-            sizes[found[i]] += 1
+    """Puts in `buckets` how many splitters are at or below each value, and adds to `sizes` the values in each."""
+    if len(splitters):
+        _find(values, splitters, np.zeros(_CELLS + 1, np.uint8), buckets, sizes)
+    else:
+        buckets[:] = 0
+        sizes += len(values)
 
 
 @kernel
@@ -92,3 +112,29 @@ def bucket_ranks(values: np.ndarray) -> np.ndarray:
             if _rank_by_counting(keys, words.view(np.uint8), words, np.empty(len(words), np.uint32)):
                 return keys
     return doubled_ranks(values)
+
+
+@kernel
+def _gather(values: np.ndarray, starts: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> None:
+    done = 0
+    for k in range(len(starts)):
+        source, target = values[starts[k] : starts[k] + sizes[k]], out[done:]
+        for i in range(len(source)):
+            target[i] = source[i]
+        done += sizes[k]
+
+
+@kernel
+def _spread(ranks: np.ndarray, added: np.uint32, starts: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> None:
+    done = 0
+    for k in range(len(starts)):
+        source, target = ranks[done : done + sizes[k]], out[starts[k] :]
+        for i in range(len(source)):
+            target[i] = source[i] + added
+        done += sizes[k]
+
+
+def rank_runs(values: np.ndarray, starts: np.ndarray, sizes: np.ndarray, below: int, ranks: np.ndarray) -> None:
+    """Puts the doubled ranks of a bucket's values, which lie in these runs, at the same places in `ranks`."""
+    _gather(values, starts, sizes, bucket := np.empty(sizes.sum(), values.dtype))
+    _spread(bucket_ranks(bucket), np.uint32(2 * below), starts, sizes, ranks)
