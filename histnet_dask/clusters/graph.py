@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any
@@ -64,6 +64,18 @@ def serial_blas() -> Iterator[None]:
     """Dask owns the parallelism: BLAS threads under its threads would only compete."""
     with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
         yield
+
+
+def on_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """`map` on this machine's cores, cluster or not: for brief work on what is already here."""
+    shared = _Sealed(function)
+    calls = [task(_apply, shared, _Sealed(item)) for item in items]
+    with serial_blas():
+        return list(dask.compute(*calls, scheduler=threaded.get))
+
+
+def _apply(function: _Sealed, item: _Sealed) -> Any:
+    return function()(item())
 
 
 def kept(node: Delayed, label: str = "Preparing") -> Delayed:

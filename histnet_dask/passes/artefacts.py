@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from histnet_dask.clusters.graph import constant, run, task
+from histnet_dask.clusters.graph import constant, on_threads, run, task
 from histnet_dask.passes.reads import histogram
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.columns import complete_rows
@@ -180,8 +180,8 @@ def _chance_of_empty(sample: np.ndarray, is_reads: np.ndarray, graded: np.ndarra
 def _unmappable(source: Source, tracks: np.ndarray, is_reads: np.ndarray) -> Runs:
     """Stretches that are empty in every track, and too long or too many to be so by chance."""
     # A variable that is never 0 and no count, such as GC content, is no track.
-    histograms = {j: histogram(source, j) for j in tracks}
-    tracks = np.array([j for j in tracks if is_reads[j] or 0 in histograms[j][0]], np.intp)
+    histograms = {j: histogram(source, j) for j in tracks if is_reads[j] or source.stats.low[j] <= 0}
+    tracks = np.array([j for j in histograms if is_reads[j] or 0 in histograms[j][0]], np.intp)
     graded = np.array([len(histograms[j][0]) > 32 for j in tracks], bool)
     chance = _chance_of_empty(source.stats.sample[:, tracks], is_reads[tracks], graded) if len(tracks) > 1 else None
     if chance is None:
@@ -212,9 +212,9 @@ def _outlying(values: Chunk, rows: np.ndarray, rules: list[Outliers]) -> Runs:
 
 def dominating_rows(source: Source, columns: np.ndarray) -> Runs:
     """The few rows without which these variables would have another network."""
-    sample = source.stats.sample[:, columns]
+    sample = source.stats.sample.take(columns, axis=1)
     used = complete_rows(sample)
-    rules = dominating(sample[used], source.stats.sample_rows[used], along_genome=source.position is not None)
+    rules = dominating(sample[used], source.stats.sample_rows[used], source.position is not None, on_threads)
     if not rules:
         return Runs.union([])
     shared = constant(rules)

@@ -27,7 +27,7 @@ __all__ = ["Transform", "group_moments", "total_moments", "transformed"]
 #: Values are transformed and multiplied this many at a time, so that they stay in the cache.
 _TILE = 2**16
 #: Rows are dealt if the groups' matrices have more bytes than this, or an eighth of it if every chunk fills them all.
-MAX_ADDED_BYTES = 2**26
+MAX_ADDED_BYTES = 96 * 2**20
 #: A group gathers about this many of its values before it multiplies them.
 _GATHERED = 2**22
 

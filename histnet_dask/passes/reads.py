@@ -38,6 +38,13 @@ def histogram(source: Source, j: int) -> Histogram:
     return source.stats.histograms[j] or histogram_of(source.stats.sample[:, j])
 
 
+def whole_histograms(source: Source) -> dict[int, Histogram]:
+    """Those of the variables that have only whole numbers, none of them negative."""
+    first = source.stats.sample[:100]
+    may_be_whole = np.flatnonzero(~(first > np.floor(first)).any(axis=0)).tolist()
+    return {j: own for j in may_be_whole if is_whole(own := histogram(source, j))}
+
+
 def length_columns(numeric: Collection[str]) -> list[str]:
     """Those of these numeric columns that give the regions' lengths."""
     return ["length"] if "length" in numeric else ["start", "end"] if "start" in numeric and "end" in numeric else []
@@ -74,10 +81,11 @@ def find_reads(source: Source) -> Reads:
         counts = source.stats.sample * kb[:, None]
         fractional = np.abs(counts - np.rint(counts)) > 1e-6 * np.maximum(counts, 1)
         powers[stated & ~fractional.any(axis=0)] = 1
-    histograms = [histogram(source, j) for j in range(len(names))]
-    is_reads = (powers > 0) | (stated & np.array([is_whole(each) for each in histograms]))
+    histograms = whole_histograms(source)
+    whole = np.isin(np.arange(len(names)), list(histograms))
+    is_reads = (powers > 0) | (stated & whole)
     # Counted tracks say what they are. Only a table of expression among them is in doubt.
-    doubtful = np.flatnonzero(~is_reads & ~np.isin(names, attrs.get("signals", [])))
+    doubtful = np.flatnonzero(whole & ~is_reads & ~np.isin(names, attrs.get("signals", []))).tolist()
     is_reads[doubtful] = like_counts([names[j] for j in doubtful], [histograms[j] for j in doubtful])
     return Reads(is_reads, powers)
 
@@ -112,7 +120,9 @@ def divided(values: np.ndarray, kb: np.ndarray, powers: np.ndarray) -> np.ndarra
 def per_length(source: Source, reads: Reads) -> tuple[Source, Reads]:
     """The dataset with its raw counts divided by their regions' lengths, where those differ."""
     signals = source.dataset.attrs.get("signals", [])
-    large = [n not in signals and are_large_counts(n, histogram(source, j)) for j, n in enumerate(source.variables)]
+    large = np.zeros(len(source.variables), bool)
+    for j, own in whole_histograms(source).items():
+        large[j] = source.variables[j] not in signals and are_large_counts(source.variables[j], own)
     raw = np.flatnonzero((reads.is_reads | large) & (reads.powers == 0))
     if not len(raw):
         return source, reads

@@ -66,6 +66,16 @@ class Usable:
             return [self.names[j] for j in able if self.names[j] in self.given_peaks]
         return [self.names[j] for j in able if stats.low[j] == 0 and are_peaks(stats.histograms[j], stats.sample[:, j])]
 
+    @cached_property
+    def empty_shares(self) -> np.ndarray:
+        """About what share of each variable's values are 0."""
+        return np.count_nonzero(self.stats.sample == 0, axis=0) / max(1, len(self.stats.sample))
+
+    @property
+    def is_compendium(self) -> bool:
+        """Whether it has many mostly empty tracks. They share each edge out, and their peaks are called apart."""
+        return bool(np.count_nonzero(self.empty_shares > 0.8) >= 50)
+
     def kinds(self, transform: str) -> list[str]:
         """Each variable's own transform: 'auto' is 'peaks' or 'rank'."""
         if transform != "auto":

@@ -81,7 +81,7 @@ def neighbour_correlations(sample: np.ndarray, sample_rows: np.ndarray) -> np.nd
 
 def reach(neighbours: np.ndarray) -> float:
     """Over about how many rows two variables are both alike. Two are enough to make a false edge."""
-    second = float(np.sort(neighbours)[-2])
+    second = float(np.sort(neighbours)[-2:][0])
     return (1 + second) / (1 - second)
 
 

@@ -19,7 +19,9 @@ def _key(value: float) -> int:
 
 
 @kernel
-def _find(values: np.ndarray, splitters: np.ndarray, before: np.ndarray, buckets: np.ndarray, sizes: np.ndarray) -> None:
+def _find(
+    values: np.ndarray, splitters: np.ndarray, before: np.ndarray, buckets: np.ndarray, sizes: np.ndarray
+) -> None:
     low, shift = _key(splitters[0]), 0
     while (_key(splitters[-1]) - low) >> shift >= _CELLS - 2:
         shift += 1

@@ -42,7 +42,7 @@ class ColumnStats:
             high=self.high[columns],
             total=self.total[columns],
             histograms=[self.histograms[j] for j in columns],
-            sample=self.sample[:, columns],
+            sample=self.sample if np.array_equal(columns, np.arange(len(self.low))) else self.sample[:, columns],
         )
 
 

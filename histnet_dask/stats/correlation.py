@@ -83,9 +83,9 @@ def may_be_collinear(sample: np.ndarray) -> bool:
         centred = _without_rare(sample)
     else:
         sample = sample[:: max(1, len(sample) // (4 * sample.shape[1] + 1000))].astype(np.float64)
-        centred = sample - np.median(sample, axis=0)
+        centred = sample - np.median(np.ascontiguousarray(sample.T), axis=1)
     centred = centred[:, centred.any(axis=0)]
-    typical = [np.median(np.abs(column[column != 0])) for column in centred.T]
+    typical = [np.median(np.abs(column[column != 0])) for column in np.ascontiguousarray(centred.T)]
     rows = np.column_stack([centred / typical, np.ones(len(centred))])
     rows /= np.abs(rows).max(axis=1, keepdims=True)
     rows /= np.linalg.norm(rows, axis=0)

@@ -1,7 +1,8 @@
 """The few rows that dominate a network, judged in a sample of the rows."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,22 +20,52 @@ MIN_EFFECT, MIN_EFFECT_OF_BLOCKS = 0.1, 0.04
 _MIN_ROWS, _MIN_ROWS_PER_VARIABLE = 500, 30
 #: A block is a stretch in which most of this many sampled rows are outliers.
 _WINDOW, _MAX_BLOCKS = 15, 12
+#: The sample is worked on in parts of about this many values, which fit the cache.
+_PART = 2**19
+
+#: `map`, or the same on several cores.
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+def _parts(lines: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(lines, min(len(lines), 1 + lines.size // _PART))
+
+
+def _centred(doubled: np.ndarray, rows: int) -> np.ndarray:
+    """Doubled ranks as ranks from −½ to ½."""
+    ranks = doubled - (rows + 1.0)
+    ranks /= 2 * rows
+    return ranks
 
 
 @dataclass(frozen=True)
 class _Cloud:
     """Rows of centred ranks. Taking a few rows out of its sums is far cheaper than summing the rest again."""
 
-    ranks: np.ndarray
+    #: Rows × variables, doubled and not yet centred.
+    doubled: np.ndarray
     products: np.ndarray
+    spread: Spread
 
     @classmethod
-    def of(cls, ranks: np.ndarray) -> Self:
-        return cls(ranks, ranks.T @ ranks)
+    def of(cls, doubled: np.ndarray, spread: Spread) -> Self:
+        def products(parts: list[np.ndarray]) -> np.ndarray:
+            centred = (_centred(part, len(doubled)) for part in parts)
+            return sum((np.dot(ranks.T, ranks) for ranks in centred), np.zeros(1))
+
+        parts = _parts(doubled)
+        return cls(
+            doubled, np.sum(list(spread(products, filter(None, (parts[k::4] for k in range(4))))), axis=0), spread
+        )
+
+    def distances(self, metric: "_Metric") -> np.ndarray:
+        rows = len(self.doubled)
+        found = self.spread(lambda part: metric.distances(_centred(part, rows)), _parts(self.doubled))
+        return np.concatenate(list(found))
 
     def without(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the covariance of the rows that this mask leaves."""
-        few, left = self.ranks[rows], np.count_nonzero(~rows)
+        few, left = _centred(self.doubled[rows], len(rows)), np.count_nonzero(~rows)
         mean = -few.sum(axis=0) / left
         return mean, (self.products - few.T @ few) / left - np.outer(mean, mean) + 1e-9 * np.eye(len(mean))
 
@@ -61,12 +92,12 @@ class _Metric:
 
 def _fit(cloud: _Cloud, robust: bool) -> tuple[_Metric, np.ndarray]:
     """With every row's distance. A robust fit leaves the farthest rows out, so that they cannot hide each other."""
-    far = np.zeros(len(cloud.ranks), bool)
+    far = np.zeros(len(cloud.doubled), bool)
     # Among many variables a few alike rows still stand out at once.
-    for _ in range(1 if not robust else 3 if cloud.ranks.shape[1] <= 100 else 2):
+    for _ in range(1 if not robust else 3 if len(cloud.products) <= 100 else 2):
         mean, covariance = cloud.without(far)
         metric = _Metric(mean, np.linalg.inv(np.linalg.cholesky(covariance)).T)
-        distances = metric.distances(cloud.ranks)
+        distances = cloud.distances(metric)
         far = distances > np.quantile(distances, 1 - MAX_SHARE)
     return metric, distances
 
@@ -112,7 +143,7 @@ def _is_graded(ranks: np.ndarray) -> bool:
     return bool(np.count_nonzero(ties) > 10 and ties.max() < 0.3 * len(ranks))
 
 
-def dominating(sample: np.ndarray, rows: np.ndarray, along_genome: bool) -> list[Outliers]:
+def dominating(sample: np.ndarray, rows: np.ndarray, along_genome: bool, spread: Spread) -> list[Outliers]:
     """The rules for rows that dominate: in a few blocks, or anywhere and far outside the rest.
 
     The sample has no missing value, and these row numbers.
@@ -121,9 +152,9 @@ def dominating(sample: np.ndarray, rows: np.ndarray, along_genome: bool) -> list
     if n < max(_MIN_ROWS, _MIN_ROWS_PER_VARIABLE * p) or p < 2:
         return []
     columns = transposed(sample)
-    doubled = np.array([doubled_ranks(column) for column in columns])
+    doubled = np.concatenate(list(spread(lambda some: [doubled_ranks(column) for column in some], _parts(columns))))
     graded = np.flatnonzero([_is_graded(own) for own in doubled])
-    cloud = _Cloud.of((doubled.T - (n + 1.0)) / (2 * n))
+    cloud = _Cloud.of(doubled.T, spread)
     rules, gone, fitted = [], np.zeros(n, bool), None
 
     def rule(which: np.ndarray, metric: _Metric, cut: float, where: Runs | None) -> Outliers:
@@ -140,7 +171,7 @@ def dominating(sample: np.ndarray, rows: np.ndarray, along_genome: bool) -> list
             gone = found
     if len(graded) > 1:
         if len(graded) < p:
-            cloud, fitted = _Cloud(cloud.ranks[:, graded], cloud.products[np.ix_(graded, graded)]), None
+            cloud, fitted = _Cloud(doubled[graded].T, cloud.products[np.ix_(graded, graded)], spread), None
         metric, distances = fitted or _fit(cloud, robust=True)
         # Real tables have long tails of their own, so the cut is well beyond where nine rows in ten end.
         cut = max(3 * float(np.quantile(distances, 0.9)), 40.0)

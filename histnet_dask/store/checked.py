@@ -76,14 +76,21 @@ class CheckedEntry:
     def frame(self, table: str) -> pd.DataFrame:
         """A whole table. It spares a command that has no other use for xarray and Zarr their imports."""
         columns = self.metadata(table)["attributes"]["columns"]
-        return pd.DataFrame({name: self._column(f"{table}/{name}") for name in columns})
+        return pd.DataFrame({name: self.array(f"{table}/{name}") for name in columns})
 
-    def _column(self, path: str) -> np.ndarray:
+    def reader(self, path: str) -> "ChunkReader":
         about = self.metadata(path)
-        (rows,) = about["shape"]
-        (step,) = about["chunk_grid"]["configuration"]["chunk_shape"]
-        chunks = ChunkReader(self, path, np.dtype(about["data_type"].replace("string", "O")), (rows,), step)
-        return np.concatenate([np.zeros(0, chunks.dtype), *map(chunks, range(-(-rows // step)))])
+        dtype = np.dtype(about["data_type"].replace("string", "O"))
+        step = about["chunk_grid"]["configuration"]["chunk_shape"][0]
+        return ChunkReader(self, path, dtype, tuple(about["shape"]), step)
+
+    def array(self, path: str) -> np.ndarray:
+        """A whole array."""
+        chunks = self.reader(path)
+        whole = np.empty(chunks.shape, chunks.dtype)
+        for i, start in enumerate(range(0, len(whole) if whole.size else 0, chunks.rows)):
+            whole[start : start + chunks.rows] = chunks(i)
+        return whole
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from histnet_dask.passes.source import Source, Stored, chunk_rows
 from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.sparse import Chunk, in_best_form
-from histnet_dask.store.checked import CheckedEntry, ChunkReader
+from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.fingerprints import fingerprint, fingerprints
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.nonzero import SparseReader, write_sparse_chunk
@@ -212,8 +212,9 @@ def _save_stats(group: Place, stats: ColumnStats, keyed: list[str]) -> None:
     write_arrays(group, digest, {"complete_rows": stats.complete, "keys": [f"key_{label}" for label in keyed]})
 
 
-def _read_stats(digest: xr.Dataset, rows: int) -> ColumnStats:
-    held = {part: digest.variables[part].values for part in digest.attrs["columns"]}
+def _read_stats(entry: CheckedEntry, digest: str, rows: int) -> ColumnStats:
+    attrs = entry.metadata(digest)["attributes"]
+    held = {part: entry.array(f"{digest}/{part}") for part in attrs["columns"]}
     ends = np.cumsum(np.maximum(held["distinct"], 0))
     histograms = [
         None if size < 0 else (held["value"][end - size : end], held["count"][end - size : end])
@@ -221,7 +222,7 @@ def _read_stats(digest: xr.Dataset, rows: int) -> ColumnStats:
     ]
     return ColumnStats(
         rows=rows,
-        complete=digest.attrs["complete_rows"],
+        complete=attrs["complete_rows"],
         histograms=histograms,
         **{part: held[part] for part in ("missing", "low", "high", "total", "sample", "sample_rows")},
     )
@@ -230,19 +231,15 @@ def _read_stats(digest: xr.Dataset, rows: int) -> ColumnStats:
 def open_source(store: Store, name: str, scratch: Place | None = None, resume: Place | None = None) -> Source:
     """A stored dataset with its digest, ready for an analysis."""
     entry = CheckedEntry.of(store, f"data/{name}")
-    dataset, digest = open_group(entry, dask=False), open_group(entry, DIGEST, dask=False)
+    dataset = open_group(entry, dask=False)
     rows = dataset.sizes["region"]
-
-    def chunks(path: str, array: xr.Variable) -> ChunkReader:
-        dtype = array.dtype if array.dtype.kind in "biuf" else np.dtype(object)
-        return ChunkReader(entry, path, dtype, array.shape, array.encoding["chunks"][0])
-
-    arrays = {str(n): chunks(str(n), a) for n, a in dataset.variables.items() if "region" in a.dims}
-    keys = {n.removeprefix("key_"): chunks(f"{DIGEST}/{n}", digest.variables[n]) for n in digest.attrs["keys"]}
+    arrays = {str(name): entry.reader(str(name)) for name, own in dataset.variables.items() if "region" in own.dims}
+    keyed = entry.metadata(DIGEST)["attributes"]["keys"]
+    keys = {name.removeprefix("key_"): entry.reader(f"{DIGEST}/{name}") for name in keyed}
     step, replicates = arrays["signal"].rows, None
     if "replicate" in dataset.dims:
-        stats = _read_stats(open_group(entry, _REPLICATES_DIGEST, dask=False), rows)
+        stats = _read_stats(entry, _REPLICATES_DIGEST, rows)
         singles = arrays["replicate_signal"]
         replicates = Stored(stats, step, {"signal": singles}, {}, SparseReader(singles))
-    stored = Stored(_read_stats(digest, rows), step, arrays, keys, SparseReader(arrays["signal"]), replicates)
+    stored = Stored(_read_stats(entry, DIGEST, rows), step, arrays, keys, SparseReader(arrays["signal"]), replicates)
     return Source(dataset, f"data/{name}", stored, scratch, resume)

@@ -50,7 +50,7 @@ def _thinned_chunk(
 def thinned_moments(network: Network, shares: dict[str, float]) -> np.ndarray:
     """The network's moments, with these variables thinned to these shares of their reads."""
     if not shares:
-        return network.moments
+        return network.moments_of_all()
     usable, options = network.usable, network.facts["options"]
     source, powers = usable.source, usable.cleaned.reads.powers
     columns = [
@@ -67,7 +67,7 @@ def thinned_moments(network: Network, shares: dict[str, float]) -> np.ndarray:
     stats = view.stats_of(usable.required, complete_only=True).select(usable.within)
     shallow = replace(usable, cleaned=replace(usable.cleaned, source=view), stats=stats)
     with transformed(shallow, options["transform"]) as transform:
-        return group_moments(shallow, transform, network.blocks, len(network.moments), options["seed"])
+        return group_moments(shallow, transform, network.blocks, len(network.filled), options["seed"])
 
 
 def as_noisy(moments: np.ndarray, network: Network, others: list[Network]) -> np.ndarray:

@@ -57,7 +57,7 @@ def tested_differences(
     graph: dict[tuple[str, int], Any] = {}
     keys = {}
     for name, other in orders:
-        moments = fits[name].moments
+        moments = fits[name].moments_of_all()
         if (name, other) in rivals:
             moments = as_noisy(thinned[name, other], fits[name], [fits[each] for each in rivals[name, other]])
         keys[name, other] = name, hash(moments.sum(axis=0).tobytes())
@@ -67,7 +67,7 @@ def tested_differences(
 
     def side(name: str, other: str) -> Side:
         pcor, jackknifed = estimates[keys[name, other]]
-        filled = fits[name].moments[:, -1, -1] + fits[other].moments[:, -1, -1] > 0
+        filled = fits[name].filled | fits[other].filled
         own = replicates[name] if experiments[name] != experiments[other] else None
         pairs = within[name]
         return Side(

@@ -3,7 +3,10 @@
 import numpy as np
 from scipy.special import ndtri, stdtr
 
+from histnet_dask.analyses.spcn.options import NetworkOptions
+from histnet_dask.analyses.spcn.resampling import Model
 from histnet_dask.analyses.spcn.significance import pairs_of
+from histnet_dask.stats.blocks import reach
 from histnet_dask.stats.correlation import RIDGE, partial_correlation, shrunk
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
 
@@ -41,13 +44,13 @@ def _given_neighbours(cor: np.ndarray, pcor: np.ndarray, a: int, b: int, rows: f
     return float(np.log10(np.clip(2 * stdtr(freedom, -t), 1e-300, 1)))
 
 
-def shrunk_log10_p(
-    scored: np.ndarray, cor: np.ndarray, shrinkage: float, rows: float, fdr: float, seed: int
-) -> np.ndarray:
+def shrunk_log10_p(scored: np.ndarray, cor: np.ndarray, model: Model, options: NetworkOptions) -> np.ndarray:
     """Each pair's p-value. Shrinkage leaves some of an indirect path in a pair, so it must pass a second test too."""
+    shrinkage, fdr = model.shrinkage, options.fdr
+    rows = max(8, model.rows / reach(model.neighbours))
     pcor = partial_correlation(shrunk(cor, shrinkage))
     z = fisher_z(pairs_of(pcor))
-    log10_p = normal_log10_p(z / _null_deviation(scored, shrinkage, z, seed))
+    log10_p = normal_log10_p(z / _null_deviation(scored, shrinkage, z, options.seed))
     a, b = np.triu_indices(len(cor), 1)
     for pair in np.flatnonzero(benjamini_hochberg(log10_p) <= np.log10(fdr)):
         second = _given_neighbours(cor, pcor, a[pair], b[pair], rows)

@@ -30,6 +30,8 @@ MAX_VARIABLES_OF_PATH = 1200
 #: The fewest rows for a shrinkage estimate.
 MIN_ROWS = 15
 _MIN_GROUPS = 20
+#: The least size of an edge, unless it is given.
+_FLOOR, _FLOOR_OF_COMPENDIUM = 0.1, 0.05
 
 
 class Unfit(HistnetError):
@@ -47,17 +49,26 @@ class Network:
     edges: dict[str, np.ndarray]
     #: The other tables.
     tables: dict[str, xr.Dataset]
-    #: Of every group, the empty ones too, so that they line up between datasets.
+    #: Whether each group has rows, and the moments of those that do.
+    filled: np.ndarray
     moments: np.ndarray
     facts: dict[str, Any]
+
+    def moments_of_all(self) -> np.ndarray:
+        """With the empty groups too, so that they line up between datasets."""
+        moments = np.zeros((len(self.filled), *self.moments.shape[1:]))
+        moments[self.filled] = self.moments
+        return moments
 
 
 def fit(
     usable: Usable, blocks: Blocks, groups: int, options: NetworkOptions, reactions: list[tuple[str, str]]
 ) -> Network:
     with transformed(usable, options.transform) as transform:
-        every_group = group_moments(usable, transform, blocks, groups, options.seed)
-    moments = filled_groups(every_group, usable, blocks, options)
+        moments = group_moments(usable, transform, blocks, groups, options.seed)
+    filled = moments[:, -1, -1] > 0
+    _require_groups(moments[:, -1, -1], usable, blocks, options)
+    moments = _packed(moments, filled)
     p, shrinkage = len(usable.names), 0.0
     if has_few_rows(usable, options):
         cor, noise = correlation(moments.sum(axis=0)), Noise.unknown(p)
@@ -74,7 +85,9 @@ def fit(
         rows=usable.rows,
         correction=Correction(noise.to_remove, noise.doubt, headroom(usable.rows)),
         shrinkage=shrinkage,
-        floor=_floor(usable) if options.min_pcor is None else options.min_pcor,
+        floor=(_FLOOR_OF_COMPENDIUM if usable.is_compendium else _FLOOR)
+        if options.min_pcor is None
+        else options.min_pcor,
         related_rows=blocks.shared or (options.tolerance is None and _rests_on_few_rows(usable)),
         neighbours=usable.neighbours if short else np.zeros(p),
     )
@@ -90,19 +103,13 @@ def fit(
     # Other pairs are undecided only for lying near the least size of an edge.
     vague = edges["corrected_high"] - edges["corrected_low"] > 2 * model.floor
     facts["shallow"] = shallowness(usable, noise, vague & (edges["status"] == UNDECIDED))
-    tables = other_tables(usable, moments, model, resampled.votes, noise, edges["kept"])
-    return Network(usable, blocks, noise, model, edges, tables, every_group, facts)
+    tables = other_tables(usable, moments, cor, model, resampled.votes, noise, edges["kept"])
+    return Network(usable, blocks, noise, model, edges, tables, filled, moments, facts)
 
 
 def _rests_on_few_rows(usable: Usable) -> bool:
     """Whether two tracks could seem related for meeting in one row. Only the jackknife sees how little that shows."""
-    return bool(usable.peaks or (np.mean(usable.stats.sample == 0, axis=0) > 0.95).any())
-
-
-def _floor(usable: Usable) -> float:
-    """Peak tracks are mostly 0, and many of them share each edge out, so that direct partners come to less."""
-    sparse = np.mean(usable.stats.sample == 0, axis=0) > 0.8
-    return 0.05 if sparse.sum() >= 50 else 0.1
+    return bool(usable.peaks or (usable.empty_shares > 0.95).any())
 
 
 def _rows_needed(usable: Usable, options: NetworkOptions) -> int:
@@ -155,16 +162,22 @@ def checked_correlation(moments: np.ndarray, usable: Usable, transform: str) -> 
     return cor
 
 
-def filled_groups(moments: np.ndarray, usable: Usable, blocks: Blocks, options: NetworkOptions) -> np.ndarray:
-    """The groups that have rows. Refuses blocks that leave too little to cross-validate."""
-    folds, rows = options.folds, moments[:, -1, -1]
+def _packed(moments: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """moments[filled], in place: a copy can take hundreds of megabytes."""
+    for place, group in enumerate(np.flatnonzero(filled)):
+        moments[place] = moments[group]
+    return moments[: np.count_nonzero(filled)]
+
+
+def _require_groups(rows: np.ndarray, usable: Usable, blocks: Blocks, options: NetworkOptions) -> None:
+    """Refuses blocks that leave too little to cross-validate, with these rows in each group."""
+    folds = options.folds
     enough = 0 if has_few_rows(usable, options) else len(usable.names) + 3
-    fewest = max(folds, min(_MIN_GROUPS, usable.rows // 3, 3 * len(moments) // 4))
-    moments, rows = moments[rows > 0] if (rows == 0).any() else moments, rows[rows > 0]
+    fewest = max(folds, min(_MIN_GROUPS, usable.rows // 3, 3 * len(rows) // 4))
+    rows = rows[rows > 0]
     training = usable.rows - max(rows[number::folds].sum() for number in range(folds))
     if len(rows) < fewest or training < enough:
         raise HistnetError(
             f"The blocks of {usable.source.name} ({blocks}) fill {len(rows)} groups, and leave a fold "
             f"{training:,.0f} rows to train on: too few. Use more regions, or smaller --blocks such as run:10."
         )
-    return moments

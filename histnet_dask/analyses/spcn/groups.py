@@ -1,10 +1,10 @@
 """Near-copies and complexes, which share an edge out until none of them has it; and their edges as groups."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
 from scipy.sparse import csr_array
 
 from histnet_dask.analyses.spcn import significance
@@ -28,7 +28,7 @@ _MIN_COR, _MIN_COR_OF_PEAKS = 0.7, 0.5
 _APART, _CORE = 0.7, 0.5
 
 
-def _groups_under(node: ClusterNode, outer: float, most: float) -> list[list[int]]:
+def _groups_under(node: Any, outer: float, most: float) -> list[list[int]]:
     found, pending = [], [(node, outer)]
     while pending:
         node, outer = pending.pop()
@@ -50,18 +50,21 @@ def find_groups(cor: np.ndarray, noise: np.ndarray, of_peaks: bool) -> list[list
     """Sets of variables that are close together and apart from the rest, by average linkage of their true levels."""
     signal = np.sqrt(1 - noise)
     distances = np.clip(1 - pairs_of(cor / np.outer(signal, signal)), 0.01, 2).round(10)
-    return _groups_under(to_tree(linkage(distances, "average")), 0, 1 - (_MIN_COR_OF_PEAKS if of_peaks else _MIN_COR))
+    most = 1 - (_MIN_COR_OF_PEAKS if of_peaks else _MIN_COR)
+    if distances.min() > most:
+        return []
+    # It takes a tenth of a second to load.
+    from scipy.cluster.hierarchy import linkage, to_tree
+
+    return _groups_under(to_tree(linkage(distances, "average")), 0, most)
 
 
 def group_edges(network: Network, options: NetworkOptions) -> tuple[list[list[int]], xr.Dataset]:
     """The groups; and the table of the network in which each is the mean of its members, for its pairs with a group."""
-    names, model = network.usable.names, network.model
-    moments = (
-        network.moments[network.moments[:, -1, -1] > 0] if not network.moments[:, -1, -1].all() else network.moments
-    )
+    names, model, moments = network.usable.names, network.model, network.moments
     total = moments.sum(axis=0)
     of_members = correlation(total)
-    groups = find_groups(of_members, model.correction.noise, model.floor < 0.1)
+    groups = find_groups(of_members, model.correction.noise, network.usable.is_compendium)
     grouped = {member for group in groups for member in group}
     units = sorted([*groups, *([j] for j in range(len(names)) if j not in grouped)])
     if not groups:
@@ -85,7 +88,7 @@ def group_edges(network: Network, options: NetworkOptions) -> tuple[list[list[in
     if model.shrinkage:
         each = standardised(network.usable.stats.sample, network.usable.kinds(options.transform))
         scored = standardised(each @ (means[:-1, :-1] > 0), "none")
-        log10_p = shrunk_log10_p(scored, cor, model.shrinkage, model.rows, options.fdr, options.seed)
+        log10_p = shrunk_log10_p(scored, cor, reduced, options)
         corrected = replace(corrected, low=pcor * np.nan, high=pcor * np.nan)
     else:
         log10_p = np.maximum(significance.log10_p(pcor, sizes - len(units) - 1), corrected.log10_p)

@@ -32,7 +32,7 @@ class Split:
 def split(moments: np.ndarray, number: int, folds: int, shrinkage: float = 0.0) -> Split:
     """Holds out every `folds`-th group, from the group `number`."""
     held = np.arange(len(moments)) % folds == number
-    training, testing = (np.tensordot(part.astype(float), moments, 1) for part in (~held, held))
+    training, testing = np.tensordot((~held).astype(float), moments, 1), moments[number::folds].sum(axis=0)
     weight, (mean, covariance) = inverse_deviations(training), mean_and_covariance(testing)
     shift = mean - mean_and_covariance(training)[0]
     test = (covariance + np.outer(shift, shift)) * np.outer(weight, weight)

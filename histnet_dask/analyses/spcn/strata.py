@@ -45,7 +45,7 @@ def strata_tables(
                 own = usable_of(replace(usable.cleaned, source=stratum), usable.expression)
                 own = replace(own, given_peaks=frozenset(usable.peaks))
                 require_rows(own, options, may_shrink=False)
-                edges[name] = fit(own, whole.blocks, len(whole.moments), options, reactions).edges
+                edges[name] = fit(own, whole.blocks, len(whole.filled), options, reactions).edges
                 notes[name] = f"Constant: {listing(own.constant)}." if own.constant else ""
             except HistnetError as error:
                 notes[name] = str(error).partition(". ")[0].removesuffix(".") + "."

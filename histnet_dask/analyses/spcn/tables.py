@@ -11,10 +11,10 @@ from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.resampling import Model, Resampled, Vote
 from histnet_dask.analyses.spcn.significance import pairs_of
 from histnet_dask.analyses.spcn.statuses import fragility, is_strong, statuses
+from histnet_dask.clusters.graph import on_threads
 from histnet_dask.passes.noise import Noise
 from histnet_dask.passes.selection import Usable
-from histnet_dask.stats.blocks import reach
-from histnet_dask.stats.correlation import correlation, shrunk
+from histnet_dask.stats.correlation import shrunk
 from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.tables import table, text
 from histnet_dask.stats.testing import benjamini_hochberg
@@ -40,8 +40,7 @@ def edge_columns(
     a, b = (names[side] for side in np.triu_indices(len(names), 1))
     if model.shrinkage:
         scored = standardised(usable.stats.sample, usable.kinds(options.transform))
-        rows = max(8, usable.rows / reach(model.neighbours))
-        log10_p = shrunk_log10_p(scored, cor, model.shrinkage, rows, options.fdr, options.seed)
+        log10_p = shrunk_log10_p(scored, cor, model, options)
         # A shrunk estimate is too near 0 by an unknown amount, so it has no interval.
         corrected = Corrected(pcor, pcor * np.nan, pcor * np.nan, log10_p)
     else:
@@ -94,24 +93,36 @@ def edge_columns(
 
 
 def other_tables(
-    usable: Usable, moments: np.ndarray, model: Model, votes: list[Vote], noise: Noise, kept: np.ndarray
+    usable: Usable,
+    moments: np.ndarray,
+    cor: np.ndarray,
+    model: Model,
+    votes: list[Vote],
+    noise: Noise,
+    kept: np.ndarray,
 ) -> dict[str, xr.Dataset]:
     """`moments` are of the groups that have rows."""
-    names, cor = text(usable.names), shrunk(correlation(moments.sum(axis=0)), model.shrinkage)
-    folds = [sparsify.split(moments, number, len(votes), model.shrinkage) for number in range(len(votes))]
+    names, cor = text(usable.names), shrunk(cor, model.shrinkage)
     adjacent = np.zeros(cor.shape, bool)
     adjacent[np.triu_indices(len(cor), 1)] = kept
     adjacent |= adjacent.T
     no_marks = [usable.expression, *usable.source.dataset.attrs.get("controls", ())]
     marks = np.flatnonzero([usable.expression is not None and name not in no_marks for name in names])
     target = usable.names.index(usable.expression) if usable.expression else 0
+
+    def held_out(number: int) -> prediction.HeldOut:
+        return prediction.held_out(
+            sparsify.split(moments, number, len(votes), model.shrinkage), adjacent, target, marks
+        )
+
+    folds = on_threads(held_out, range(len(votes)))
     errors = np.array([vote.path.errors for vote in votes])
     return {
         "nodes": table(
             "node",
             name=names,
             edges=adjacent.sum(axis=0),
-            **prediction.held_out_r2(folds, np.array([vote.errors for vote in votes]), adjacent),
+            **prediction.held_out_r2(folds, [vote.errors for vote in votes]),
             reliability=noise.reliability,
             reliability_from=text(noise.basis),
         ),
@@ -122,7 +133,7 @@ def other_tables(
         "folds": table(
             "split",
             fold=np.arange(1, len(votes) + 1),
-            test_rows=[fold.test_rows for fold in folds],
+            test_rows=[fold.rows for fold in folds],
             threshold=[vote.path.threshold for vote in votes],
             k=[vote.path.k for vote in votes],
             chosen=[vote.chosen.sum() for vote in votes],

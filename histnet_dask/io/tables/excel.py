@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import openpyxl
 import pyarrow as pa
 
 from histnet_dask.errors import HistnetError, listing, unknown
@@ -37,6 +36,9 @@ class Workbook(Cells):
 
 
 def _table_rows(file: Path, wanted: str) -> list[Row]:
+    # It takes a sixth of a second to load, and most tables are no workbooks.
+    import openpyxl
+
     # openpyxl warns of styles and other parts that hold no values.
     with reading(file, *ZIP_FAULTS), warnings.catch_warnings(action="ignore"), open(file, "rb") as handle:
         try:
