@@ -1,13 +1,14 @@
 """Networks from fewer rows than the variables need, by shrinkage (Schäfer and Strimmer 2005), as GeneNet finds them."""
 
 import numpy as np
-from scipy.special import ndtri, stdtr
+from scipy.special import gammaincc, ndtri, stdtr
 
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.resampling import Model
 from histnet_dask.analyses.spcn.significance import pairs_of
 from histnet_dask.stats.blocks import reach
 from histnet_dask.stats.correlation import RIDGE, partial_correlation, shrunk
+from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
 
 #: Shuffled copies are made until they have this many pairs in all.
@@ -44,13 +45,33 @@ def _given_neighbours(cor: np.ndarray, pcor: np.ndarray, a: int, b: int, rows: f
     return float(np.log10(np.clip(2 * stdtr(freedom, -t), 1e-300, 1)))
 
 
+def _skewed_log10_p(z: np.ndarray, skew: np.ndarray) -> np.ndarray:
+    """Two-sided, of a standardised z. On the side of its long tail it is Pearson's type III, and else normal."""
+    log10_p = normal_log10_p(z)
+    long = np.flatnonzero(skew * np.sign(z) > 0.01)
+    shape = 4 / skew[long] ** 2
+    tail = gammaincc(shape, shape + np.abs(z[long]) * np.sqrt(shape))
+    log10_p[long] = np.maximum(log10_p[long], np.log10(np.clip(2 * tail, 1e-300, 1)))
+    return log10_p
+
+
 def shrunk_log10_p(scored: np.ndarray, cor: np.ndarray, model: Model, options: NetworkOptions) -> np.ndarray:
-    """Each pair's p-value. Shrinkage leaves some of an indirect path in a pair, so it must pass a second test too."""
+    """Each pair's p-value. Shrinkage leaves some of an indirect path in a pair, so it must pass a second test too.
+
+    Both are of ranks, or one row in which two variables are high would make an edge. Mostly empty tracks have skewed
+    ranks, and meet by chance more often than a normal tail allows.
+    """
     shrinkage, fdr = model.shrinkage, options.fdr
     rows = max(8, model.rows / reach(model.neighbours))
+    signs = np.sign(pairs_of(partial_correlation(shrunk(cor, shrinkage))))
+    ranked = standardised(scored)
+    cor = ranked.T @ ranked / len(ranked)
     pcor = partial_correlation(shrunk(cor, shrinkage))
     z = fisher_z(pairs_of(pcor))
-    log10_p = normal_log10_p(z / _null_deviation(scored, shrinkage, z, options.seed))
+    skews = (ranked**3).mean(axis=0)
+    skew = pairs_of(np.outer(skews, skews)) / np.sqrt(len(ranked))
+    log10_p = _skewed_log10_p(z / _null_deviation(ranked, shrinkage, z, options.seed), skew)
+    log10_p[np.sign(z) != signs] = 0
     a, b = np.triu_indices(len(cor), 1)
     for pair in np.flatnonzero(benjamini_hochberg(log10_p) <= np.log10(fdr)):
         second = _given_neighbours(cor, pcor, a[pair], b[pair], rows)

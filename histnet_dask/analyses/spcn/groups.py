@@ -18,7 +18,7 @@ from histnet_dask.analyses.spcn.significance import by_strength, pairs_of
 from histnet_dask.analyses.spcn.tables import own_evidence
 from histnet_dask.clusters.graph import constant, run
 from histnet_dask.stats.correlation import correlation, inverse_deviations
-from histnet_dask.stats.scores import standardised
+from histnet_dask.stats.scores import sample_correlation, standardised
 from histnet_dask.stats.tables import table, text
 from histnet_dask.stats.testing import benjamini_hochberg
 
@@ -26,10 +26,21 @@ from histnet_dask.stats.testing import benjamini_hochberg
 _MIN_COR, _MIN_COR_OF_PEAKS = 0.7, 0.5
 #: In 1 − correlation, it is at most this far across as it is from the rest, and has no core that is this much closer.
 _APART, _CORE = 0.7, 0.5
+#: Its members are on average at most this far apart as the nearest other variable is from any of them.
+_NEAREST = 0.9
+#: With few rows, the least correlation of a group is raised by this many standard errors.
+_MARGIN = 3
 
 
-def _groups_under(node: Any, outer: float, most: float) -> list[list[int]]:
-    found, pending = [], [(node, outer)]
+def _stands_apart(members: list[int], distances: np.ndarray) -> bool:
+    """Unlike a stretch of a chain, whose ends are as close to the next variables as they are to it."""
+    own = distances[members]
+    return bool(pairs_of(own[:, members]).mean() < _NEAREST * np.delete(own, members, axis=1).min())
+
+
+def _groups_under(root: Any, distances: np.ndarray, most: float) -> list[list[int]]:
+    found = []
+    pending = [(root, 0.0)]
     while pending:
         node, outer = pending.pop()
         if node.is_leaf():
@@ -39,24 +50,25 @@ def _groups_under(node: Any, outer: float, most: float) -> list[list[int]]:
             2 * part.count > node.count and part.dist < _CORE * node.dist and node.dist > 0.1
             for part in (node.left, node.right)
         )
-        if node.dist <= min(most, _APART * outer) and not has_core:
+        if node.dist <= min(most, _APART * outer) and not has_core and _stands_apart(node.pre_order(), distances):
             found.append(sorted(node.pre_order()))
         else:
             pending += [(node.left, node.dist), (node.right, node.dist)]
     return sorted(found)
 
 
-def find_groups(cor: np.ndarray, noise: np.ndarray, of_peaks: bool) -> list[list[int]]:
+def find_groups(cor: np.ndarray, noise: np.ndarray, least: float) -> list[list[int]]:
     """Sets of variables that are close together and apart from the rest, by average linkage of their true levels."""
     signal = np.sqrt(1 - noise)
-    distances = np.clip(1 - pairs_of(cor / np.outer(signal, signal)), 0.01, 2).round(10)
-    most = 1 - (_MIN_COR_OF_PEAKS if of_peaks else _MIN_COR)
+    square = np.clip(1 - cor / np.outer(signal, signal), 0.01, 2).round(10)
+    distances = pairs_of(square)
+    most = 1 - least
     if distances.min() > most:
         return []
     # It takes a tenth of a second to load.
     from scipy.cluster.hierarchy import linkage, to_tree
 
-    return _groups_under(to_tree(linkage(distances, "average")), 0, most)
+    return _groups_under(to_tree(linkage(distances, "average")), square, most)
 
 
 def group_edges(network: Network, options: NetworkOptions) -> tuple[list[list[int]], xr.Dataset]:
@@ -64,7 +76,13 @@ def group_edges(network: Network, options: NetworkOptions) -> tuple[list[list[in
     names, model, moments = network.usable.names, network.model, network.moments
     total = moments.sum(axis=0)
     of_members = correlation(total)
-    groups = find_groups(of_members, model.correction.noise, network.usable.is_compendium)
+    alike = of_members
+    least = _MIN_COR_OF_PEAKS if network.usable.is_compendium else _MIN_COR
+    if model.shrinkage:
+        # Ranks, since a single row can make two variables' scores alike.
+        alike = sample_correlation(network.usable.stats.sample)
+        least = np.tanh(np.arctanh(least) + _MARGIN / np.sqrt(model.rows - 3))
+    groups = find_groups(alike, model.correction.noise, least)
     grouped = {member for group in groups for member in group}
     units = sorted([*groups, *([j] for j in range(len(names)) if j not in grouped)])
     if not groups:
