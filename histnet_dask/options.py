@@ -88,7 +88,8 @@ def _file(value: Any) -> Path:
 
 
 def _column_or_file(value: Any) -> str | Path:
-    is_name = isinstance(value, str) and not re.search(r"[/\\]|\.(bed|txt|tsv|gz|bgz)$", value, re.IGNORECASE)
+    of_files = r"[/\\]|\.(bed|bb|bigbed|(narrow|broad|gapped)peak|txt|tsv|csv|gz|bgz)$"
+    is_name = isinstance(value, str) and not re.search(of_files, value, re.IGNORECASE)
     return value if is_name else _file(value)
 
 

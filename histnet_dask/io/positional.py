@@ -84,6 +84,11 @@ class Records:
             cells.pop()
         return cells
 
+    @property
+    def widths(self) -> np.ndarray:
+        """Each record's number of cells."""
+        return pc.list_value_length(self.cells).to_numpy()
+
     def refuse(self, wrong: np.ndarray, cause: str) -> None:
         """Refuses the first record that is `wrong`, if any."""
         if wrong.any():
@@ -92,7 +97,7 @@ class Records:
             raise HistnetError(f"{self.path}, line {self.lines[i]} ({shown}) {cause}.")
 
     def text(self, column: int) -> pa.Array:
-        self.refuse(pc.list_value_length(self.cells).to_numpy() <= column, f"has no column {column + 1}")
+        self.refuse(self.widths <= column, f"has no column {column + 1}")
         return pc.ascii_trim(pc.list_element(self.cells, column), ' "' if column < _ATTRIBUTES_COLUMN else " ")
 
     def strings(self, column: int) -> np.ndarray:

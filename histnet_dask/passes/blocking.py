@@ -27,7 +27,7 @@ Census = tuple[np.ndarray, np.ndarray]
 
 def block_keys(source: Source, blocks: Blocks) -> list[Delayed]:
     """Tasks that give the key of each row's block, chunk by chunk."""
-    if known := source.known_block_keys():
+    if known := source.known_block_keys(blocks):
         return known
     shared, absent = constant(blocks), [None] * (len(source.starts) - 1)
     labels = source.keys(blocks.column) if blocks.column else absent

@@ -16,6 +16,7 @@ from dask.delayed import Delayed
 from histnet_dask.clusters.graph import run, task, tree_reduce
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.filesystems import Place
+from histnet_dask.stats.blocks import Blocks
 from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats
 from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.sparse import Chunk, columns_at, is_mostly_empty, to_sparse
@@ -177,8 +178,8 @@ class Source:
         """Tasks that give the number in the dataset of each row of `chunks`."""
         return self.aligned([task(np.arange, start, stop) for start, stop in pairwise(self.starts)])
 
-    def known_block_keys(self) -> list[Delayed] | None:
-        """Tasks that give each row's block, where the rows came with theirs."""
+    def known_block_keys(self, blocks: Blocks) -> list[Delayed] | None:
+        """Tasks that give each row's block, where the rows came with those of this rule."""
         return None
 
     def column_at(self, name: str, rows: np.ndarray) -> np.ndarray:

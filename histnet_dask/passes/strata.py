@@ -13,7 +13,7 @@ from dask.delayed import Delayed
 from numcodecs import Blosc
 
 from histnet_dask.clusters.graph import constant, run, task
-from histnet_dask.errors import HistnetError, unknown
+from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.filesystems import Place
 from histnet_dask.passes.blocking import block_keys
 from histnet_dask.passes.scratch import own_folder
@@ -24,14 +24,18 @@ from histnet_dask.stats.hashing import label_keys
 from histnet_dask.stats.tables import text
 
 MAX_CLASSES = 100
-_NO_CLASS = ["", "NA", "nan", "None"]
+NO_CLASS = ["", ".", "NA", "nan"]
 
 
 @dataclass(frozen=True)
 class Classes:
+    """Of the rows that an analysis reads."""
+
     names: list[str]
-    #: Tasks that give the class of each of the dataset's rows, or −1, chunk by chunk.
+    #: Tasks that give each row's place in `names`, or −1, chunk by chunk.
     codes: list[Delayed]
+    #: Of each class that has any.
+    rows: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,16 @@ class Segments:
     starts: np.ndarray
     ends: np.ndarray
     classes: np.ndarray
+    #: As the file spells them.
+    chromosomes: list[str]
     #: The class of all other places, or −1.
     elsewhere: int = -1
 
 
-def too_many_classes(what: str) -> HistnetError:
+def too_many_classes(what: str, remedy: str) -> HistnetError:
     return HistnetError(
         f"--by {what} has over {MAX_CLASSES} classes, which is the limit. It needs the names of classes, such as "
-        "promoter and enhancer: not ids or measurements."
+        f"promoter and enhancer: not ids or measurements. {remedy}"
     )
 
 
@@ -60,8 +66,8 @@ def natural_order(name: str) -> list[str]:
 
 def _labelled(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
     codes, distinct = pd.factorize(values if values.dtype.kind in "biuf" else values.astype(object))
-    whole = values.dtype.kind == "f" and not (distinct % 1).any()
-    return codes, [f"{value:.0f}" if whole else str(value) for value in distinct[: MAX_CLASSES + 5]]
+    names = [str(value) for value in distinct[: MAX_CLASSES + len(NO_CLASS) + 1]]
+    return codes, [name.removesuffix(".0") for name in names] if values.dtype.kind == "f" else names
 
 
 def _distinct(values: np.ndarray) -> list[str]:
@@ -73,21 +79,30 @@ def _codes(values: np.ndarray, names: list[str]) -> np.ndarray:
     return np.append(pd.Index(names).get_indexer(own), -1)[codes]
 
 
-def by_column(source: Source, column: str) -> Classes:
-    """A column that describes rows or, such as a state's number, a variable."""
+def _sizes(codes: np.ndarray, classes: int) -> np.ndarray:
+    return np.bincount(codes + 1, minlength=classes + 1)[1:]
+
+
+def _counted(names: list[str], codes: list[Delayed]) -> Classes:
+    sizes = np.sum(run("Finding classes", [task(_sizes, chunk, len(names)) for chunk in codes]), axis=0)
+    return Classes(names, codes, {name: int(size) for name, size in zip(names, sizes, strict=True) if size})
+
+
+def by_column(source: Source, column: str, used: Source) -> Classes:
+    """Of the rows that `used` has, by a column that describes rows or, such as a state's number, a variable."""
     if column in source.labels:
-        chunks = source.column(column)
+        chunks = used.aligned(source.column(column))
     elif column in source.variables:
-        chunks = [task(np.take, chunk, source.index(column), 1) for chunk in source.chunks()]
+        chunks = used.aligned([task(np.take, chunk, source.index(column), 1) for chunk in source.chunks()])
     else:
         raise unknown("column", column, [*source.labels, *source.variables], source.name)
     # The first chunk refuses a column of ids at once.
     for some in (chunks[:1], chunks):
-        found = set().union(*run("Finding classes", [task(_distinct, chunk) for chunk in some])) - set(_NO_CLASS)
+        found = set().union(*run("Finding classes", [task(_distinct, chunk) for chunk in some])) - set(NO_CLASS)
         if len(found) > MAX_CLASSES:
-            raise too_many_classes(column)
+            raise too_many_classes(column, "--where can choose some of them.")
     names = sorted(found, key=natural_order)
-    return Classes(names, [task(_codes, chunk, names) for chunk in chunks])
+    return _counted(names, [task(_codes, chunk, names) for chunk in chunks])
 
 
 def places(chromosomes: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -109,9 +124,16 @@ def by_segments(source: Source, segments: Segments) -> Classes:
     has_both = source.position == "start" and "end" in source.labels and source.dataset["end"].dtype.kind in "iuf"
     sides = [source.column(name) for name in (["start", "end"] if has_both else [source.position])]
     shared = constant(segments)
-    return Classes(
-        segments.names, [task(_in_segments, shared, *each) for each in zip(source.keys("chrom"), *sides, strict=True)]
-    )
+    codes = [task(_in_segments, shared, *each) for each in zip(source.keys("chrom"), *sides, strict=True)]
+    classes = _counted(segments.names, source.aligned(codes))
+    if not any(name in classes.rows for k, name in enumerate(segments.names) if k != segments.elsewhere):
+        own = dict.fromkeys(map(str, source.column_at("chrom", source.stats.sample_rows)))
+        raise HistnetError(
+            f"No row of {source.name} lies in a region of the --by file. The file's chromosomes are "
+            f"{listing(segments.chromosomes, 3)}, and the rows' are {listing(own, 3)}. Both need the same assembly and "
+            "the same names, with or without chr."
+        )
+    return classes
 
 
 def _packed(values: np.ndarray) -> bytes:
@@ -121,12 +143,12 @@ def _packed(values: np.ndarray) -> bytes:
 
 
 def _deal(codes: np.ndarray, classes: int, file: Place, *arrays: np.ndarray) -> np.ndarray:
-    """Writes each class's rows of the arrays. Returns, per class, its rows and each array's packed bytes."""
+    """Writes each class's rows of the arrays. Returns the packed bytes, as classes × arrays."""
     order = np.argsort(codes.astype(np.int8), kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(classes + 1))
     pieces = [[_packed(array.take(order[first:last], axis=0)) for array in arrays] for first, last in pairwise(bounds)]
     file.write(*(piece for own in pieces for piece in own))
-    return np.column_stack([np.diff(bounds), [[len(piece) for piece in own] for own in pieces]])
+    return np.array([[len(piece) for piece in own] for own in pieces])
 
 
 def _piece(file: Place, offset: int, size: int) -> np.ndarray:
@@ -142,10 +164,15 @@ def _at(values: np.ndarray, rows: np.ndarray, first_row: int) -> np.ndarray:
 class Stratum(View):
     """One class's rows, from where they were dealt."""
 
-    def __init__(self, base: Source, files: list[Place], offsets: np.ndarray, sizes: np.ndarray, rows: int) -> None:
+    def __init__(
+        self, base: Source, files: list[Place], offsets: np.ndarray, sizes: np.ndarray, rows: int, blocks: Blocks
+    ) -> None:
         super().__init__(base)
-        self._files, self._offsets, self._sizes = files, offsets, sizes
-        self.own_rows = rows
+        self._files = files
+        self._offsets = offsets
+        self._sizes = sizes
+        self._rows = rows
+        self._blocks = blocks
 
     def _pieces(self, which: int) -> list[Delayed]:
         spans = zip(self._files, self._offsets[:, which].tolist(), self._sizes[:, which].tolist(), strict=True)
@@ -157,31 +184,31 @@ class Stratum(View):
     def row_numbers(self) -> list[Delayed]:
         return self._pieces(1)
 
-    def known_block_keys(self) -> list[Delayed]:
-        return self._pieces(2)
+    def known_block_keys(self, blocks: Blocks) -> list[Delayed] | None:
+        return self._pieces(2) if blocks == self._blocks else None
 
     def aligned(self, parts: list[Delayed]) -> list[Delayed]:
         return [task(_at, *each) for each in zip(parts, self.row_numbers(), self.starts, strict=False)]
 
     @property
     def rows_to_sample(self) -> int:
-        return self.own_rows
+        return self._rows
 
 
 @contextmanager
 def dealt(source: Source, classes: Classes, blocks: Blocks) -> Iterator[dict[str, Stratum]]:
-    """Each class as a dataset, until the block ends. They all keep these blocks."""
+    """Each class as a dataset, until the block ends. Their rows come with the keys of these blocks."""
     with own_folder(source.scratch) as folder:
         files = [folder / f"chunk-{i}" for i in range(len(classes.codes))]
         arrays = zip(source.chunks(), source.row_numbers(), block_keys(source, blocks), strict=True)
         parts = [
             task(_deal, codes, len(classes.names), file, *own)
-            for codes, file, own in zip(source.aligned(classes.codes), files, arrays, strict=True)
+            for codes, file, own in zip(classes.codes, files, arrays, strict=True)
         ]
-        written = np.array(run("Dealing rows", parts))
-        sizes = written[:, :, 1:]
+        sizes = np.array(run("Dealing rows", parts))
         offsets = np.cumsum(sizes.reshape(len(files), -1), axis=1).reshape(sizes.shape) - sizes
         yield {
-            name: Stratum(source, files, offsets[:, k], sizes[:, k], int(written[:, k, 0].sum()))
+            name: Stratum(source, files, offsets[:, k], sizes[:, k], classes.rows[name], blocks)
             for k, name in enumerate(classes.names)
+            if name in classes.rows
         }

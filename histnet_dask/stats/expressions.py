@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from histnet_dask.errors import HistnetError, unknown
+from histnet_dask.stats.hashing import label_keys
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: operator.eq,
@@ -42,6 +43,11 @@ _HELP = """For example: kept and abs(pcor) > 0.2, or a == 'H3K4me3', or `H2A.Z` 
 
 def _is_text(value: Any) -> bool:
     return np.asarray(value).dtype.kind in "OUT"
+
+
+def _chromosomes(names: Any) -> np.ndarray:
+    """Equal for chr1, '1' and 1."""
+    return label_keys(np.atleast_1d(names), chromosomes=True)
 
 
 class Expression:
@@ -103,7 +109,7 @@ class Expression:
                 return _OPERATORS[type(op)](typed(left, "biuf").astype(float), typed(right, "biuf"))
             case ast.Compare(left=left, ops=ops, comparators=rest):
                 links = zip([left, *rest], ops, rest, strict=False)
-                return reduce(np.logical_and, [self._compare(of(a), op, b, of) for a, op, b in links])
+                return reduce(np.logical_and, [self._compare(a, op, b, of) for a, op, b in links])
             case ast.Call(func=ast.Name(id=name), args=parts, keywords=[]) if name in _FUNCTIONS:
                 if len(parts) == 1 + (name == "contains"):
                     return _FUNCTIONS[name](*map(of, parts))
@@ -119,14 +125,16 @@ class Expression:
             return _WORDS[name.lower()]
         raise HistnetError(f"{unknown('column', name, self._columns, self._where)} Text goes in quotes.")
 
-    def _compare(self, left: Any, op: ast.cmpop, right: ast.expr, of: Callable[[ast.expr], Any]) -> Any:
+    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr, of: Callable[[ast.expr], Any]) -> Any:
         if isinstance(op, ast.In | ast.NotIn):
             options = right.elts if isinstance(right, ast.List | ast.Tuple | ast.Set) else [right]
             if options == [right] and not isinstance(right, ast.Constant):
                 raise HistnetError(f"In {self.text!r}, `in` needs a list. For part of a text: contains(a, 'K4').")
             found = reduce(np.logical_or, [self._compare(left, ast.Eq(), one, of) for one in options], False)
             return found if isinstance(op, ast.In) else np.logical_not(found)
-        value = of(right)
-        if _is_text(left) != _is_text(value) or type(op) not in _OPERATORS:
+        sides = [of(left), of(right)]
+        if isinstance(op, ast.Eq | ast.NotEq) and "chrom" in (getattr(side, "id", None) for side in (left, right)):
+            sides = [_chromosomes(side) for side in sides]
+        if _is_text(sides[0]) != _is_text(sides[1]) or type(op) not in _OPERATORS:
             raise TypeError
-        return _OPERATORS[type(op)](left, value)
+        return _OPERATORS[type(op)](*sides)

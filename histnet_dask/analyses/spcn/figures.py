@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from histnet_dask.analyses.spcn.wording import members_of
 from histnet_dask.drawing.canvas import (
     BLUE,
     GREEN,
@@ -23,11 +24,13 @@ from histnet_dask.drawing.canvas import (
     styled,
 )
 from histnet_dask.drawing.network_figure import network_figure
-from histnet_dask.drawing.networks import SIGNS, DrawnNetwork, Stroke, edges_of
+from histnet_dask.drawing.networks import SIGNS, DrawnNetwork, Stroke, arranged, edges_of, within_study
 from histnet_dask.stats.tables import column, frame
 
 #: An effect matrix of more variables has no room for numbers.
 MAX_WRITTEN = 24
+#: Further networks of one kind are left to their table.
+MAX_NETWORKS = 10
 
 
 def network_of(result: xr.DataTree) -> DrawnNetwork:
@@ -39,11 +42,8 @@ def network_of(result: xr.DataTree) -> DrawnNetwork:
     if "group_edges" not in result.children:
         return network
     nodes, broad = frame(result["nodes"]), frame(result["group_edges"]).query("kept")
-
-    def members(end: str) -> tuple[str, ...]:
-        return (end,) if end in network.names else tuple(end.split(";"))
-
-    broad = broad.assign(a=list(map(members, broad["a"])), b=list(map(members, broad["b"])))
+    members = members_of(result)
+    broad = broad.assign(**{end: [members[label] for label in broad[end]] for end in "ab"})
     # A group's edge is drawn where its members have none of their own to show for it.
     joined = {frozenset(pair) for pair in network.edges[["a", "b"]].to_numpy().tolist()}
     is_new = [not joined & set(map(frozenset, product(a, b))) for a, b in zip(broad["a"], broad["b"], strict=True)]
@@ -60,6 +60,12 @@ def network_of(result: xr.DataTree) -> DrawnNetwork:
 def plain_network(edges: pd.DataFrame, names: list[str], title: str = "") -> DrawnNetwork:
     key = SIGNS | ({"added for expression": Stroke(dashed=True)} if edges["added"].any() else {})
     return DrawnNetwork(list(names), edges_of(edges, edges["pcor_corrected"], edges["added"]), key, title=title)
+
+
+def class_networks(edges: pd.DataFrame, classes: pd.DataFrame, names: list[str]) -> dict[str, DrawnNetwork]:
+    """Those of the largest classes, from the kept rows of `strata_edges`."""
+    largest = classes.query("fitted").nlargest(MAX_NETWORKS, "rows").sort_index()["stratum"]
+    return {name: plain_network(edges[edges["stratum"] == name], names, short(name, 40)) for name in largest}
 
 
 def difference_networks(tested: pd.DataFrame, names: list[str]) -> list[DrawnNetwork]:
@@ -88,6 +94,40 @@ def difference_networks(tested: pd.DataFrame, names: list[str]) -> list[DrawnNet
 def network(result: xr.DataTree) -> Figure:
     """The network. Width is the size of the partial correlation, with any known noise taken out."""
     return network_figure(network_of(result))
+
+
+def difference_panels(tested: pd.DataFrame, names: list[str]) -> list[DrawnNetwork]:
+    """The first of the `difference_networks`, with one key for all."""
+    networks = difference_networks(tested, names)[:MAX_NETWORKS]
+    if len(networks) < 2:
+        return networks
+    key = {"stronger in the first": Stroke(GREEN), "stronger in the second": Stroke(PINK)}
+    key |= {words: stroke for each in networks for words, stroke in each.key.items() if stroke not in key.values()}
+    return [replace(each, key=key) for each in networks]
+
+
+def _in_one_layout(result: xr.DataTree, networks: list[DrawnNetwork]) -> Figure:
+    with within_study(look().places or arranged([network_of(result)], look().layout)):
+        return network_figure(*networks)
+
+
+@styled
+def classes(result: xr.DataTree) -> Figure | None:
+    """The network in each class of regions, in the layout of the whole."""
+    if "strata" not in result.children:
+        return None
+    edges = frame(result["strata_edges"]).query("kept")
+    networks = class_networks(edges, frame(result["strata"]), result.attrs["variables"])
+    return _in_one_layout(result, list(networks.values()))
+
+
+@styled
+def differences(result: xr.DataTree) -> Figure | None:
+    """The edges that differ between two classes of regions, in the layout of the whole."""
+    if "differences" not in result.children:
+        return None
+    networks = difference_panels(frame(result["differences"]).query("differs"), result.attrs["variables"])
+    return _in_one_layout(result, networks) if networks else None
 
 
 @styled
@@ -136,4 +176,4 @@ def effects(result: xr.DataTree) -> Figure:
     return effect_matrix(frame(result["edges"]), result.attrs["variables"])
 
 
-FIGURES = [network, path, effects]
+FIGURES = [network, path, effects, classes, differences]

@@ -13,7 +13,7 @@ from histnet_dask.analyses.spcn.groups import group_edges
 from histnet_dask.analyses.spcn.modules import modules
 from histnet_dask.analyses.spcn.options import SpcnOptions
 from histnet_dask.analyses.spcn.significance import strongest_first
-from histnet_dask.analyses.spcn.strata import refuse_large, strata_tables
+from histnet_dask.analyses.spcn.strata import check_classes, strata_tables
 from histnet_dask.passes.blocking import choose_blocks
 from histnet_dask.stats.tables import frame, result, table, text
 
@@ -28,13 +28,13 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
     """
     source = as_source(data)
     reactions = cross_reactions(options, source.variables)
-    classes = classes_of(source, options)
     if options.by in source.variables:
         options = options.model_copy(update={"exclude": (*options.exclude, options.by)})
     usable = usable_part(source, options, may_shrink=True)
     complexes = known_complexes(options, usable.names)
+    classes = classes_of(source, usable.source, options)
     if classes:
-        refuse_large(classes, len(usable.names))
+        check_classes(classes, usable)
     (blocks,) = choose_blocks([usable], options.blocks)
     network = fit(usable, blocks, group_count(len(usable.names), options), options, reactions)
     groups, of_groups = group_edges(network, options)
@@ -46,11 +46,12 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
     )
     tables["artefacts"] = usable.artefacts()
     if complexes:
-        tables["enrichment"] = enrichment_table(len(usable.names), complexes, edges)
+        tables["enrichment"] = enrichment_table(complexes, edges)
+    facts = network.facts | {"grouped": [[usable.names[j] for j in members] for members in groups]}
     if classes:
         tables |= strata_tables(network, classes, options, reactions)
-    grouped = [[usable.names[j] for j in members] for members in groups]
-    return result(network.facts | {"grouped": grouped}, **tables)
+        facts["rows_of_no_class"] = usable.source.stats.rows - sum(classes.rows.values())
+    return result(facts, **tables)
 
 
 def _membership(network: Network, groups: list[list[int]], of_groups: pd.DataFrame, seed: int) -> dict[str, np.ndarray]:

@@ -48,7 +48,7 @@ GROUP_EDGES = {
     "kept": ("bool", "It is an edge"),
 }
 ENRICHMENT = {
-    "pairs": ("int", "Pairs of variables that are each in some complex"),
+    "pairs": ("int", "Pairs of variables that are different subunits, each of some complex"),
     "known_pairs": ("int", "Those that share one"),
     "edges": ("int", "Positive edges among `pairs`"),
     "known_edges": ("int", "Those that are known pairs"),
@@ -59,9 +59,10 @@ ENRICHMENT = {
 }
 STRATA = {
     "stratum": ("text", "The class of regions"),
-    "rows": ("int", "Its rows"),
+    "rows": ("int", "Its rows, less any that its network left out for a missing value"),
     "edges": ("int", "Its edges"),
     "fitted": ("bool", "It has a network"),
+    "compared": ("bool", "It is in `differences`, which a class with few rows is not"),
     "note": ("text", "Why not, or which variables it lacks"),
 }
 DIFFERENCES = {
@@ -91,7 +92,7 @@ SCHEMA = {
     ),
     "group_edges": Table("One row for each group with each other group or variable, by falling |`pcor`|.", GROUP_EDGES),
     "enrichment": Table("With `--complexes`: one row.", ENRICHMENT, optional=True),
-    "strata": Table("With `--by`: one row per class.", STRATA, optional=True),
+    "strata": Table("With `--by`: one row per class that has rows.", STRATA, optional=True),
     "strata_edges": Table("With `--by`: each class's `edges`.", {"stratum": STRATA["stratum"], **EDGES}, optional=True),
     "differences": Table(
         "With `--by`: for each two classes, the edges of either, by falling |`z`|.", DIFFERENCES, optional=True

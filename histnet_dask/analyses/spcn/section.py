@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.spcn import figures, findings, wording
+from histnet_dask.analyses.spcn.figures import MAX_NETWORKS
 from histnet_dask.drawing.networks import DrawnNetwork
 from histnet_dask.drawing.section import MAX_EVIDENCE, Section, Shown, pairs
 from histnet_dask.drawing.words import count, prose, rows_used
@@ -15,8 +16,6 @@ _SIZES = ("pcor_corrected", "corrected_low", "corrected_high", "pcor", "cor", "l
 _PLAIN_SIZES = ("pcor", "low", "high", "cor", "log10_q", "votes")
 _NOTES = ("explained_by", "cor_given", "fragile_to", "fragile_below", "complex", "antibody")
 _DIFFERENCE = ("a", "b", "first", "second", "pcor_first", "pcor_second", "difference", "replicate_spread", "log10_q")
-#: Further networks of one kind are left to their table.
-_MAX_NETWORKS = 10
 #: Past this many variables, the page leaves out the effect matrix.
 MAX_EFFECTS = 60
 
@@ -94,12 +93,14 @@ def _strata(section: Section) -> None:
     edges = entry.table("strata_edges").query("kept").assign(_networks="")
     joined = "In {stratum}, their partial correlation is {pcor_corrected} ({q})."
     table = section.pairs("Edges in each class", "strata_edges", edges, ("a", "b", "stratum", *_SIZES), joined)
-    for stratum, own in list(edges.groupby("stratum", sort=False))[:_MAX_NETWORKS]:
-        network = figures.plain_network(own, entry.attrs["variables"], str(stratum)[:40])
-        section.network(
-            f"network in {stratum}", network, f"In {stratum}: {_caption(network, findings.strongest_edges(own))}", table
-        )
-    add_differences(section, entry.table("differences"), "")
+    drawn = figures.class_networks(edges, entry.table("strata"), entry.attrs["variables"])
+    for stratum, network in drawn.items():
+        caption = _caption(network, findings.strongest_edges(edges.loc[network.edges.index]))
+        section.network(f"network in {stratum}", network, f"In {stratum}: {caption}", table)
+    if len(drawn) < entry.table("strata")["fitted"].sum():
+        section.text(f"The {len(drawn)} largest classes are drawn. The table has all.")
+    if entry.has("differences"):
+        add_differences(section, entry.table("differences"), "")
 
 
 def add_differences(section: Section, tested: pd.DataFrame, networks: pd.Series | str) -> None:
@@ -108,11 +109,11 @@ def add_differences(section: Section, tested: pd.DataFrame, networks: pd.Series 
     why = findings.difference_verdicts(differing)
     table = section.pairs("Differences", "differences", differing, _DIFFERENCE, why, measure="difference")
     drawn = figures.difference_networks(differing, section.entry.attrs["variables"])
-    for network in drawn[:_MAX_NETWORKS]:
+    for network in drawn[:MAX_NETWORKS]:
         section.network(network.title, network, findings.differences(differing.loc[network.edges.index]), table)
-    if len(drawn) > _MAX_NETWORKS:
+    if len(drawn) > MAX_NETWORKS:
         section.text(
-            f"{_MAX_NETWORKS} of the {len(drawn):,} pairs of networks that differ are drawn. The table has all."
+            f"{MAX_NETWORKS} of the {len(drawn):,} pairs of networks that differ are drawn. The table has all."
         )
 
 

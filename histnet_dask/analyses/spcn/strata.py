@@ -13,7 +13,9 @@ from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.schema import SCHEMA
 from histnet_dask.analyses.spcn.significance import strongest_first
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.passes.selection import usable_of
+from histnet_dask.passes.blocking import choose_blocks
+from histnet_dask.passes.selection import Usable, usable_of
+from histnet_dask.passes.source import Source
 from histnet_dask.passes.strata import Classes, dealt
 from histnet_dask.stats.tables import stack, table, text
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
@@ -22,50 +24,77 @@ from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log1
 MAX_ROWS = 5_000_000
 
 
-def refuse_large(classes: Classes, variables: int) -> None:
-    if (rows := len(classes.names) * variables * (variables - 1) // 2) > MAX_ROWS:
+def check_classes(classes: Classes, usable: Usable) -> None:
+    """Refuses under two classes, and too many for the variables."""
+    if len(classes.rows) < 2:
         raise HistnetError(
-            f"{len(classes.names)} classes of {variables:,} variables make {rows:,} pairs, and the limit is "
-            f"{MAX_ROWS:,}. Choose some classes with --where."
+            f"--by needs two classes, and the rows that are used of {usable.source.name} are of "
+            + (f"one: {listing(classes.rows)}." if classes.rows else "none.")
         )
+    variables = len(usable.names)
+    if (rows := len(classes.rows) * variables * (variables - 1) // 2) > MAX_ROWS:
+        raise HistnetError(
+            f"{len(classes.rows)} classes of {variables:,} variables make {rows:,} pairs, and the limit is "
+            f"{MAX_ROWS:,}. Choose some classes with --where, or leave some out of the BED file."
+        )
+
+
+def _fit_class(stratum: Source, whole: Network, options: NetworkOptions, reactions: list[tuple[str, str]]) -> Network:
+    """As if it were alone, but with the same tracks scored as peaks and the same least size of an edge."""
+    options = options.model_copy(update={"min_pcor": whole.model.floor, "where": None})
+    own = usable_of(replace(whole.usable.cleaned, source=stratum), whole.usable.expression)
+    own = replace(own, given_peaks=frozenset(whole.usable.peaks))
+    require_rows(own, options, may_shrink=True)
+    (blocks,) = choose_blocks([own], options.blocks)
+    return fit(own, blocks, len(whole.filled), options, reactions)
+
+
+def _note(own: Network) -> str:
+    said = [f"Constant: {listing(own.usable.constant)}."] if own.usable.constant else []
+    if own.model.shrinkage:
+        said.append(f"Its few rows were shrunk by {own.model.shrinkage:.0%}, so it is compared with no other.")
+    return " ".join(said)
 
 
 def strata_tables(
     whole: Network, classes: Classes, options: NetworkOptions, reactions: list[tuple[str, str]]
 ) -> dict[str, xr.Dataset]:
     """A class that cannot be fitted gets a note. Refuses classes of which under two can."""
-    usable, edges, notes, rows = whole.usable, {}, {}, {}
-    options = options.model_copy(update={"min_pcor": whole.model.floor})
-    with dealt(usable.source, classes, whole.blocks) as strata:
+    edges, notes, compared = {}, {}, []
+    rows = dict(classes.rows)
+    with dealt(whole.usable.source, classes, whole.blocks) as strata:
         for name, stratum in strata.items():
-            stratum.name, rows[name] = f"The class {name}", stratum.own_rows
+            stratum.name = f"The class {name}"
             try:
-                if not stratum.own_rows:
-                    raise HistnetError("It has no rows.")
-                own = usable_of(replace(usable.cleaned, source=stratum), usable.expression)
-                own = replace(own, given_peaks=frozenset(usable.peaks))
-                require_rows(own, options, may_shrink=False)
-                edges[name] = fit(own, whole.blocks, len(whole.filled), options, reactions).edges
-                notes[name] = f"Constant: {listing(own.constant)}." if own.constant else ""
+                own = _fit_class(stratum, whole, options, reactions)
             except HistnetError as error:
-                notes[name] = str(error).partition(". ")[0].removesuffix(".") + "."
+                notes[name] = str(error)
+                continue
+            edges[name] = own.edges
+            notes[name] = _note(own)
+            rows[name] = own.usable.rows
+            if not own.model.shrinkage:
+                compared.append(name)
     if len(edges) < 2:
-        sizes = listing((f"{name} ({size:,} rows)" for name, size in rows.items()), 6) or "none"
-        raise HistnetError(f"--by needs two classes that can be fitted, and {usable.source.name} has: {sizes}.")
-    return {
+        unfit = max((name for name in rows if name not in edges), key=rows.__getitem__)
+        raise HistnetError(f"--by needs two classes that can be fitted. {notes[unfit]}")
+    tables = {
         "strata": table(
             "row",
             stratum=text(rows),
             rows=list(rows.values()),
             edges=[edges[name]["kept"].sum() if name in edges else 0 for name in rows],
             fitted=[name in edges for name in rows],
+            compared=[name in compared and len(compared) > 1 for name in rows],
             note=text(notes.values()),
         ),
         "strata_edges": stack(
             "pair", [{"stratum": name, **strongest_first(own, "pcor")} for name, own in edges.items()]
         ),
-        "differences": _differences(edges, options),
     }
+    if len(compared) > 1:
+        tables["differences"] = _differences({name: edges[name] for name in compared}, options)
+    return tables
 
 
 def _differences(edges: dict[str, dict[str, np.ndarray]], options: NetworkOptions) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """A few lines about a network, for the terminal; and its graph."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -47,4 +48,5 @@ def summary(result: xr.DataTree) -> str:
 
 
 def graph(result: xr.DataTree) -> Graph:
-    return Graph.undirected(result.attrs["variables"], frame(result["edges"]).query("kept"))
+    plain = Graph.undirected(result.attrs["variables"], frame(result["edges"]).query("kept"))
+    return replace(plain, nodes=frame(result["nodes"])) if "nodes" in result.children else plain

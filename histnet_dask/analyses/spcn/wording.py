@@ -1,6 +1,6 @@
 """What a network allowed for and what it leaves open, in sentences that the summary and the report share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -69,23 +69,30 @@ def best_marks(predictors: pd.DataFrame, expression: str | None) -> str:
     return f"{expression} is best predicted by, with held-out R²: {'; '.join(sets)}." if sets else ""
 
 
+def members_of(result: xr.DataTree) -> dict[str, tuple[str, ...]]:
+    """The variables that each end of a group's edge stands for. A name can itself hold a semicolon."""
+    singles = [[name] for name in result.attrs["variables"]]
+    return {";".join(own): tuple(own) for own in [*singles, *(result.attrs.get("grouped") or ())]}
+
+
 def groups(result: xr.DataTree) -> list[str]:
     """Of near-copies and modules."""
     said = []
     if grouped := result.attrs.get("grouped"):
         edges = frame(result["group_edges"]).query("kept")
-        shown = [f"{_braced(e.a)} – {_braced(e.b)} ({e.pcor:+.2f})" for e in edges[:3].itertuples()]
+        members = members_of(result)
+        shown = [f"{_braced(members[e.a])} – {_braced(members[e.b])} ({e.pcor:+.2f})" for e in edges[:3].itertuples()]
         said.append(
             f"{count(len(grouped), 'group')} of near-copies or subunits, with {count(len(edges), 'edge')} as groups"
-            + (f": {'; '.join(shown)}." if shown else f": {prose((_braced(';'.join(own)) for own in grouped), 3)}.")
+            + (f": {'; '.join(shown)}." if shown else f": {prose(map(_braced, grouped), 3)}.")
         )
     if "nodes" in result.children and (most := int(frame(result["nodes"])["module"].max())) > 1:
         said.append(f"The network falls into {most} modules.")
     return said
 
 
-def _braced(members: str) -> str:
-    return "{" + listing(members.split(";"), 4) + "}" if ";" in members else members
+def _braced(members: Sequence[str]) -> str:
+    return "{" + listing(members, 4) + "}" if len(members) > 1 else members[0]
 
 
 def known_pairs(result: xr.DataTree) -> list[str]:
@@ -101,16 +108,34 @@ def known_pairs(result: xr.DataTree) -> list[str]:
 def strata(result: xr.DataTree) -> list[str]:
     if "strata" not in result.children:
         return []
-    classes, differing = frame(result["strata"]), frame(result["differences"]).query("differs")
-    fitted = [
-        f"{c.stratum} ({count(c.rows, 'row')}, {count(c.edges, 'edge')})" for c in classes.query("fitted").itertuples()
-    ]
-    said = [f"Classes of regions: {prose(fitted, 8)}."]
+    classes = frame(result["strata"])
+    fitted = classes.query("fitted")
+    sizes = [f"{c.stratum} ({count(c.rows, 'row')}, {count(c.edges, 'edge')})" for c in fitted.itertuples()]
+    said = [f"Classes of regions: {prose(sizes, 8)}."]
+    if rows := result.attrs["rows_of_no_class"]:
+        said.append(f"Of no class: {count(rows, 'row')}.")
     if len(unfit := classes.query("not fitted")):
-        said.append(f"Too small to fit: {prose(unfit['stratum'], 8)}.")
+        said.append(f"No network for {prose(unfit['stratum'], 8)}: the table strata says why.")
+    if "differences" not in result.children:
+        return [*said, "Under two classes have the rows to be compared."]
+    if len(shrunk := fitted.query("not compared")):
+        said.append(f"Too few rows to compare: {prose(shrunk['stratum'], 8)}.")
+    return said + _differences(result)
+
+
+def _differences(result: xr.DataTree) -> list[str]:
+    differing = frame(result["differences"]).query("differs")
     largest = differing.sort_values("difference", key=abs, ascending=False, kind="stable").drop_duplicates(["a", "b"])
-    said.append(f"The classes differ in {count(len(largest), 'edge')}.")
-    return said + [
+    if not len(largest):
+        return ["No edge is shown to differ between the classes."]
+    said = [f"The classes differ in {count(len(largest), 'edge')}."]
+    said += [
         f"{e.a} – {e.b} is {e.pcor_first:+.2f} in {e.first} and {e.pcor_second:+.2f} in {e.second}."
         for e in largest[:5].itertuples()
     ]
+    if unknown := sorted(name for name in {*largest["a"], *largest["b"]} if not result.attrs["noise_from"][name]):
+        said.append(
+            f"Without the noise of {prose(unknown, 4)}, a class can differ only for having less signal. Raw counts or "
+            "replicates would tell."
+        )
+    return said

@@ -25,7 +25,9 @@ def _key(name: object) -> str:
 class Genes:
     """Finds things, such as units or rows, by any of their names and by the synonyms that id maps give those."""
 
-    def __init__(self, what: str, names: Sequence[Iterable[object]], id_maps: Sequence[TableSource]) -> None:
+    def __init__(self, what: str, names: Sequence[Iterable[object]], id_maps: Sequence[TableSource] | None) -> None:
+        """`id_maps` is None where the command takes none."""
+        self._remedy = "" if id_maps is None else " --id-map can join two kinds."
         self.what, self.count, self.notes = what, len(names), list[str]()
         self._index: dict[str, set[int]] = {}
         for i, own in enumerate(names):
@@ -33,7 +35,7 @@ class Genes:
                 if key.lower() not in MISSING:
                     self._index.setdefault(key, set()).add(i)
         self._own, self._examples = set(self._index), list(self._index)[:3]
-        for path in id_maps:
+        for path in id_maps or ():
             self.add_map(path)
 
     def add_map(self, path: TableSource, required: bool = True) -> bool:
@@ -72,7 +74,7 @@ class Genes:
     def _report(self, path: TableSource, found: set[int], examples: Iterable[str]) -> None:
         if not found:
             error = none_match(str(path), examples, f"the {self.what}", self._examples)
-            raise HistnetError(f"{error} --id-map can join two kinds.")
+            raise HistnetError(f"{error}{self._remedy}")
         self.notes.append(f"{path.name}: matches {len(found):,} of {self.count:,} {self.what}")
 
     def groups(self, path: TableSource, listed: list[tuple[str, str, list[str]]]) -> list[GeneSet]:
@@ -99,21 +101,33 @@ def read_gene_sets(paths: Sequence[Path], genes: Genes) -> list[GeneSet]:
     return sets
 
 
-def read_complexes(path: TableSource, genes: Genes) -> list[GeneSet]:
-    """CORUM, whose columns of subunits hold UniProt ids, Entrez ids and gene names, between semicolons."""
+def listed_complexes(path: TableSource) -> list[tuple[str, str, list[str]]]:
+    """From CORUM, whose subunits are UniProt ids, Entrez ids and gene names; or from a row for each subunit."""
     names, columns, _ = read_text_columns(path)
     subunits = [
         c
         for n, c in zip(names, columns, strict=True)
-        if re.search(r"(?i)subunits?.(uniprot|entrez|gene.name\)?$)|^subunits$", n)
+        if re.search(r"(?i)subunits?.(uniprot|entrez|gene.name\)?$)|^subunits?$", n)
     ]
     title = next((c for n, c in zip(names, columns, strict=True) if re.fullmatch(r"(?i)complex.?(name)?", n)), None)
     if not subunits or title is None:
         raise HistnetError(
             f"{path} needs CORUM's columns, or the columns complex and subunits. It has {listing(names)}."
         )
-    listed = [(name, "", re.split("[;,]", ";".join(cells))) for name, *cells in zip(title, *subunits, strict=True)]
-    return genes.groups(path, listed)
+    rows = [(name, re.findall(r"[^;,|\s]+", ";".join(cells))) for name, *cells in zip(title, *subunits, strict=True)]
+    if any(len(members) > len(subunits) for _, members in rows):
+        return [(name, "", members) for name, members in rows]
+    by_name: dict[str, list[str]] = {}
+    current = ""
+    for name, members in rows:
+        # A spreadsheet's merged cell has its text in the first row alone.
+        current = name or current
+        by_name.setdefault(current, []).extend(members)
+    return [(name, "", members) for name, members in by_name.items()]
+
+
+def read_complexes(path: TableSource, genes: Genes) -> list[GeneSet]:
+    return genes.groups(path, listed_complexes(path))
 
 
 def _appris_rows(path: TableSource) -> Iterator[list[str]]:

@@ -1,12 +1,15 @@
 """Near-copies, modules, known complexes, many variables and few rows."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import hypergeom
+from scipy.stats import hypergeom, norm, pearson3
 from sklearn.metrics import average_precision_score
 
 import histnet_dask as hn
+from histnet_dask.analyses.spcn.few_rows import _skewed_log10_p
+from histnet_dask.analyses.spcn.figures import network_of
 from histnet_dask.analyses.spcn.summary import summary
 from histnet_dask.simulate.marks import hidden_levels
 from histnet_dask.stats.tables import frame
@@ -38,6 +41,38 @@ def test_six_near_copies_give_one_group_edge(link, noise, counts):
 
 def test_an_ordinary_network_has_no_group():
     assert not hn.spcn(dataset(simulated(3000, 12, 14)[0]), bootstraps=0).attrs["grouped"]
+
+
+def test_stretches_of_a_strong_chain_are_no_groups():
+    assert not hn.spcn(pd.DataFrame(chain(np.random.default_rng(0), 3000, 10, 0.9)), bootstraps=0).attrs["grouped"]
+
+
+def test_a_group_is_shown_and_exported_whatever_its_members_names(tmp_path):
+    rng = np.random.default_rng(0)
+    track, x = chain(rng, 3000, 2, -0.25).values()
+    names = [f"c;{k}" for k in range(6)]
+    network = hn.spcn(pd.DataFrame({name: track + rng.normal(0, 0.1, 3000) for name in names} | {"x": x}), bootstraps=0)
+    assert "{c;0, c;1, c;2, c;3 and 2 more} – x (-0.2" in summary(network)
+    assert network_of(network).group_edges[["a", "b"]].to_numpy().tolist() == [[tuple(names), ("x",)]]
+    hn.export(network, tmp_path / "n.graphml")
+    assert nx.read_graphml(tmp_path / "n.graphml").nodes["c;0"]["group"] == ";".join(names)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["complex,subunits\nPRC2,EZH2 SUZ12\nother,REST\n", "complex,subunit\nPRC2,EZH2\n,SUZ12\nother,REST\n"],
+    ids=["spaces", "a row for each subunit"],
+)
+def test_two_tracks_of_one_protein_are_no_known_pair(text, tmp_path):
+    (tmp_path / "known.csv").write_text(text)
+    names = ["EZH2_Broad", "EZH2_Snyder", "SUZ12_Broad", "REST"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=names)
+    network = hn.spcn(table, bootstraps=0, complexes=tmp_path / "known.csv")
+    marked = frame(network["edges"]).query("complex != ''")
+    assert set(marked["a"] + " " + marked["b"]) == {"EZH2_Broad SUZ12_Broad", "EZH2_Snyder SUZ12_Broad"}
+    assert frame(network["enrichment"])[["pairs", "known_pairs"]].to_numpy().tolist() == [[5, 2]]
+    with pytest.raises(hn.HistnetError, match=r"Use one kind of id in both\.$"):
+        hn.spcn(table.set_axis(list("abcd"), axis=1), complexes=tmp_path / "known.csv")
 
 
 def test_modules_are_the_parts_of_the_network_and_complexes_are_marked():
@@ -100,6 +135,21 @@ def test_few_rows_of_noise_give_no_edge():
         len(kept(hn.spcn(dataset(np.random.default_rng(i).normal(size=shape))))) for i, shape in enumerate(shapes * 2)
     ]
     assert np.count_nonzero(sizes) <= 1
+
+
+@pytest.mark.parametrize("graded", [True, False])
+def test_few_rows_of_unrelated_peaks_give_no_edge_or_group(graded):
+    rng = np.random.default_rng(1)
+    peaks = (rng.random((60, 60)) < 0.15) * (rng.exponential(5, (60, 60)) if graded else 1)
+    network = hn.spcn(pd.DataFrame(peaks, columns=[f"m{j}" for j in range(60)]))
+    assert not kept(network)
+    assert not network.attrs["grouped"]
+
+
+def test_skewed_p_values_are_pearsons_type_three():
+    z, skew = np.array([3.0, -4.0, -3.0]), np.array([0.8, -1.5, 0.8])
+    expected = [pearson3.sf(3, 0.8), pearson3.cdf(-4, -1.5), norm.sf(3)]
+    np.testing.assert_allclose(10 ** _skewed_log10_p(z, skew) / 2, expected)
 
 
 def test_a_track_with_15_peaks_gets_no_false_edge():

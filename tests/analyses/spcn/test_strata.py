@@ -3,8 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 import histnet_dask as hn
+from histnet_dask.analyses.results import as_source
+from histnet_dask.analyses.spcn.summary import summary
+from histnet_dask.io.annotation.segments import read_segments
+from histnet_dask.passes.conditions import rows_failing
 from histnet_dask.stats.tables import frame
 from histnet_dask.store.checked import ChunkReader
 from tests.helpers import assert_same, kept, run_spcn
@@ -103,6 +108,46 @@ def test_a_states_number_can_be_the_class(table):
     assert "kind" not in network.attrs["variables"]
 
 
+def test_a_class_in_a_few_blocks_or_with_few_rows_is_fitted_as_if_alone(table):
+    kind = np.array(["rest"] * ROWS, object)
+    kind[:200], kind[200:225], kind[225:300] = "None", "few", ""
+    table = table.assign(kind=kind, start=table["start"] // 100, end=table["start"] // 100 + 1000)
+    network = hn.spcn(table, by="kind", bootstraps=0)
+    for name in ("None", "few"):
+        own = frame(network["strata_edges"]).query("stratum == @name").drop(columns="stratum").reset_index(drop=True)
+        alone = hn.spcn(table, where=f"kind == '{name}'", bootstraps=0)
+        pd.testing.assert_frame_equal(own, frame(alone["edges"]).drop(columns="complex"))
+    assert set(frame(network["differences"])[["first", "second"]].to_numpy().ravel()) == {"None", "rest"}
+    assert "Of no class: 75 rows.\nToo few rows to compare: few." in summary(network)
+    assert {"None", "few", "rest"} <= {text.get_text() for text in hn.plot(network, "classes").findobj(Text)}
+
+
+def test_where_chooses_among_more_classes_than_the_limit(table, small_chunks):
+    table["part"] = np.where(table.index < 3000, table.index // 1500 * 0.5 + 1, table.index)
+    network = hn.spcn(hn.read_table(table, variable="part"), by="part", where="part < 2", bootstraps=0)
+    assert frame(network["strata"]).set_index("stratum")["rows"].to_dict() == {"1": 1500, "1.5": 1500}
+
+
+def test_differences_without_known_noise_say_so_and_have_a_figure(table):
+    assert "less signal" not in summary(hn.spcn(table, by="kind", bootstraps=0))
+    network = hn.spcn(table.assign(a=table["a"] * 0.37), by="kind", bootstraps=0)
+    assert "Without the noise of a, a class can differ only for having less signal" in summary(network)
+    assert "stronger in promoter" in [text.get_text() for text in hn.plot(network, "differences").findobj(Text)]
+
+
+def test_a_record_with_no_name_is_of_no_class_wherever_it_stands(tmp_path):
+    (tmp_path / "s.bed").write_text("chr1\t0\t50\t.\nchr1\t10\t20\tB\nchr1\t20\t30\nchr1\t30\t45\tA\nchr2\t0\t9\t\n")
+    segments = read_segments(tmp_path / "s.bed")
+    assert segments.names == ["A", "B"]
+    assert (segments.ends - segments.starts).tolist() == [10, 15]
+
+
+@pytest.mark.parametrize("where", ["chrom != 'X'", "chrom not in ['chrX', 'chrY']", "chrom == 1", "'1' == chrom"])
+def test_where_knows_a_chromosome_with_or_without_chr(table, where):
+    table.loc[:999, "chrom"] = "chrX"
+    assert rows_failing(as_source(table), where).rows == 1000
+
+
 @pytest.mark.parametrize(
     ("options", "bed", "message"),
     [
@@ -114,9 +159,12 @@ def test_a_states_number_can_be_the_class(table):
         ({"by": "chrom"}, "", "needs two classes"),
         ({}, "chr1\t0\t900\tE1\nchr1\t800\t950\tE2\n", "line 2: the class E2 overlaps E1"),
         ({}, "".join(f"chr1\t{i}\t{i + 1}\tpeak{i}\n" for i in range(500)), "over 100 classes"),
-        ({}, "chr9\t0\t900\tE1\nchr9\t900\t950\tE2\n", r"E1 \(0 rows\)"),
+        ({}, "chr9\t0\t900\tE1\nchr9\t900\t950\tE2\n", "chromosomes are chr9, and the rows' are chr1"),
+        ({}, "chrI\t0\t900\n", "chromosomes are chrI, and"),
+        ({"by": "kind", "where": "kind != 'enhancer'"}, "", "The class rare has too few rows"),
+        ({"by": "absent.narrowPeak"}, "", "does not exist"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_bad_choices_get_one_message(table, tmp_path, options, bed, message):
     (tmp_path / "s.bed").write_text(bed)
