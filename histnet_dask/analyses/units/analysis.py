@@ -40,13 +40,13 @@ def units(series: xr.DataTree, options: UnitsOptions) -> xr.DataTree:
     `differences` compares their links.
     """
     found = _with_lazy_tests(series, options)
-    tests = found["tests"].to_dataset()
-    found["tests"] = xr.DataTree(run("Listing tests", tests))
+    for name, tests in run("Listing tests", {name: found[name].to_dataset() for name in ("tests", "coupled")}).items():
+        found[name] = xr.DataTree(tests)
     return found
 
 
 def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) -> xr.DataTree:
-    """As `units`, but the table of tests stays with the workers, which will write it."""
+    """As `units`, but the tables of tests stay with the workers, which will write them."""
     return analysis_function(ANALYSIS)(_with_lazy_tests)(inputs.series(names[0]), **options)
 
 
@@ -63,7 +63,8 @@ def _with_lazy_tests(series: xr.DataTree, options: UnitsOptions) -> xr.DataTree:
     graph = {name: task(tables.of_condition, outcome, how) for name, outcome in outcomes.items()}
     parts, differences = run("Summarising", [graph, task(_differences, every, how) if compared else None])
     merged = tables.merged({name: part.tables for name, part in parts.items()})
-    merged["tests"] = lazy_tests(every, int(merged["units"]["tests"].sum()))
+    merged["tests"] = lazy_tests(every, "tests", int(merged["units"]["tests"].sum()))
+    merged["coupled"] = lazy_tests(every, "coupled", sum(part.facts["coupled"] for part in parts.values()))
     if compared:
         merged["differences"] = differences
     by_condition = {name: part.facts for name, part in parts.items()}

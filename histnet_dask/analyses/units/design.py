@@ -195,7 +195,10 @@ class Design:
 
 
 def of_length_one(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.sqrt(np.nansum(vectors**2, axis=-1, keepdims=True)), 1e-300)
+    squares = np.einsum("...i,...i->...", vectors, vectors)
+    if np.isnan(squares).any():
+        squares = np.nansum(vectors**2, axis=-1)
+    return vectors / np.maximum(np.sqrt(squares), 1e-300)[..., None]
 
 
 def nan_mean(values: np.ndarray) -> np.ndarray:

@@ -118,10 +118,13 @@ class Multiome:
         lag, plain = np.divmod(features, len(self.ids))
         vectors = self.series.take(plain, axis=0)
         if lag.any():
-            filters = np.where(lag > 0, self.layer_of[plain] * len(self.half_lives) + lag, 0)
-            for which in np.unique(filters[lag > 0]).tolist():
+            lagged = np.flatnonzero(lag)
+            rows, plain = vectors.reshape(lag.size, -1), plain.ravel()[lagged]
+            filters = self.layer_of[plain] * len(self.half_lives) + lag.ravel()[lagged]
+            for which in np.flatnonzero(np.bincount(filters)).tolist():
+                own = np.flatnonzero(filters == which)
                 matrix = self._filters[divmod(which, len(self.half_lives))]
-                vectors[filters == which] = of_length_one(self.placed[plain[filters == which]] @ matrix)
+                rows[lagged[own]] = of_length_one(self.placed.take(plain[own], axis=0) @ matrix)
         return vectors
 
     def gaps(self, given: np.ndarray) -> Gaps | None:

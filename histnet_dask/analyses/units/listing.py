@@ -1,4 +1,4 @@
-"""The table of all tests. It can have millions of rows, so tasks name them a chunk at a time, where they are."""
+"""The tables of tests. They can have millions of rows, so tasks name them a chunk at a time, where they are."""
 
 from operator import getitem
 
@@ -25,26 +25,27 @@ def _by_unit(outcomes: dict[str, Outcome]) -> np.ndarray:
     return np.argsort(np.concatenate(places), kind="stable")
 
 
-def _chunk(outcomes: dict[str, Outcome], order: np.ndarray, some: range) -> Columns:
-    wanted = order[some.start : some.stop]
-    columns = {name: np.empty(len(some), _TYPES[kind]) for name, (kind, _) in SCHEMA["tests"].columns.items()}
+def _chunk(outcomes: dict[str, Outcome], table: str, order: np.ndarray | None, some: range) -> Columns:
+    wanted = np.array(some) if order is None else order[some.start : some.stop]
+    columns = {name: np.empty(len(some), _TYPES[kind]) for name, (kind, _) in SCHEMA[table].columns.items()}
     first = 0
     for condition, outcome in outcomes.items():
-        count = len(outcome.tests["unit"])
+        tests = getattr(outcome, table)
+        count = len(tests["unit"])
         own = np.flatnonzero((wanted >= first) & (wanted < first + count))
-        found = named_tests(outcome.experiment, rows(outcome.tests, wanted[own] - first))
+        found = named_tests(outcome.experiment, rows(tests, wanted[own] - first))
         for name, values in (found | {"condition": text([condition])}).items():
             columns[name][own] = values
         first += count
     return columns
 
 
-def lazy_tests(outcomes: Delayed, count: int) -> xr.Dataset:
-    """From a task that gives each condition's Outcome, with `count` tests in all."""
-    order = task(_by_unit, outcomes)
-    chunks = {some: task(_chunk, outcomes, order, some) for some in batches(count, TABLE_CHUNK_ROWS)}
-    tests = xr.Dataset(attrs={"sorted_by": "unit"})
-    for name, (kind, _) in SCHEMA["tests"].columns.items():
+def lazy_tests(outcomes: Delayed, table: str, count: int) -> xr.Dataset:
+    """The table `tests` or `coupled`, of `count` rows, from a task that gives each condition's Outcome."""
+    order = task(_by_unit, outcomes) if table == "tests" else None
+    chunks = {some: task(_chunk, outcomes, table, order, some) for some in batches(count, TABLE_CHUNK_ROWS)}
+    tests = xr.Dataset(attrs={} if order is None else {"sorted_by": "unit"})
+    for name, (kind, _) in SCHEMA[table].columns.items():
         pieces = [
             da.from_delayed(task(getitem, chunk, name), (len(some),), _TYPES[kind]) for some, chunk in chunks.items()
         ]

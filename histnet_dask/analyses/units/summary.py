@@ -172,7 +172,7 @@ def _independencies(found: ConditionResult) -> list[str]:
             for row in kinds.itertuples()
         ]
         lines += aligned([["no edge", "tests", "untestable", "violated", "by chance"], *rows])
-    if coupled := int(np.count_nonzero(found.result["coupled"]["condition"].values == found.name)):
+    if coupled := found.facts["coupled"]:
         lines.append(f"Between coupled units: {count(coupled, 'test')}, {found.facts['coupled_violated']:,} violated")
     if len(edges := found.table("candidates")):
         fdr = found.result.attrs["options"]["fdr"]

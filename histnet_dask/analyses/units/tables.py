@@ -63,7 +63,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Part:
-    """One condition's share of the result, but for the table of its tests."""
+    """One condition's share of the result, but for the tables of its tests."""
 
     tables: dict[str, xr.Dataset]
     facts: dict[str, Any]
@@ -81,7 +81,6 @@ def of_condition(outcome: Outcome, options: UnitsOptions) -> Part:
         "statuses": _statuses(outcome),
         "links": table("link", **_ends(experiment, outcome.found.links), **_declared("links", outcome.found.links)),
         "support": _support(outcome),
-        "coupled": table("test", **named_tests(experiment, outcome.coupled)),
         "summary": stack("row", counts.by_kind(experiment, tests, options.alpha)),
         "nodes": table("node", **counts.by_node(experiment, tests, options.alpha)),
         "candidates": _candidates(experiment, tests),
@@ -94,6 +93,7 @@ def of_condition(outcome: Outcome, options: UnitsOptions) -> Part:
     facts = experiment.facts | {
         "notes": outcome.knowledge.notes,
         "hubs": list(experiment.ids[outcome.hubs]),
+        "coupled": len(outcome.coupled["verdict"]),
         "coupled_violated": int((outcome.coupled["verdict"] == VIOLATED).sum()),
         "noise": outcome.found.noise,
         "lags": len(experiment.half_lives) > 1,

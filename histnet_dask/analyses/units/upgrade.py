@@ -25,6 +25,7 @@ def upgrade(result: xr.DataTree) -> xr.DataTree:
         result[name] = table(str(dimension), **columns)
     layers = {name: facts | {"zeros_missing": 0} for name, facts in result.attrs["layers"].items()}
     facts: dict[Any, Any] = result.attrs | {"layers": layers, "noise": {}, "lags": False, "dominant_shuffled": 0}
+    facts["coupled"] = len(result["coupled"]["p"])
     options = {"covariate": [], "fdr": 0.05} | facts["options"]
     result.attrs = facts | {"options": options, "covariates": [], "conditions": {"": facts}}
     return result

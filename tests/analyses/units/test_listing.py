@@ -12,7 +12,7 @@ from histnet_dask.study.analysing import analyse
 def test_workers_write_the_tests_that_the_function_gives(tmp_path, monkeypatch):
     for module in ("store.writing", "analyses.units.listing"):
         monkeypatch.setattr(f"histnet_dask.{module}.TABLE_CHUNK_ROWS", 700)
-    truth = simulate_series(60, "white", 0)
+    truth = simulate_series(60, "white", 0, coupled=0.3)
     layers = {
         name: pd.concat([own.add_prefix("ctrl_"), own.pow(2).add_prefix("treated_")], axis=1)
         for name, own in truth.layers.items()
@@ -30,8 +30,12 @@ def test_workers_write_the_tests_that_the_function_gives(tmp_path, monkeypatch):
     with hn.cluster(tmp_path / "cluster.toml"):
         saved = analyse(ANALYSIS, store, ["s"], "s", {})
         assert saved["tests"]["p"].chunks
+        assert saved["coupled"]["p"].chunks
         inputs = Store.open(store).attributes("units/s")["inputs"]
     pd.testing.assert_frame_equal(frame(hn.open_store(store)["units/s/tests"]), expected, check_dtype=False)
+    coupled = frame(hn.open_store(store)["units/s/coupled"])
+    pd.testing.assert_frame_equal(coupled, frame(whole["coupled"]), check_dtype=False)
+    assert dict(coupled["condition"].value_counts()) == {c: own["coupled"] for c, own in whole.conditions.items()}
     with Store.writing(store) as opened:
         save_result(opened, "units/whole", whole, inputs)
     assert len({Store.open(store).attributes(f"units/{name}")["fingerprint"] for name in ("s", "whole")}) == 1
