@@ -7,25 +7,26 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from dask.delayed import Delayed
 
 from histnet_dask.analyses.compare import ANALYSIS
 from histnet_dask.analyses.compare.consensus import Edges, consensus
 from histnet_dask.analyses.compare.options import CompareOptions
-from histnet_dask.analyses.compare.overlap import overlap_log10_p, shared_counts
+from histnet_dask.analyses.compare.overlap import is_exact, overlap_log10_p, shared_counts
 from histnet_dask.analyses.compare.pairing import tested_differences
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.analyses.spcn.files import cross_reactions
 from histnet_dask.analyses.spcn.fitting import Network, fit, group_count, usable_part
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.significance import by_strength, strongest_first
-from histnet_dask.clusters.graph import batches, run, task
+from histnet_dask.clusters.graph import constant, run, task
 from histnet_dask.clusters.together import together
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.passes.blocking import choose_blocks
 from histnet_dask.passes.selection import Usable, scored_alike
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.blocks import Blocks
-from histnet_dask.stats.tables import result, stack, table
+from histnet_dask.stats.tables import result, stack, table, text
 
 MAX_NETWORKS = 200
 #: The overlap has a row for every k, for every two networks.
@@ -145,25 +146,36 @@ def _common(members: dict[str, _Member], variables: list[set[str]]) -> set[str]:
 def _overlap(edges: dict[str, Edges]) -> xr.Dataset:
     orders = {name: by_strength(each["pcor"]) for name, each in edges.items()}
     pool = len(next(iter(orders.values())))
-    sets = [*combinations(edges, 2), *([tuple(edges)] if len(edges) > 2 else [])]
-    counts = [shared_counts([orders[name] for name in names]) for names in sets]
-    graph = [
-        [task(overlap_log10_p, pool, len(names), ks, shared[ks]) for ks in batches(pool, 2000)]
-        for names, shared in zip(sets, counts, strict=True)
-    ]
     k = np.arange(1, pool + 1)
-    curves = [
-        {
-            "networks": ";".join(names),
-            "k": k,
-            "shared": shared,
-            "overlap": shared / k,
-            "expected": (k / pool) ** (len(names) - 1),
-            "log10_p": np.concatenate(log10_p),
-        }
-        for names, shared, log10_p in zip(sets, counts, run("Testing overlaps", graph), strict=True)
-    ]
+    curves = []
+    for lists in sorted({2, len(edges)}):
+        sets = list(combinations(edges, lists))
+        shared = np.array([shared_counts([orders[name] for name in names]) for names in sets])
+        curves.append(
+            {
+                "networks": np.repeat(text(map(";".join, sets)), pool),
+                "k": np.tile(k, len(sets)),
+                "shared": shared.ravel(),
+                "overlap": (shared / k).ravel(),
+                "expected": np.tile((k / pool) ** (lists - 1), len(sets)),
+                "log10_p": _chances(lists, shared),
+            }
+        )
+    for curve, log10_p in zip(curves, run("Testing overlaps", [own["log10_p"] for own in curves]), strict=True):
+        curve["log10_p"] = log10_p
     return stack("step", curves)
+
+
+def _chances(lists: int, shared: np.ndarray) -> Delayed:
+    """A task that gives log10 p for these sets of networks × k, flattened. Many sets share as many pairs."""
+    pool = shared.shape[1]
+    cases, which = np.unique((shared + np.arange(1, pool + 1) * (pool + 1)).ravel(), return_inverse=True)
+    k, counts = np.divmod(cases, pool + 1)
+    # A task takes a few hundred exact chances, or many more of the others.
+    work = np.cumsum(np.where(is_exact(pool, k), 250, 1)) // 100_000
+    parts = np.split(np.arange(len(k)), np.flatnonzero(np.diff(work)) + 1)
+    found = [task(overlap_log10_p, pool, lists, constant(k[own]), constant(counts[own])) for own in parts]
+    return task(np.take, task(np.concatenate, found), constant(which))
 
 
 def _artefacts(fits: dict[str, Network]) -> xr.Dataset:

@@ -31,7 +31,7 @@ def depths(usable: Usable) -> dict[str, float]:
 
 def fractions(own: dict[str, float], others: list[dict[str, float]]) -> dict[str, float]:
     """The share of its reads that each variable keeps, where another dataset has fewer."""
-    shares = {name: min(other.get(name, depth) for other in others) / depth for name, depth in own.items()}
+    shares = {name: min(each.get(name, depth) for each in (own, *others)) / depth for name, depth in own.items()}
     return {name: round(share, 3) or share for name, share in shares.items() if share < _SAME_DEPTH}
 
 

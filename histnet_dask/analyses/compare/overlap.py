@@ -1,14 +1,17 @@
-"""The overlap of the strongest pairs of several networks, and its exact chance."""
+"""The overlap of the strongest pairs of several networks, and its chance."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, log_ndtr
 
 from histnet_dask.stats.testing import LN10
 
 #: Terms this far below the greatest, in natural logarithms, cannot change a sum of float64.
 _NEGLIGIBLE = 45.0
+#: The exact chance costs time in proportion to k. Longer lists get the saddlepoint's, unless they leave out few pairs.
+MAX_EXACT, _FEW_LEFT = 1000, 100
 
 
 def shared_counts(orders: list[np.ndarray]) -> np.ndarray:
@@ -21,6 +24,48 @@ def _log_sum(terms: np.ndarray, axis: int) -> np.ndarray:
     top = np.nan_to_num(terms.max(axis=axis, keepdims=True), neginf=0.0)
     with np.errstate(divide="ignore"):
         return np.log(np.exp(terms - top).sum(axis=axis)) + top.squeeze(axis)
+
+
+def _tilt(pool: int, lists: int, k: Any, shared: Any) -> tuple[Any, Any]:
+    """Outside the shared pairs each list takes a pair with one chance t, given that not all of them do.
+
+    Gives t, and the number of pairs that would leave the unshared ones, were those that all lists take struck out.
+    """
+    low, high = 0.0 * k, 0.0 * k + 1
+    for _ in range(50):
+        t = (low + high) / 2
+        rest = (pool - shared) / (1 - t**lists)
+        too_low = rest * (t - t**lists) < k - shared
+        low, high = low + (t - low) * too_low, t + (high - t) * too_low
+    return t, rest
+
+
+def saddlepoint_log10_p(pool: int, lists: int, k: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """As `Chance.log10_p`, by Skovgaard's (1987) approximation for a count given other counts."""
+    log_p = np.zeros(len(k))
+    same = shared == k
+    log_p[same] = (lists - 1) * (gammaln(k[same] + 1.0) + gammaln(pool - k[same] + 1.0) - gammaln(pool + 1.0))
+    inside = ~same & (shared > np.maximum(0, pool - lists * (pool - k)))
+    t, rest = _tilt(pool, lists, k[inside], shared[inside])
+    taken, common, rest = k[inside] / pool, shared[inside] / pool, rest / pool
+
+    log_ratio = common * np.log(common) + (1 - common) * np.log(rest)
+    log_ratio += lists * ((taken - common) * np.log(t) - taken * np.log(taken))
+    log_ratio += lists * (1 - taken) * (np.log1p(-t) - np.log1p(-taken))
+    tilt = np.log(common / rest) - lists * np.log(t)
+    root = np.sign(tilt) * np.sqrt(np.maximum(2 * pool * log_ratio, 0))
+
+    # The determinant of the covariance of a pair's being in each list and in all, over that of the lists by chance.
+    variance, apart = taken * (1 - taken), rest * t * (1 - t)
+    together = (lists * variance - (lists - 1) * apart) * common * (1 - common) - lists * (common * (1 - taken)) ** 2
+    log_determinant = (lists - 1) * np.log(apart / variance) + np.log(np.maximum(together / variance, 1e-300))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_step = np.maximum(-tilt, 0) + np.log(-np.expm1(-np.abs(tilt)))
+        shift = (log_step + (np.log(pool) + log_determinant) / 2 - np.log(np.abs(root))) / root
+    # At the mean the shift is 0 over 0, and half a pair's worth.
+    at_mean = -0.5 / np.sqrt(pool * np.maximum(together / (lists * variance - (lists - 1) * apart), 1e-300))
+    log_p[inside] = log_ndtr(-root - np.where(np.abs(root) > 0.02, shift, at_mean))
+    return log_p / LN10
 
 
 class Chance:
@@ -52,12 +97,7 @@ class Chance:
         n, stages = self.pool, np.arange(2, self.lists + 1)
         if shared <= n * (k / n) ** self.lists:
             return n * (k / n) ** stages
-        # Outside the shared pairs each list takes a pair with one chance t, given that not all of them do.
-        low, high = 0.0, 1.0
-        for _ in range(40):
-            t = (low + high) / 2
-            rest = (n - shared) / (1 - t**self.lists)
-            low, high = (t, high) if rest * (t - t**self.lists) < k - shared else (low, t)
+        t, rest = _tilt(n, self.lists, k, shared)
         return shared + rest * (t**stages - t**self.lists)
 
     def log10_p(self, k: int, shared: int) -> float:
@@ -86,7 +126,15 @@ class Chance:
             reach[cut] *= 2
 
 
-def overlap_log10_p(pool: int, lists: int, ks: range, shared: np.ndarray) -> np.ndarray:
-    """The p-values for the lists' first k + 1 pairs, for each k in `ks`."""
-    chance = Chance(pool, lists)
-    return np.array([chance.log10_p(k + 1, int(count)) for k, count in zip(ks, shared, strict=True)])
+def is_exact(pool: int, k: np.ndarray) -> np.ndarray:
+    return (k <= MAX_EXACT) | (pool - k <= _FEW_LEFT)
+
+
+def overlap_log10_p(pool: int, lists: int, k: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """For lists of each length k that share these many pairs."""
+    exact = is_exact(pool, k)
+    found = np.empty(len(k))
+    found[~exact] = saddlepoint_log10_p(pool, lists, k[~exact], shared[~exact])
+    if exact.any():
+        found[exact] = list(map(Chance(pool, lists).log10_p, k[exact].tolist(), shared[exact].tolist()))
+    return found

@@ -1,6 +1,6 @@
 """The graph that tests every two networks for differences, on equal terms."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -20,23 +20,21 @@ from histnet_dask.stats.tables import stack
 #: Up to this many networks, each two are brought to their own common depth. More all go to the least.
 _MAX_PAIRWISE = 4
 
+#: A network, and the rivals to whose depth and noise it is brought.
+_Terms = tuple[str, tuple[str, ...]]
+
 
 def _estimates(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return resampled(moments, np.ones((1, len(moments))), ridge=1e-14)[0], jackknife(moments)
 
 
-def _thinned(
-    fits: dict[str, Network], reads: dict[str, dict[str, float]], rivals: dict[tuple[str, str], list[str]]
-) -> dict[tuple[str, str], np.ndarray]:
-    """For each two names, the first's moments at the least depth of its rivals. No depth is computed twice."""
-    wanted = {
-        two: (two[0], tuple(fractions(reads[two[0]], [reads[each] for each in others]).items()))
-        for two, others in rivals.items()
-    }
-    distinct = list(dict.fromkeys(wanted.values()))
+def _thinned(fits: dict[str, Network], reads: dict[str, dict[str, float]], terms: list[_Terms]) -> list[np.ndarray]:
+    """Each network's moments at the least depth of its rivals. No depth is computed twice."""
+    wanted = [(name, tuple(fractions(reads[name], [reads[each] for each in rivals]).items())) for name, rivals in terms]
+    distinct = list(dict.fromkeys(wanted))
     found = together(thinned_moments, [fits[name] for name, _ in distinct], [dict(shares) for _, shares in distinct])
     by_depth = dict(zip(distinct, found, strict=True))
-    return {two: by_depth[depth] for two, depth in wanted.items()}
+    return [by_depth[depth] for depth in wanted]
 
 
 def tested_differences(
@@ -47,26 +45,25 @@ def tested_differences(
     reads = {name: depths(network.usable) if fair else {} for name, network in fits.items()}
     replicates = {name: replicate_networks(network) if fair else None for name, network in fits.items()}
     experiments = {name: id(network.usable.source.dataset) for name, network in fits.items()}
-    orders = [order for two in combinations(fits, 2) for order in (two, two[::-1])]
-    rivals = {
-        (name, other): [other] if len(fits) <= _MAX_PAIRWISE else list(fits)
-        for name, other in orders
-        if fair and experiments[name] != experiments[other]
-    }
-    thinned = _thinned(fits, reads, rivals)
+    everyone = tuple(fits)
+
+    def terms_of(name: str, other: str) -> _Terms:
+        if not fair or experiments[name] == experiments[other]:
+            return name, ()
+        return name, (other,) if len(fits) <= _MAX_PAIRWISE else everyone
+
+    terms = list(dict.fromkeys(terms_of(*two) for two in permutations(fits, 2)))
     graph: dict[tuple[str, int], Any] = {}
     keys = {}
-    for name, other in orders:
-        moments = fits[name].moments_of_all()
-        if (name, other) in rivals:
-            moments = as_noisy(thinned[name, other], fits[name], [fits[each] for each in rivals[name, other]])
-        keys[name, other] = name, hash(moments.sum(axis=0).tobytes())
-        if keys[name, other] not in graph:
-            graph[keys[name, other]] = task(_estimates, constant(moments))
+    for (name, rivals), thinned in zip(terms, _thinned(fits, reads, terms), strict=True):
+        moments = as_noisy(thinned, fits[name], [fits[each] for each in rivals])
+        key = keys[name, rivals] = name, hash(moments.sum(axis=0).tobytes())
+        if key not in graph:
+            graph[key] = task(_estimates, constant(moments))
     estimates = dict(zip(graph, run("Testing differences", list(graph.values())), strict=True))
 
     def side(name: str, other: str) -> Side:
-        pcor, jackknifed = estimates[keys[name, other]]
+        pcor, jackknifed = estimates[keys[terms_of(name, other)]]
         filled = fits[name].filled | fits[other].filled
         own = replicates[name] if experiments[name] != experiments[other] else None
         pairs = within[name]

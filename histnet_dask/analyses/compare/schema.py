@@ -16,7 +16,7 @@ SCHEMA = {
             "shared": ("int", "Pairs in every list"),
             "overlap": ("float", "`shared` / k"),
             "expected": ("float", "That share for lists drawn at random"),
-            "log10_p": ("float", "log10 of the exact chance of sharing at least as many"),
+            "log10_p": ("float", "log10 of the chance of sharing at least as many"),
         },
     ),
     "consensus": Table(

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from histnet_dask import HistnetError, compare, read_table, spcn
-from histnet_dask.analyses.compare.overlap import Chance
+from histnet_dask.analyses.compare.overlap import Chance, overlap_log10_p
 from histnet_dask.simulate.marks import hidden_levels, smooth_noise
 from histnet_dask.stats.tables import frame
 from tests.helpers import dataset, simulated
@@ -49,6 +49,17 @@ def test_many_lists_against_inclusion_and_exclusion(lists, k, shared):
     ) / Fraction(math.comb(pool, k) ** lists)
     expected = math.log10(exact.numerator) - math.log10(exact.denominator)
     assert Chance(pool, lists).log10_p(k, shared) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(("pool", "lists"), [(1200, 2), (500_000, 2), (8911, 3), (200_000, 3), (2000, 8)])
+def test_long_lists_are_close_to_the_exact_chance(pool, lists):
+    for k in (1001, 1050, pool - 101):
+        mean = pool * (k / pool) ** lists
+        shared = np.unique(np.clip([*(mean + np.array([-30, -3, 0, 1, 2, 5, 30])), (mean + k) / 2, k - 1, k], 0, k))
+        shared = shared.round().astype(int)
+        exact = [Chance(pool, lists).log10_p(k, int(each)) for each in shared]
+        found = overlap_log10_p(pool, lists, np.full(len(shared), k), shared)
+        np.testing.assert_allclose(found, exact, rtol=5e-4, atol=0.04)
 
 
 def test_consensus_overlap_and_differences():
