@@ -1,6 +1,7 @@
 """134 real tracks of peaks in 3 million bins, beside ChromNet's way: the inverse correlation of the values as given."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,15 +26,28 @@ def in_memory(store: Path) -> tuple[list[str], np.ndarray]:
     return source.variables, values
 
 
-def average_precision(pairs: pd.DataFrame) -> float:
-    """Of `pcor`, for sharing a CORUM complex, among the pairs of factors that are each in some complex."""
+@cache
+def corum() -> dict[str, set[int]]:
+    """Each gene's complexes."""
     listed = pd.read_csv(SHARED / "annotation/corum-allComplexes.txt.gz", sep="\t")["subunits(Gene name)"].dropna()
     genes = listed.str.upper().str.split(r"[; ]+").explode()
-    complexes = {gene: set(own.index) for gene, own in genes.groupby(genes)}
-    ranked = pairs.sort_values("pcor", ascending=False)
-    ends = zip(ranked["a"].str.upper(), ranked["b"].str.upper(), strict=True)
-    shared = np.array([bool(complexes[a] & complexes[b]) for a, b in ends if a in complexes and b in complexes])
+    return {gene: set(own.index) for gene, own in genes.groupby(genes)}
+
+
+def average_precision(cor: pd.DataFrame) -> float:
+    """Of the partial correlations, for sharing a complex, among the pairs of factors that are each in some."""
+    first, second = np.triu_indices(len(cor), 1)
+    order = np.argsort(-partial_correlation(cor.to_numpy())[first, second])
+    own = [corum().get(name.upper()) for name in cor.index]
+    ends = zip(first[order], second[order], strict=True)
+    shared = np.array([bool(own[a] & own[b]) for a, b in ends if own[a] and own[b]])
     return float((np.cumsum(shared) / np.arange(1, len(shared) + 1))[shared].mean())
+
+
+def stored_correlations(store: Path) -> pd.DataFrame:
+    pairs = histnet_dask.query(store, "spcn/K562/edges", columns=["a", "b", "cor"])
+    both_ways = pd.concat([pairs, pairs.rename(columns={"a": "b", "b": "a"})])
+    return both_ways.pivot(index="a", columns="b", values="cor").fillna(1)
 
 
 def main(folder: Path) -> None:
@@ -48,18 +62,17 @@ def main(folder: Path) -> None:
     counted = sorted(counts, key=lambda run: run.seconds)[1]
     fitted = measure(HISTNET, "spcn", store, "K562", "-v")
     names, values = in_memory(store)
-    seconds, pcor = timed(lambda: partial_correlation(np.corrcoef(values, dtype=np.float32)), repeats=3)
+    seconds, _ = timed(lambda: partial_correlation(np.corrcoef(values, dtype=np.float32)), repeats=3)
     print(f"corrcoef and an inverse: {seconds:.2f} s. The store: {Store.open(store).root.size() / 1e6:.0f} MB")
     for command, run in {"count": counted, "spcn": fitted}.items():
         print(f"{command}: {run} ({run.seconds / seconds:.1f}×); {run.scaling}")
 
-    first, second = np.triu_indices(len(names), 1)
-    found = {
-        "ChromNet's way": pd.DataFrame({"a": np.take(names, first), "b": np.take(names, second)}).assign(
-            pcor=pcor[first, second]
-        ),
-        "histnet": histnet_dask.query(store, "spcn/K562/edges"),
-    }
+    found = {"ChromNet's way": pd.DataFrame(np.corrcoef(values, dtype=np.float32), names, names)}
+    found["histnet"] = stored_correlations(store)
     measure(HISTNET, "spcn", store, "K562", "--transform", "rank", repeats=1)
-    found["plain ranks"] = histnet_dask.query(store, "spcn/K562/edges")
-    print("Average precision:", "; ".join(f"{name} {average_precision(own):.4f}" for name, own in found.items()))
+    found["plain ranks"] = stored_correlations(store)
+    rng = np.random.default_rng(0)
+    halves = [rng.choice(names, len(names) // 2, replace=False) for _ in range(200)]
+    for name, cor in found.items():
+        in_halves = np.mean([average_precision(cor.loc[some, some]) for some in halves])
+        print(f"{name}: average precision {average_precision(cor):.4f}, and {in_halves:.4f} in random halves")

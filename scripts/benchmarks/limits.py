@@ -47,12 +47,26 @@ def whole_path(variables: int) -> None:
     print(f"spcn, the error paths of {variables:,} variables: {seconds:,.0f} s of one core", flush=True)
 
 
+def by_classes(folder: Path, store: Path) -> None:
+    """100 stretches of 1,000 bins, with as many variables as the limit on pairs allows."""
+    stretches = "".join(f"chr1\t{200_000 * k}\t{200_000 * (k + 1)}\tclass{k}\n" for k in range(100))
+    (folder / "classes.bed").write_text(stretches)
+    cost("100 classes of 1,000 × 316", "spcn", store, stored(store, 100_000, 316), "--by", folder / "classes.bed")
+
+
 def main(folder: Path) -> None:
     store = folder / "limits.zarr"
     whole_path(1200)
-    cost("30,000 × 2,000", "spcn", store, stored(store, 30_000, 2000))
+    widest = [stored(store, 30_000, 2000, seed) for seed in range(2)]
+    cost("30,000 × 2,000", "spcn", store, widest[0])
+    cost("two of them", "compare", store, *widest)
+    by_classes(folder, store)
     cost("30,000 × 4,000", "qc", store, stored(store, 30_000, 4000))
     many = [stored(store, 2000, 22, seed) for seed in range(200)]
     cost("200 networks of 2,000 × 22", "compare", store, *many)
-    cost("13,000 × 256, 2 trials", "bayes", store, stored(store, 13_000, 256), "--trials", 2, "--null-trials", 0)
+    cost("13,000 × 256, 1 trial", "bayes", store, stored(store, 13_000, 256), "--trials", 1, "--null-trials", 0)
+    exact = "--exact", "--trials", 1, "--null-trials", 0
+    cost("13,000 × 26, --exact", "bayes", store, stored(store, 13_000, 26), *exact)
     cost("41,000 × 1,200", "profiles", store, stored(store, 41_000, 1200))
+    longest = stored(store, 4_000_000, 23)
+    cost("4,000,000 × 25 cells", "query", store, f"data/{longest}", "--sort", "m0000", "-o", folder / "sorted.parquet")

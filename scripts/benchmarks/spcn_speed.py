@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import bottleneck
@@ -42,7 +43,8 @@ def case(store: Path, name: str, rows: int, variables: int, dtype: type, repeats
     ours = measure(HISTNET, "spcn", store, name, "-v", repeats=repeats)
     # bottleneck has compiled ranks for 32 and 64 bits only.
     values = values.astype(np.int32) if dtype is np.uint16 else values
-    (plain, pcor), (threaded, _) = timed(lambda: peer(values, 1)), timed(lambda: peer(values, CPU_COUNT))
+    peer_repeats = repeats if rows < 1_000_000 else 1
+    (plain, pcor), (threaded, _) = (timed(partial(peer, values, threads), peer_repeats) for threads in (1, CPU_COUNT))
     edges = histnet_dask.query(store, f"spcn/{name}/edges", columns=["a", "b", "pcor"]).sort_values(["a", "b"])
     gap = np.abs(edges["pcor"] - pcor[np.triu_indices(variables, 1)]).max()
     print(
@@ -53,13 +55,24 @@ def case(store: Path, name: str, rows: int, variables: int, dtype: type, repeats
     )
 
 
+def with_gaps(store: Path, rows: int, variables: int) -> None:
+    """Counts, with 5% of the rows in unmappable stretches."""
+    names, values = simulated(rows, variables, np.uint16)
+    for start in np.random.default_rng(1).integers(0, rows, rows // 10_000):
+        values[start : start + 500] = 0
+    save_bins(store, "gaps", rows, names, np.uint16, np.array_split(values, 60))
+    ours = measure(HISTNET, "spcn", store, "gaps", "-v")
+    print(f"The same with empty stretches: histnet {ours}; {ours.scaling}", flush=True)
+
+
 def main(folder: Path) -> None:
     store = folder / "speed.zarr"
     imports = measure(sys.executable, "-c", "import dask.array, scipy.special, typer, pydantic, xarray, zarr")
     print(f"Importing the libraries: {imports}; histnet --help: {measure(HISTNET, '--help')}")
     case(store, "paper", 13_000, 23, np.uint16, 3)
     case(store, "counts", 15_000_000, 24, np.uint16, 3)
-    case(store, "single", 15_000_000, 24, np.float32, 1)
+    with_gaps(store, 15_000_000, 24)
+    case(store, "single", 15_000_000, 24, np.float32, 3)
     case(store, "double", 15_000_000, 24, np.float64, 1)
-    case(store, "wide", 100_000, 500, np.float32, 1)
+    case(store, "wide", 100_000, 500, np.float32, 5)
     case(store, "widest", 30_000, 1500, np.uint16, 1)

@@ -60,5 +60,10 @@ def main(folder: Path) -> None:
     )
     print(f"  The store: {Store.open(store).root.size() / 1e9:.2f} GB")
     on_workers(folder, "spcn", store, "cells")
-    edges = set(map(tuple, histnet_dask.query(store, "spcn/cells/edges", where="kept")[["a", "b"]].values))
-    print(f"  {len(edges & truth)} of {len(truth)} true edges, {len(edges - truth)} others")
+    edges = histnet_dask.query(store, "spcn/cells/edges", where="kept")
+    others = edges[[pair not in truth for pair in zip(edges["a"], edges["b"], strict=True)]]
+    between = [(a, third) in truth and (third, b) in truth for a, third, b in others[["a", "fragile_to", "b"]].values]
+    print(
+        f"  {len(edges) - len(others)} of {len(truth)} true edges, and {len(others)} others of up to "
+        f"{others['pcor'].abs().max():.3f}, of which {sum(between)} are fragile to the factor between them"
+    )

@@ -9,9 +9,10 @@ from histnet_dask.stats.tables import frame
 from tests.helpers import dataset
 
 
+@pytest.mark.parametrize("marks", [7, 200])
 @pytest.mark.parametrize("seed", range(5))
-def test_the_tree_is_cluster_3s(seed):
-    rows = np.random.default_rng(seed).standard_normal((120, 7))
+def test_the_tree_is_cluster_3s(seed, marks):
+    rows = np.random.default_rng(seed).standard_normal((120, marks))
     ours, theirs = centroid_linkage(rows), Cluster.treecluster(rows, method="c", dist="u")[:]
     np.testing.assert_allclose(ours.distances, [node.distance for node in theirs], atol=1e-10)
     pairs = [sorted(i if i >= 0 else len(rows) - i - 1 for i in (node.left, node.right)) for node in theirs]

@@ -12,7 +12,7 @@ from histnet_dask.passes.selection import select
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.transforms import transformed
 from histnet_dask.stats.blocks import Blocks, deal
-from histnet_dask.stats.buckets import bucket_ranks
+from histnet_dask.stats.buckets import bucket_ranks, find_buckets
 from histnet_dask.stats.scores import standardised
 from tests.helpers import dataset
 
@@ -114,6 +114,21 @@ def test_ranks_of_adjacent_floats(first, signs, ties):
     values = sizes * rng.choice(signs, 300).astype(np.float32)
     values[:ties] = values[0]
     np.testing.assert_array_equal(bucket_ranks(values), 2 * rankdata(values))
+
+
+@given(
+    st.lists(st.floats(width=32, allow_nan=False, allow_infinity=False), min_size=1, max_size=300),
+    st.sampled_from([np.float32, np.float64]),
+    st.integers(1, 5),
+)
+def test_buckets_are_those_of_a_plain_search(drawn, dtype, step):
+    values = np.array([*drawn, 0.0, -0.0], dtype)
+    splitters = np.unique(values[: len(drawn)])[::step][:255].copy()
+    values = np.concatenate([values, np.nextafter(values, dtype(0))])
+    buckets, sizes = np.empty(len(values), np.uint8), np.zeros(len(splitters) + 1, np.int64)
+    find_buckets(values, splitters, buckets, sizes)
+    np.testing.assert_array_equal(buckets, np.searchsorted(splitters, values, "right"))
+    np.testing.assert_array_equal(sizes, np.bincount(buckets, minlength=len(sizes)))
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.int64, np.float16])

@@ -52,11 +52,76 @@ class Tree:
         return final + [top for _, top in tops]
 
 
-def centroid_linkage(rows: np.ndarray) -> Tree:
-    """Merges the two clusters whose mean rows have the greatest uncentred correlation, until one is left.
+class _Pending:
+    """The clusters that are still to be merged.
 
-    Each cluster keeps its best partner. A merge can only spoil that, so it is sought again only if it would win.
+    Each keeps its best partner. A merge can only spoil that, so it is sought again only if it would win.
     """
+
+    def __init__(self, sums: np.ndarray, nodes: np.ndarray) -> None:
+        self.sums, self.nodes = sums, nodes
+        self.directions = np.ascontiguousarray(unit_length(sums).T)
+        #: −∞ for a cluster that has been merged into another, and else 0.
+        self.gone = np.zeros(len(sums))
+        self.left = len(sums)
+        self.best = np.full(len(sums), 2.0)
+        self.partner = np.zeros(len(sums), np.intp)
+        self.stale = np.ones(len(sums), bool)
+        # Long rows take longer to fetch than to multiply, so several partners are sought at once.
+        self.at_once = min(32, sums.shape[1] // 32)
+
+    def _settle(self, i: int, likeness: np.ndarray) -> None:
+        """From its products with all the directions."""
+        likeness += self.gone
+        likeness[i] = -np.inf
+        self.partner[i] = likeness.argmax()
+        self.best[i] = likeness[self.partner[i]]
+        self.stale[i] = False
+
+    def _seek(self, i: int) -> np.ndarray:
+        self._settle(i, likeness := self.directions[:, i] @ self.directions)
+        return likeness
+
+    def _seek_likeliest(self) -> None:
+        stale = np.flatnonzero(self.stale & (self.gone == 0))
+        some = stale[np.argsort(-self.best[stale], kind="stable")[: self.at_once]]
+        for i, likeness in zip(some.tolist(), self.directions[:, some].T @ self.directions, strict=True):
+            self._settle(i, likeness)
+
+    def _drop_merged(self) -> None:
+        left = self.gone == 0
+        self.partner = (np.cumsum(left) - 1)[self.partner[left]]
+        self.directions = np.ascontiguousarray(self.directions[:, left])
+        self.sums, self.nodes, self.gone, self.best, self.stale = (
+            each[left] for each in (self.sums, self.nodes, self.gone, self.best, self.stale)
+        )
+
+    def merge_closest(self, node: int) -> tuple[tuple[int, int], float]:
+        """Gives the two nodes that make this one, and their distance."""
+        if self.left < 0.9 * len(self.gone):
+            self._drop_merged()
+        while self.stale[i := int(self.best.argmax())]:
+            if self.at_once > 1:
+                self._seek_likeliest()
+            else:
+                self._seek(i)
+        i, j = sorted((i, int(self.partner[i])))
+        merged = int(self.nodes[i]), int(self.nodes[j])
+        distance = float(1 - self.directions[:, i] @ self.directions[:, j])
+        self.nodes[i] = node
+        self.gone[j] = self.best[j] = -np.inf
+        self.left -= 1
+        self.sums[i] += self.sums[j]
+        self.directions[:, i] = unit_length(self.sums[i])
+        self.stale |= (self.partner == i) | (self.partner == j)
+        likeness = self._seek(i)
+        closer = np.flatnonzero(likeness > self.best)
+        self.best[closer], self.partner[closer], self.stale[closer] = likeness[closer], i, False
+        return merged, distance
+
+
+def centroid_linkage(rows: np.ndarray) -> Tree:
+    """Merges the two clusters whose mean rows have the greatest uncentred correlation, until one is left."""
     n = len(rows)
     _, firsts, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     node, merges, distances = firsts.tolist(), [], []
@@ -65,31 +130,11 @@ def centroid_linkage(rows: np.ndarray) -> Tree:
             merges.append((node[twin], row))
             distances.append(0.0)
             node[twin] = n + len(merges) - 1
-    sums = rows[firsts] * np.bincount(which)[:, None]
-    directions, gone = np.ascontiguousarray(unit_length(sums).T), np.zeros(len(sums))
-    best, partner, stale = np.full(len(sums), 2.0), np.zeros(len(sums), np.intp), np.ones(len(sums), bool)
-
-    def seek(i: int) -> np.ndarray:
-        likeness = directions[:, i] @ directions + gone
-        likeness[i] = -np.inf
-        partner[i], stale[i] = likeness.argmax(), False
-        best[i] = likeness[partner[i]]
-        return np.asarray(likeness)
-
+    pending = _Pending(rows[firsts] * np.bincount(which)[:, None], np.array(node))
     while len(merges) < n - 1:
-        if stale[i := int(best.argmax())]:
-            seek(i)
-            continue
-        i, j = sorted((i, int(partner[i])))
-        merges.append((node[i], node[j]))
-        distances.append(1 - directions[:, i] @ directions[:, j])
-        node[i], gone[j], best[j] = n + len(merges) - 1, -np.inf, -np.inf
-        sums[i] += sums[j]
-        directions[:, i] = unit_length(sums[i])
-        stale |= (partner == i) | (partner == j)
-        likeness = seek(i)
-        closer = np.flatnonzero(likeness > best)
-        best[closer], partner[closer], stale[closer] = likeness[closer], i, False
+        pair, distance = pending.merge_closest(n + len(merges))
+        merges.append(pair)
+        distances.append(distance)
     return Tree(rows, np.array(merges).reshape(-1, 2), np.array(distances))
 
 
