@@ -12,6 +12,7 @@ from histnet_dask.analyses.spcn.fitting import Network, fit, require_rows
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.schema import SCHEMA
 from histnet_dask.analyses.spcn.significance import strongest_first
+from histnet_dask.clusters.graph import run, task
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.passes.blocking import choose_blocks
 from histnet_dask.passes.selection import Usable, usable_of
@@ -22,6 +23,8 @@ from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log1
 
 #: Of `strata_edges`, which has every pair in every class.
 MAX_ROWS = 5_000_000
+#: A class is fitted without a track that is above 0 in fewer of its rows than this, and than this share.
+_MIN_PEAKS, _MIN_SHARE = 20, 0.05
 
 
 def check_classes(classes: Classes, usable: Usable) -> None:
@@ -39,18 +42,32 @@ def check_classes(classes: Classes, usable: Usable) -> None:
         )
 
 
+def _nearly_empty(stratum: Source, columns: np.ndarray) -> np.ndarray:
+    """Of these columns. Two of them are easily collinear, and their few peaks show nothing of a pair's spread."""
+    stats = stratum.stats
+    least = min(_MIN_PEAKS, _MIN_SHARE * stats.rows)
+    suspects = columns[(stats.low[columns] == 0) & (stats.total[columns] < least * stats.high[columns])]
+    if not len(suspects):
+        return suspects
+    counts = run("Counting peaks", [task(np.count_nonzero, chunk, 0) for chunk in stratum.chunks(suspects)])
+    return suspects[np.sum(counts, axis=0) < least]
+
+
 def _fit_class(stratum: Source, whole: Network, options: NetworkOptions, reactions: list[tuple[str, str]]) -> Network:
     """As if it were alone, but with the same tracks scored as peaks and the same least size of an edge."""
     options = options.model_copy(update={"min_pcor": whole.model.floor, "where": None})
-    own = usable_of(replace(whole.usable.cleaned, source=stratum), whole.usable.expression)
+    cleaned = whole.usable.cleaned
+    columns = np.setdiff1d(cleaned.columns, _nearly_empty(stratum, cleaned.columns))
+    own = usable_of(replace(cleaned, source=stratum, columns=columns), whole.usable.expression)
     own = replace(own, given_peaks=frozenset(whole.usable.peaks))
     require_rows(own, options, may_shrink=True)
     (blocks,) = choose_blocks([own], options.blocks)
     return fit(own, blocks, len(whole.filled), options, reactions)
 
 
-def _note(own: Network) -> str:
-    said = [f"Constant: {listing(own.usable.constant)}."] if own.usable.constant else []
+def _note(own: Network, whole: Network) -> str:
+    lacking = sorted(set(whole.usable.names) - set(own.usable.names))
+    said = [f"Constant or nearly empty: {listing(lacking)}."] if lacking else []
     if own.model.shrinkage:
         said.append(f"Its few rows were shrunk by {own.model.shrinkage:.0%}, so it is compared with no other.")
     return " ".join(said)
@@ -71,7 +88,7 @@ def strata_tables(
                 notes[name] = str(error)
                 continue
             edges[name] = own.edges
-            notes[name] = _note(own)
+            notes[name] = _note(own, whole)
             rows[name] = own.usable.rows
             if not own.model.shrinkage:
                 compared.append(name)

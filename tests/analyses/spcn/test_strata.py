@@ -135,6 +135,16 @@ def test_differences_without_known_noise_say_so_and_have_a_figure(table):
     assert "stronger in promoter" in [text.get_text() for text in hn.plot(network, "differences").findobj(Text)]
 
 
+def test_a_class_is_fitted_without_tracks_that_have_a_peak_or_two_in_it(table):
+    enhancers, promoters = (table.index[table["kind"] == kind] for kind in ("enhancer", "promoter"))
+    rng = np.random.default_rng(0)
+    for name in ("x", "y"):
+        table[name] = 0.0
+        table.loc[[*promoters[::30], enhancers[0]], name] = rng.uniform(5, 9, len(promoters[::30]) + 1)
+    classes = frame(hn.spcn(table, by="kind", bootstraps=0)["strata"]).query("fitted").set_index("stratum")
+    assert classes["note"].to_dict() == {"enhancer": "Constant or nearly empty: x, y.", "promoter": ""}
+
+
 def test_a_record_with_no_name_is_of_no_class_wherever_it_stands(tmp_path):
     (tmp_path / "s.bed").write_text("chr1\t0\t50\t.\nchr1\t10\t20\tB\nchr1\t20\t30\nchr1\t30\t45\tA\nchr2\t0\t9\t\n")
     segments = read_segments(tmp_path / "s.bed")
