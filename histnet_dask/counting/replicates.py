@@ -1,8 +1,7 @@
 """Which of a mark's files are one replicate."""
 
-from itertools import count
-
 from histnet_dask.counting.sheet import SheetRow
+from histnet_dask.io.tables.samples import replicate_names
 
 
 def replicates_of(rows: list[SheetRow]) -> dict[str, list[SheetRow]]:
@@ -10,9 +9,8 @@ def replicates_of(rows: list[SheetRow]) -> dict[str, list[SheetRow]]:
     # Unlabelled signal of RNA is more likely the two strands.
     if rows[0].kind == "exons" and not rows[0].is_reads and not all(row.replicate for row in rows):
         return {}
-    labels = [row.replicate.lower().removeprefix("replicate").removeprefix("rep").strip(" _-") for row in rows]
-    unused = (str(number) for number in count(1) if str(number) not in labels)
+    names = replicate_names(rows[0].mark, [row.replicate for row in rows])
     found: dict[str, list[SheetRow]] = {}
-    for row, label in zip(rows, labels, strict=True):
-        found.setdefault(f"{row.mark}_rep{label or next(unused)}", []).append(row)
+    for name, row in zip(names, rows, strict=True):
+        found.setdefault(name, []).append(row)
     return found if len(found) > 1 else {}

@@ -20,7 +20,7 @@ from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables.importing import dataset_names
 from histnet_dask.io.tables.opening import table_files
 from histnet_dask.io.tables.options import TableOptions
-from histnet_dask.io.tables.samples import listed_conditions
+from histnet_dask.io.tables.samples import ColumnSheet
 from histnet_dask.options import Options
 from histnet_dask.store.layout import DATA_KINDS, check_name
 from histnet_dask.study.analysing import joint_label
@@ -174,7 +174,7 @@ def _import_step(section: _StudySection) -> Step:
     if files != [table] and "name" not in section.keys and not table.is_dir():
         raise HistnetError('A pattern of tables needs name = "…", for the dataset that they make.')
     name = check_name(str(section.keys.get("name") or table_name(table)))
-    names = dataset_names(name, listed_conditions(section.options.get("samples")))
+    names = dataset_names(name, ColumnSheet(section.options.get("samples")).conditions)
     return ImportStep(makes=[f"data/{each}" for each in names], options=section.options, name=name, table=table)
 
 

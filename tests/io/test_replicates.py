@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import histnet_dask as hn
+from histnet_dask.io.tables import samples
 from histnet_dask.io.tables.samples import split_replicate
+from histnet_dask.io.tables.sheets import read_sheet
 from tests.helpers import snapshot
 
 
@@ -104,3 +106,26 @@ def test_bad_input_gets_one_message_and_changes_nothing(store, tmp_path, reads, 
             store, "x", change(table) if change else table, force=True, samples=tmp_path / "s.csv" if sheet else None
         )
     assert snapshot(store) == before
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ({"a": "", "s": ""}, {"a_rep1": ["a"], "s": ["s"]}),
+        ({"s": "1", "t": "Rep 1", "a": ""}, {"a_rep1": ["s", "t"], "a_rep2": ["a"]}),
+        ({"s": "0", "t": "0", "a": ""}, {"a_rep0": ["s", "t"], "a_rep1": ["a"]}),
+        ({"s": "1", "t": "1", "a_rep1": "2"}, {"a_rep1": ["s", "t"], "a_rep2": ["a_rep1"]}),
+    ],
+)
+def test_replicates_are_numbered_as_count_does_and_none_is_lost(reads, labels, expected):
+    table = reads(*labels)
+    sheet = pd.DataFrame({"column": list(labels), "mark": "a", "replicate": list(labels.values())})
+    found = hn.read_table(table, samples=sheet)["replicate_signal"].to_pandas().to_dict("list")
+    assert found == {name: table[columns].sum(axis=1).tolist() for name, columns in expected.items()}
+
+
+def test_the_sheet_is_read_once(store, reads, monkeypatch):
+    calls = []
+    monkeypatch.setattr(samples, "read_sheet", lambda *given: calls.append(given) or read_sheet(*given))
+    hn.import_table(store, "x", reads("s", "t"), samples=pd.DataFrame({"column": ["s", "t"], "mark": "a"}))
+    assert len(calls) == 1

@@ -16,7 +16,7 @@ from histnet_dask.io.tables.numbers import as_numbers, as_text
 from histnet_dask.io.tables.opening import open_table
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.replicates import Pooling, Seen, poolings
-from histnet_dask.io.tables.samples import listed_columns, listed_conditions, split_replicate
+from histnet_dask.io.tables.samples import ColumnSheet, split_replicate
 from histnet_dask.options import TableLike
 from histnet_dask.provenance import recording
 from histnet_dask.signatures import keyword_options
@@ -33,10 +33,10 @@ _MAX_HISTOGRAM_VALUES = 2**22
 TablesLike = TableLike | Sequence[TableLike]
 
 
-def _for_columns(options: TableOptions, names: list[str]) -> TableOptions:
+def _for_columns(options: TableOptions, sheet: ColumnSheet, names: list[str]) -> TableOptions:
     """The options that give single columns their roles. Those that name a mark with replicates apply after pooling."""
     spelt = {name.lower() for name in names}
-    marks = [*options.control, *(listed_columns(options.samples) if options.samples else ())]
+    marks = [*options.control, *sheet.columns]
     variables = [name for name in marks if name.lower() in spelt and name not in options.exclude]
     pooled = options.samples or any(split_replicate(name)[1] for name in names)
     expression = None if pooled and str(options.expression).lower() not in spelt else options.expression
@@ -50,9 +50,11 @@ def _without_histograms(pooling: Pooling, continuous: set[int]) -> Pooling:
 
 
 class _ScannedTable:
-    def __init__(self, path: TablesLike, options: TableOptions) -> None:
+    def __init__(self, path: TablesLike, options: TableOptions, sheet: ColumnSheet) -> None:
+        self._options = options
+        self._sheet = sheet
         self.cells = cells = open_table(path, options)
-        options = _for_columns(options, [*cells.names, *cells.renamed])
+        options = _for_columns(options, sheet, [*cells.names, *cells.renamed])
         for name in filter(None, (options.id, options.expression, *options.label, *options.variable)):
             named(cells, name)
         excluded = [named(cells, name) for name in options.exclude]
@@ -84,11 +86,11 @@ class _ScannedTable:
         counts = [cells.may_be_counts and column.whole and column.low >= 0 for column in variables]
         self.outline = Outline(rows, [column.name for column in variables], counts, dtype, labels, attrs)
 
-    def datasets(self, options: TableOptions) -> dict[str, Pooling]:
+    def datasets(self) -> dict[str, Pooling]:
         """By condition, which is '' where there are none."""
         seen = {column.name: Seen(column.head, column.high) for column in self.roles.variables}
-        outline = replace(self.outline, attrs=self.outline.attrs | {"options": options.as_json()})
-        datasets = poolings(outline, seen, options, self.cells.renamed)
+        outline = replace(self.outline, attrs=self.outline.attrs | {"options": self._options.as_json()})
+        datasets = poolings(outline, seen, self._options, self._sheet, self.cells.renamed)
         continuous = {j for j, column in enumerate(self.roles.variables) if column.is_continuous}
         if len(continuous) * min(outline.rows, MAX_DISTINCT) <= _MAX_HISTOGRAM_VALUES:
             return datasets
@@ -132,8 +134,8 @@ def read_table(path: TablesLike, options: TableOptions) -> Any:
     with a dataset for each.
     Refuses infinities, text among numbers, duplicate column names and replicates in different units.
     """
-    table = _ScannedTable(path, options)
-    datasets = table.datasets(options)
+    table = _ScannedTable(path, options, ColumnSheet(options.samples))
+    datasets = table.datasets()
     return _one_or_tree({key: own.outline.in_memory(own.batches(table.batches())) for key, own in datasets.items()})
 
 
@@ -149,9 +151,10 @@ def import_table(store: StorePath, name: str, path: TablesLike, *, force: bool =
             refuse_existing(store, f"data/{each}", force)
 
     with recording():
-        refuse(dataset_names(name, listed_conditions(options.samples)))
-        table = _ScannedTable(path, options)
-        datasets = table.datasets(options)
+        sheet = ColumnSheet(options.samples)
+        refuse(dataset_names(name, sheet.conditions))
+        table = _ScannedTable(path, options, sheet)
+        datasets = table.datasets()
         names = dict(zip(datasets, dataset_names(name, datasets), strict=True))
         with Store.writing(store, create=True) as target:
             refuse(list(names.values()))

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations, count
+from itertools import combinations
 
 import numpy as np
 
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.io.tables.options import TableOptions
-from histnet_dask.io.tables.samples import ColumnSample, from_names, from_sheet, listed_conditions, split_replicate
+from histnet_dask.io.tables.samples import ColumnSample, ColumnSheet, from_names, replicate_names, split_replicate
 from histnet_dask.passes.reads import kb_of, length_columns
 from histnet_dask.stats.poisson import are_large_counts, like_counts, may_be_summed
 from histnet_dask.stats.replicates import different_units
@@ -56,7 +56,7 @@ def _lengths(outline: Outline) -> list[str]:
 
 
 def poolings(
-    table: Outline, seen: Mapping[str, Seen], options: TableOptions, renamed: Mapping[str, str]
+    table: Outline, seen: Mapping[str, Seen], options: TableOptions, sheet: ColumnSheet, renamed: Mapping[str, str]
 ) -> dict[str, Pooling]:
     """Each condition's dataset; with no conditions, the one dataset under ''.
 
@@ -64,7 +64,7 @@ def poolings(
     """
     source = table.attrs["source"]
     excluded = table.attrs["excluded"]
-    listed = from_sheet(options.samples, table.variables, excluded, source, renamed) if options.samples else []
+    listed = sheet.samples(table.variables, excluded, source, renamed)
     rest = [column for column in table.variables if column not in {sample.column for sample in listed}]
     others = from_names(rest, source) if options.replicates == "pool" else [ColumnSample(c, c) for c in rest]
     unlisted_marks = {split_replicate(column)[0] if options.replicates == "pool" else column for column in rest}
@@ -73,7 +73,7 @@ def poolings(
             f"{options.samples} does not list all the columns of {listing(taken)}. Add them, or exclude them."
         )
     samples = _with_roles([*listed, *others], options, source, renamed)
-    conditions = listed_conditions(options.samples)
+    conditions = sheet.conditions
     if emptied := set(conditions) - {sample.condition for sample in listed}:
         raise HistnetError(f"Every column of {listing(emptied)} is excluded. Take its rows off {options.samples}.")
     unlisted = []
@@ -108,17 +108,19 @@ def _with_roles(
     return [replace(sample, role=roles.get(sample.mark, sample.role)) for sample in samples]
 
 
-def _replicates(mark: str, samples: list[ColumnSample]) -> dict[str, list[str]]:
-    """A mark's columns by replicate. Columns with one label, such as lanes, are one replicate, named by the label."""
-    labels = [sample.replicate for sample in samples]
-    unused = (f"?{number}" for number in count())
-    groups: dict[str, list[str]] = {}
-    for sample, label in zip(samples, labels, strict=True):
-        groups.setdefault(label or next(unused), []).append(sample.column)
-    return {
-        columns[0] if len(columns) == 1 and columns[0] != mark else f"{mark}_rep{label.strip('?')}": columns
-        for label, columns in groups.items()
-    }
+def _replicates(marks: Mapping[str, list[ColumnSample]]) -> dict[str, list[ColumnSample]]:
+    """Those of the marks that have several, by name. Columns with one label, such as lanes, are one replicate.
+
+    A replicate of one column goes by that column's name, unless a mark or another replicate could too.
+    """
+    found: dict[str, list[ColumnSample]] = {}
+    for mark, samples in marks.items():
+        names = replicate_names(mark, [sample.replicate for sample in samples])
+        if len(set(names)) > 1:
+            for name, sample in zip(names, samples, strict=True):
+                found.setdefault(name, []).append(sample)
+    taken = {*marks, *found}
+    return {own[0].column if len(own) == 1 and own[0].column not in taken else name: own for name, own in found.items()}
 
 
 def _refuse_different_units(mark: str, columns: list[str], seen: Mapping[str, Seen], source: str) -> None:
@@ -151,12 +153,9 @@ def _pooling(table: Outline, samples: list[ColumnSample], seen: Mapping[str, See
         summed[mark] = len(own) == 1 or (
             whole[mark] and any(may_be_summed(mark, histogram_of(seen[c].head)) for c in own)
         )
-    parts = list(columns.items())
-    replicates: dict[str, str] = {}
-    for mark, own_samples in marks.items():
-        if len(groups := _replicates(mark, own_samples)) > 1:
-            parts += [(mark, own) for own in groups.values()]
-            replicates |= dict.fromkeys(groups, mark)
+    singles = _replicates(marks)
+    replicates = {name: own[0].mark for name, own in singles.items()}
+    parts = [*columns.items(), *((own[0].mark, [sample.column for sample in own]) for own in singles.values())]
 
     counts = _counts(table, {mark: own for mark, own in columns.items() if whole[mark]}, seen) if options.per_kb else []
     dtype = table.dtype

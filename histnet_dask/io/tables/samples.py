@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.io.tables.sheets import read_sheet
@@ -41,6 +42,16 @@ def split_replicate(name: str) -> tuple[str, str]:
     return (mark, found[1] or found[2]) if found and mark else (name, "")
 
 
+def replicate_names(mark: str, labels: Sequence[str]) -> list[str]:
+    """For each of a mark's files or columns, its replicate's name. 2, rep2 and Replicate 2 are all MARK_rep2.
+
+    Each with no label is a replicate of its own, and gets the lowest number that is free.
+    """
+    plain = [label.lower().removeprefix("replicate").removeprefix("rep").strip(" _-") for label in labels]
+    unused = (str(number) for number in count(1) if str(number) not in plain)
+    return [f"{mark}_rep{label or next(unused)}" for label in plain]
+
+
 def from_names(columns: Sequence[str], table: str) -> list[ColumnSample]:
     """Names are taken apart only if that gives some mark several replicates."""
     samples = [ColumnSample(column, *split_replicate(column)) for column in columns]
@@ -60,34 +71,33 @@ def from_names(columns: Sequence[str], table: str) -> list[ColumnSample]:
     return [ColumnSample(s.column, spellings[s.mark.lower()], s.replicate) if s.replicate else s for s in samples]
 
 
-def listed_columns(path: TableSource) -> list[str]:
-    return [row["column"] for _, row in read_sheet(path, _COLUMNS, ["column", "mark"])]
+class ColumnSheet:
+    """The sheet that --samples gives. With no `path` it lists nothing."""
 
+    def __init__(self, path: TableSource | None) -> None:
+        self._rows = read_sheet(path, _COLUMNS, ["column", "mark"]) if path else []
+        self.columns = [row["column"] for _, row in self._rows]
+        self.conditions = list(dict.fromkeys(row["condition"] for _, row in self._rows if row.get("condition")))
 
-def listed_conditions(path: TableSource | None) -> list[str]:
-    rows = read_sheet(path, _COLUMNS, ["column", "mark"]) if path else []
-    return list(dict.fromkeys(row["condition"] for _, row in rows if row.get("condition")))
-
-
-def from_sheet(
-    path: TableSource, columns: Sequence[str], excluded: Sequence[str], table: str, renamed: Mapping[str, str]
-) -> list[ColumnSample]:
-    """The sheet's rows, but those of excluded columns. Refuses a column that the table lacks, or one listed twice."""
-    samples: list[ColumnSample] = []
-    for where, row in read_sheet(path, _COLUMNS, ["column", "mark"]):
+    def samples(
+        self, columns: Sequence[str], excluded: Sequence[str], table: str, renamed: Mapping[str, str]
+    ) -> list[ColumnSample]:
+        """Its rows, but those of excluded columns. Refuses a column that the table lacks, or one listed twice."""
+        samples: list[ColumnSample] = []
         known = [*columns, *excluded]
-        column = renamed.get(row["column"], row["column"])
-        alike = [column] if column in known else [each for each in known if each.lower() == column.lower()]
-        if len(alike) != 1:
-            raise HistnetError(f"{where}: {unknown('column of numbers', row['column'], columns, table)}")
-        role = _ROLES.get(row.get("role", "").lower())
-        if role is None:
-            raise HistnetError(f"{where}: the role {row['role']!r} is none of mark, control and expression.")
-        sample = ColumnSample(alike[0], row["mark"], row.get("replicate", ""), row.get("condition", ""), role)
-        _refuse_clash(where, sample, samples)
-        if sample.column not in excluded:
-            samples.append(sample)
-    return samples
+        for where, row in self._rows:
+            column = renamed.get(row["column"], row["column"])
+            alike = [column] if column in known else [each for each in known if each.lower() == column.lower()]
+            if len(alike) != 1:
+                raise HistnetError(f"{where}: {unknown('column of numbers', row['column'], columns, table)}")
+            role = _ROLES.get(row.get("role", "").lower())
+            if role is None:
+                raise HistnetError(f"{where}: the role {row['role']!r} is none of mark, control and expression.")
+            sample = ColumnSample(alike[0], row["mark"], row.get("replicate", ""), row.get("condition", ""), role)
+            _refuse_clash(where, sample, samples)
+            if sample.column not in excluded:
+                samples.append(sample)
+        return samples
 
 
 def _refuse_clash(where: str, sample: ColumnSample, earlier: list[ColumnSample]) -> None:
