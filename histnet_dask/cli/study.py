@@ -21,7 +21,7 @@ def run(
     store: Annotated[str | None, typer.Option(help="The store, if not the study's or stores/TABLE.zarr.")] = None,
     output: Page = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check everything, and say what would run.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace what was made or changed by hand.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace what was made by hand or by another study.")] = False,
 ) -> None:
     """Do every step of a study that is not up to date, and write its report."""
     from histnet_dask.study.running import run_study

@@ -55,8 +55,11 @@ class Place(ABC):
         return False
 
     @abstractmethod
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each file in the folder and below it, by its path from here. No file is read."""
+
     def size(self) -> int:
-        """The bytes of all the files in the folder and below it."""
+        return sum(self.sizes().values())
 
     @abstractmethod
     def remove(self, if_empty: bool = False) -> None:

@@ -98,13 +98,15 @@ class Local(Place):
         except NotADirectoryError:
             return not self.path.exists()
 
-    def size(self) -> int:
-        total = 0
+    def sizes(self) -> dict[str, int]:
+        found = {}
+        start = len(os.path.join(self.path, ""))
         for folder, _, names in os.walk(self.path):
             for name in names:
+                file = os.path.join(folder, name)
                 with suppress(FileNotFoundError):
-                    total += os.path.getsize(os.path.join(folder, name))
-        return total
+                    found[file[start:]] = os.path.getsize(file)
+        return found
 
     def remove(self, if_empty: bool = False) -> None:
         with suppress(OSError):

@@ -86,8 +86,8 @@ class S3(Place):
     def is_read_without_keys(self) -> bool:
         return not has_keys()
 
-    def size(self) -> int:
-        return sum(self._listed().values())
+    def sizes(self) -> dict[str, int]:
+        return self._listed()
 
     def _each(self, paths: list[str], action: Callable[[str], object]) -> None:
         pool = ThreadPoolExecutor(AT_ONCE)

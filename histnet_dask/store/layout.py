@@ -27,6 +27,7 @@ from histnet_dask.version import __version__
 FORMAT_VERSION = 1
 METADATA = "zarr.json"
 _NAME = re.compile(r"(?!__|zarr\.json$)\w[\w .+()-]{0,99}(?<! )")
+_CHUNK = re.compile(r"/c(\.\d+)+$")
 
 #: The kinds of entry that hold users' data, with what messages call them. Every other kind is a result.
 DATA_KINDS = {"data": "dataset", "series": "series"}
@@ -73,6 +74,14 @@ def _attributes_in(group: Place, content: bytes | None) -> dict[str, Any]:
 def _if_whole(folder: Place) -> tuple[Place, bytes] | None:
     content = (folder / METADATA).read()
     return (folder, content) if content is not None and _attributes_in(folder, content).get("complete") else None
+
+
+def _extent(entry: Place) -> dict[str, int]:
+    """How much an entry's folder holds of what readers need. A file that is lost or cut short lowers a number."""
+    sizes = entry.sizes()
+    chunks = [size for path, size in sizes.items() if _CHUNK.search(path)]
+    nodes = sum(path.endswith(f"/{METADATA}") for path in sizes)
+    return {"nodes": nodes, "chunks": len(chunks), "bytes": sum(chunks)}
 
 
 def write_attributes(group: Place, attributes: dict[str, Any], durable: bool = False) -> None:
@@ -305,6 +314,7 @@ class Store:
             "written_by": writer.get(),
             "files_read": list(dict.fromkeys(map(self.spelling_of, files_read()))),
             "version": __version__,
+            "extent": _extent(draft),
             "complete": True,
         }
         write_attributes(draft, attributes | writing, durable=True)
@@ -364,6 +374,15 @@ class Store:
         """Whether the entry is there, with this fingerprint of all that it stores or of its values."""
         attrs = _attributes_in(*found) if (found := self._find(entry)) else {}
         return fingerprint in (attrs.get("fingerprint"), attrs.get("values"))
+
+    def is_damaged(self, entry: str) -> bool:
+        """Whether a file of the entry has been lost or cut short. One that is not there, or from 0.2.0, is not."""
+        if (found := self._find(entry)) is None:
+            return False
+        now = _extent(found[0])
+        has_less = any(now[what] < then for what, then in _attributes_in(*found).get("extent", {}).items())
+        # A writer may have moved it during the listing.
+        return has_less and self._find(entry) == found
 
     def stale_inputs(self, entry: str) -> list[str]:
         """The entries that have changed or gone since this result was made from them."""

@@ -36,14 +36,16 @@ def contents(store: Store) -> pd.DataFrame:
 def _contents(store: Store) -> pd.DataFrame:
     rows = []
     for entry in known_entries(store):
-        attrs, stale = store.attributes(entry), staleness(store, entry)
+        attrs = store.attributes(entry)
+        stale = staleness(store, entry)
+        is_damaged = store.is_damaged(entry)
         options = {name: value for name, value in attrs.get("options", {}).items() if value not in (None, [])}
         rows.append(
             {
                 "path": entry,
-                "state": f"stale: {stale}" if stale else "complete",
+                "state": "damaged" if is_damaged else f"stale: {stale}" if stale else "complete",
                 "size": _size(store.folder(entry).size()),
-                "holds": _shape(store, entry, attrs),
+                "holds": "" if is_damaged else _shape(store, entry, attrs),
                 "from": ", ".join(attrs.get("inputs", [attrs.get("source", "")])),
                 "options": " ".join(
                     f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}" for k, v in options.items()

@@ -1,7 +1,7 @@
 """What `histnet run` notes of the steps that it has done, and the one rule for whether a step is up to date.
 
 A step is up to date if it was asked the same, by the same revision of its method; if every file, folder and entry
-that it read is as it was; and if what it made is still there. The notes are attributes of each kind's group.
+that it read is as it was; and if what it made is still there, whole. The notes are attributes of each kind's group.
 """
 
 import os
@@ -62,21 +62,41 @@ class Ledger:
         return fingerprint(step.command, step.makes, self._spelt(step.recipe()))
 
     def _maker(self, step: Step) -> dict[str, Any]:
-        return {"study": self._study_name(), "command": step.command, "sections": self._study.sections[step.command]}
+        sections = self._study.sections[step.command]
+        return {"study": self._study_name(), "command": step.command, "sections": sections, "let_go": False}
 
     def _study_name(self) -> str:
         """Several studies can share a store."""
         return self._store.spelling_of(self._study.file)
 
+    def _other_maker(self, entry: str) -> Path | None:
+        """The file of the study that made the entry, unless that is this one."""
+        name = self._note_of(entry).get("study")
+        return None if name in (None, self._study_name()) else self._store.file_spelt(name)
+
+    def rival(self, step: Step, entry: str) -> Path | None:
+        """The other study whose work the step would replace, if it asked for something else or of other files."""
+        other = self._other_maker(entry)
+        if other is None or self._note_of(entry).get("recipe") != self._recipe(step):
+            return other
+        # The same words mean the same files in the same folder. A study that is gone was moved or renamed.
+        return other if other.exists() and other.parent != self._study.file.resolve().parent else None
+
+    def _stays_with_its_maker(self, entry: str) -> bool:
+        """An entry that two studies share is that of the first, for as long as its file is there."""
+        other = self._other_maker(entry)
+        return other is not None and other.exists()
+
     def record(self, step: Step, reads: FilesRead) -> None:
         """Notes a step that has just been done. Its first entry has what it read."""
         read = {
-            "recipe": self._recipe(step),
             "files": {self._spelt(path): asdict(state) for path, state in reads.files.items()},
             "searches": [[self._spelt(folder), pattern, found] for (folder, pattern), found in reads.searches.items()],
         }
         for entry in step.makes:
-            note = self._maker(step) | {"fingerprint": self._store.attributes(entry)["fingerprint"]}
+            is_shared = self._stays_with_its_maker(entry) and not self.rival(step, entry)
+            note = self._note_of(entry) if is_shared else self._maker(step)
+            note |= {"recipe": self._recipe(step), "fingerprint": self._store.attributes(entry)["fingerprint"]}
             self._put(entry, note | read if entry == step.makes[0] else note)
 
     def is_up_to_date(self, step: Step) -> bool:
@@ -86,7 +106,7 @@ class Ledger:
         for entry in step.makes:
             if not self._store.holds(entry, self._note_of(entry).get("fingerprint", "")):
                 return False
-            if self._store.stale_inputs(entry):
+            if self._store.stale_inputs(entry) or self._store.is_damaged(entry):
                 return False
         if any(matches(folder / where, pattern) != found for where, pattern, found in note["searches"]):
             return False
@@ -102,7 +122,8 @@ class Ledger:
         # A file that was only touched or copied need not be read the next time.
         self._put(step.makes[0], note | {"files": files})
         for entry in step.makes:
-            self._put(entry, self._note_of(entry) | self._maker(step))
+            if not self._stays_with_its_maker(entry):
+                self._put(entry, self._note_of(entry) | self._maker(step))
         return True
 
     def is_made_by_a_study(self, entry: str) -> bool:
@@ -123,10 +144,10 @@ class Ledger:
             note = self._note_of(entry)
             if entry in wanted or note.get("study") != self._study_name() or not self.is_made_by_a_study(entry):
                 continue
-            if self._study.sections.get(note["command"], 0) >= note["sections"]:
-                found.append(entry)
+            if note.get("let_go") or self._study.sections.get(note["command"], 0) < note["sections"]:
+                self._put(entry, note | {"let_go": True})
             else:
-                self._put(entry, note | {"study": None})
+                found.append(entry)
         staying = [entry for entry in entries if entry not in found and entry not in wanted]
         needed = {each for entry in staying for each in self._store.attributes(entry).get("inputs", ())}
         return [entry for entry in found if entry not in needed]

@@ -16,7 +16,7 @@ Tell = Callable[[str], None]
 
 
 def run_study(study: Study, tell: Tell, dry: bool = False, force: bool = False) -> str:
-    """Tells of each step as it goes, and returns the words on the report. `force` replaces work done by hand."""
+    """Tells of each step as it goes, and returns the words on the report. `force` replaces others' work."""
     page = study.report or default_report(study.store)
     if study.report or page.exists():
         check_report(page, study.store, only_ours=not force)
@@ -46,19 +46,31 @@ def _writing_as_study() -> Iterator[None]:
         writer.reset(token)
 
 
-def _refuse_work_by_hand(study: Study, steps: list[Step], store: Store, ledger: Ledger) -> None:
+def _refuse_others_work(study: Study, steps: list[Step], store: Store, ledger: Ledger) -> None:
     """A step that is skipped replaces nothing, and its message invites the user to run it by hand."""
-    by_hand = []
+    others: dict[str, list[str]] = {}
     for step in steps:
-        found = [entry for entry in step.makes if store.has(entry) and not ledger.is_made_by_a_study(entry)]
+        found = {entry: how for entry in step.makes if (how := _made_otherwise(step, entry, store, ledger))}
         if found and not (all(map(store.has, step.needs)) and step.reason_to_skip(store)):
-            by_hand += found
-    if by_hand:
+            for entry, how in found.items():
+                others.setdefault(how, []).append(entry)
+    if others:
+        made = "; ".join(f"{listing(entries)} was {how}" for how, entries in others.items())
         raise HistnetError(
-            f"In {study.store}, {listing(by_hand)} was made or changed by hand, and the study would replace it. "
-            "To keep it, give the study's own another name with 'as' or 'name', or use another store. "
+            f"In {study.store}, {made}, and the study would replace it. "
+            "To keep it, give the study's own another name with 'as' or 'name', or use another store with --store. "
             "To replace it, use `histnet run --force`."
         )
+
+
+def _made_otherwise(step: Step, entry: str, store: Store, ledger: Ledger) -> str:
+    """How an entry that is not the step's to replace was made; empty for any other."""
+    if not store.has(entry):
+        return ""
+    if not ledger.is_made_by_a_study(entry):
+        return "made or changed by hand"
+    rival = ledger.rival(step, entry)
+    return f"made by `histnet run {rival}`" if rival and not ledger.is_up_to_date(step) else ""
 
 
 def _plan(study: Study, store: Store, force: bool, dry: bool) -> tuple[list[str], bool]:
@@ -66,7 +78,7 @@ def _plan(study: Study, store: Store, force: bool, dry: bool) -> tuple[list[str]
     before = store.state()
     ledger = Ledger(store, study)
     if not force:
-        _refuse_work_by_hand(study, study.steps, store, ledger)
+        _refuse_others_work(study, study.steps, store, ledger)
     lines = []
     changing: set[str] = set()
     wanted: set[str] = set()
@@ -104,7 +116,7 @@ def _skipped(step: Step, reason: str) -> str:
 def _run_steps(study: Study, store: Store, tell: Tell, force: bool) -> None:
     ledger = Ledger(store, study)
     if not force:
-        _refuse_work_by_hand(study, study.steps, store, ledger)
+        _refuse_others_work(study, study.steps, store, ledger)
     wanted: set[str] = set()
     for step in study.steps:
         if ledger.is_up_to_date(step):
@@ -115,7 +127,7 @@ def _run_steps(study: Study, store: Store, tell: Tell, force: bool) -> None:
         else:
             # With its new inputs, a step may no longer be skipped.
             if not force:
-                _refuse_work_by_hand(study, [step], store, ledger)
+                _refuse_others_work(study, [step], store, ledger)
             tell(f"\n== {', '.join(step.makes)}")
             with recording() as reads:
                 said = step.run(store, force)

@@ -72,7 +72,9 @@ class CountStep(Step):
         return [datasets.REVISION, self.sheet, dict(options) | {"regions": regions}]
 
     def run(self, store: Store, force: bool) -> str:
-        names = datasets.count_into(store.path, self.sheet, CountOptions.parse(self.options), force, update=True)
+        # An update takes the unchanged marks from the stored datasets.
+        afresh = force or any(map(store.is_damaged, self.makes))
+        names = datasets.count_into(store.path, self.sheet, CountOptions.parse(self.options), afresh, update=True)
         return "\n".join(f"{name}: {data_summaries.counted(store, name)}" for name in names)
 
 
