@@ -45,7 +45,7 @@ def create_array(
         "attributes": {},
         "storage_transformers": [],
     }
-    ((group / name).make() / METADATA).write(json.dumps(document, indent=2).encode())
+    ((group / name).make() / METADATA).write(json.dumps(document).encode())
 
 
 def write_chunk(array: Place, i: int, values: np.ndarray | pd.Categorical, rows: int) -> str:

@@ -329,8 +329,40 @@ def test_tables_that_people_have_rearranged(write, text):
     assert values(read_table(write(text))) == {"A": [3, 0], "B": [4, 6]}
 
 
-def test_chromhmm_as_pandas_or_a_person_saves_it(write):
-    assert_values(read_table(write("My marks\nK562|chr1\nA|B\n1.0|2.0\nNA|0.0")), A=[1, NAN], B=[NAN, 0])
+@pytest.mark.parametrize("name", ["calls.tsv", "K562_chr1_binary.txt"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My marks\nK562|chr1\nA|B\n1.0|2.0\nNA|0.0",
+        "K562|chr1\nMy marks\n|\nA|B\n1|2\n2|0",
+        "K562|chr1\n# Source: me\nExported today\nA|B\n1|2\n2|0",
+        "K562|chr1\nA|B|Remarks\n1|2|\n2|0|checked",
+    ],
+)
+def test_chromhmm_as_pandas_or_a_person_saves_it(write, text, name):
+    data = read_table(write(text, name))
+    assert_values(data, A=[1, NAN], B=[NAN, 0])
+    assert (data["chrom"].values.tolist(), data["start"].values.tolist()) == (["chr1"] * 2, [0, 200])
+
+
+@pytest.mark.parametrize("text", ["K562|chr1\ngene|A|B\ng|1|2\nh|2|0", "Replicate|1\nCounts\nstart|A|B\n5|1|2\n9|2|0"])
+def test_small_counts_under_a_title_are_not_chromhmm(write, text):
+    assert_values(read_table(write(text)), A=[1, 2], B=[2, 0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Source: me\ng|3\nh|5\n__no_feature|9",
+        "# Source: me\ng 3\nh 5\n__no_feature 9",
+        "N_noFeature|7|700|9\nN_ambiguous|6|1|2\ng|4|1|3\nh|5|0|5",
+    ],
+)
+def test_gene_counts_with_a_line_more_or_less(write, text):
+    data = read_table(write(text))
+    assert data["signal"].values.tolist() == [[3], [5]]
+    assert data.attrs["tool"] in ("HTSeq", "STAR")
+    assert data["variable"].item() in ("column_2", "reverse")
 
 
 @pytest.mark.parametrize("header", ["", "chrom|start|end|column_4\n"])

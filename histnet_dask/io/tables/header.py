@@ -133,6 +133,9 @@ def _commented_header(above: Row, rows: Sequence[Row], shape: _Shape, over_data:
     cells = [first.lstrip("# "), *cells[1:]]
     if len(cells) > shape.width and not cells[0]:
         del cells[0]
+    # Words in one cell, or "Source: x", would pass for the header of a table of two columns.
+    if cells[0].endswith(":") or (len(filled(cells)) == 1 and len(shape.used) > 1):
+        return None
     names = shape.names_in(cells, rows)
     return Header(line, names) if names else None
 

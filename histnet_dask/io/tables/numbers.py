@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ from histnet_dask.errors import HistnetError
 
 MISSING = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>")
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+#: 1,234 and 1.234 can be decimals or thousands.
+_ONE_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _NUMBERLIKE = re.compile(r"[+−-]?(\d[\d.,' \u00a0\u202f]*|[.,]\d+)([eE][+-]?\d+)?")
 
 
@@ -22,30 +25,35 @@ def _grouped(marks: str, decimal: str) -> str:
     return rf"^[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{decimal}]\d*)?$"
 
 
+def _has_decimal_mark(cell: str, mark: str, other: str) -> bool:
+    """Also where it groups thousands with the `other`."""
+    if re.fullmatch(rf"[+-]?[\d\s]*[{mark}]\d+([eE][+-]?\d+)?", cell):
+        return True
+    return re.match(_grouped(other, mark), cell) is not None and len(re.findall("[.,]", cell)) > 1
+
+
 def decimal_mark(columns: Sequence[Sequence[str]], separator: str, where: str) -> str | None:
     """The decimal mark that these cells show; None if they show none. Refuses 1,234 with nothing to settle it."""
-    sure: dict[str, list[str]] = {".": [], ",": []}
-    doubtful: dict[str, list[str]] = {".": [], ",": []}
+    has_commas = False
+    doubtful: dict[str, str] = {}
     for column in columns:
         cells = [cell.replace("−", "-") for cell in column if looks_numeric(cell)]
-        listed = any(cell.count(",") > 1 and not re.match(_grouped(",", "."), cell) for cell in cells)
-        for cell in cells if 4 * len(cells) > len(column) and not listed else []:
-            for mark, other in (".,", ",."):
-                if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}", cell):
-                    doubtful[mark].append(cell)
-                    break
-                if re.fullmatch(rf"[+-]?[\d\s]*[{mark}]\d+([eE][+-]?\d+)?", cell) or (
-                    re.match(_grouped(other, mark), cell) and len(re.findall("[.,]", cell)) > 1
-                ):
-                    sure[mark].append(cell)
-    if sure["."]:
-        return "."
+        is_listed = any(cell.count(",") > 1 and not re.match(_grouped(",", "."), cell) for cell in cells)
+        if is_listed or 4 * len(cells) <= len(column):
+            continue
+        for cell in filterfalse(str.isdecimal, cells):
+            if grouped := _ONE_GROUP.fullmatch(cell):
+                doubtful.setdefault(grouped[1], cell)
+            elif _has_decimal_mark(cell, ".", ","):
+                return "."
+            else:
+                has_commas = has_commas or _has_decimal_mark(cell, ",", ".")
     # Only where semicolons show the locale can a point be taken to group thousands: 3,4 may be a list.
-    if sure[","] and (separator == ";" or not doubtful["."]):
+    if has_commas and (separator == ";" or "." not in doubtful):
         return ","
-    if example := doubtful[","] or (doubtful["."] if separator == ";" or sure[","] else []):
+    if example := doubtful.get(",") or ((separator == ";" or has_commas) and doubtful.get(".")):
         raise HistnetError(
-            f"{where} has numbers such as {example[0]}, which may be decimals or thousands. "
+            f"{where} has numbers such as {example}, which may be decimals or thousands. "
             "Give the decimal mark: --decimal , or --decimal ."
         )
     return None

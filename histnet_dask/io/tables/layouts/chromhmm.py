@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -9,29 +10,52 @@ import pyarrow as pa
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.tables.base import Cells, Columns, Derived
-from histnet_dask.io.tables.header import Header, Row, filled, tidy_name
-from histnet_dask.io.tables.names import CHROMOSOME
+from histnet_dask.io.tables.header import Header, Row, filled, is_comment, tidy_name
+from histnet_dask.io.tables.names import CHROMOSOME, coordinate
 from histnet_dask.io.tables.numbers import as_numbers, looks_numeric
 
-#: So many titles may stand above the two lines of the header.
+#: So many titles and comments may stand above the two lines of the header, or between them.
 _MAX_TITLES = 5
+_SAMPLED_ROWS = 20
+_CHR = re.compile(r"chr[\dA-Z]\S*")
 _CALLS = (0, 1, 2)
 
 
 def _header(rows: Sequence[Row], is_named_so: bool) -> Header | None:
     """A file whose name does not say that it is ChromHMM's must name a chromosome, and begin with calls."""
+    rows = [row for row in rows if not is_comment(row[1][0])]
     for i, (line, cells) in enumerate(rows[1 : _MAX_TITLES + 2], 1):
-        place = filled(rows[i - 1][1])
-        if len(place) != 2 or not (is_named_so or CHROMOSOME.fullmatch(place[1])):
+        place = _place([filled(above) for _, above in rows[:i]], is_named_so)
+        names = [tidy_name(cell) for cell in filled(cells)]
+        body = [row for _, row in rows[i + 1 : i + 1 + _SAMPLED_ROWS]]
+        if not (place and body and _could_name(names, filled(body[-1]))):
             continue
-        marks = [tidy_name(cell) for cell in filled(cells)]
-        body = [cell for _, row in rows[i + 1 : i + 21] for cell in row[: len(marks)]]
-        values, texts = as_numbers(pa.array(body, pa.string()), None)
-        if not body or len(texts) or any(map(looks_numeric, marks)):
-            continue
-        if is_named_so or _are_calls(values).all():
-            return Header(line, marks, note=f"cell type {place[0]}", facts={"cell_type": place[0], "chrom": place[1]})
+        columns = dict(zip(names, zip_longest(*body, fillvalue=""), strict=False))
+        read = {name: as_numbers(pa.array(column, pa.string()), None) for name, column in columns.items()}
+        remarks = [name for name, (values, texts) in read.items() if len(texts) and np.isnan(values).all()]
+        # With coordinates or ids of its own, it is a plain table under a title.
+        if any(map(coordinate, names)) or (names[0] in remarks and not is_named_so):
+            return None
+        if is_named_so or all(_are_calls(values).all() for values, _ in read.values()):
+            facts = {"cell_type": place[0], "chrom": place[1]}
+            return Header(line, names, annotations=remarks, note=f"cell type {place[0]}", facts=facts)
     return None
+
+
+def _could_name(names: list[str], row: list[str]) -> bool:
+    """Whether these could be the marks over that row, and are no title and no chromosome."""
+    if any(looks_numeric(name) or _CHR.fullmatch(name) for name in names):
+        return False
+    return len(names) >= len(row) and any(map(looks_numeric, row))
+
+
+def _place(above: list[list[str]], is_named_so: bool) -> list[str] | None:
+    """Of the lines above the marks, that of the cell type and the chromosome. Only a `chr` is sure at a distance."""
+    if len(above[-1]) == 2 and CHROMOSOME.fullmatch(above[-1][1]):
+        return above[-1]
+    pairs = [cells for cells in above if len(cells) == 2]
+    found = [cells for cells in pairs if _CHR.fullmatch(cells[1])] or (pairs if is_named_so else [])
+    return found[-1] if found else None
 
 
 def _are_calls(values: np.ndarray) -> np.ndarray:
@@ -69,7 +93,10 @@ class BinCoordinates(Derived):
 class BinaryBins(BinCoordinates):
     def _values(self, columns: Columns, places: np.ndarray) -> Columns:
         calls = []
-        for cells in columns:
+        for name, cells in zip(self.table.names, columns, strict=True):
+            if name in self.annotations:
+                calls.append(cells)
+                continue
             values, texts = as_numbers(cells, None)
             wrong = ~_are_calls(values)
             wrong[texts] = True

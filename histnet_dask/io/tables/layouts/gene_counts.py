@@ -12,6 +12,7 @@ from histnet_dask.io.tables.header import Header, Row, filled
 from histnet_dask.io.tables.names import sample_names
 from histnet_dask.io.tables.numbers import as_numbers, as_text
 
+STAR_SUMMARY = "N_(unmapped|multimapping|noFeature|ambiguous)"
 _STRANDS = ["unstranded", "forward", "reverse"]
 #: A stranded library has at least this share of its genes' reads on one strand, and any other about half.
 _STRANDED_SHARE = 0.8
@@ -30,7 +31,8 @@ def htseq_header(rows: Sequence[Row], path: Path) -> Header | None:
 
 def star_header(rows: Sequence[Row], path: Path) -> Header | None:
     line, cells = rows[0]
-    if cells[0] != "N_unmapped" or len(filled(cells)) != 1 + len(_STRANDS):
+    has_summary = any(re.fullmatch(STAR_SUMMARY, row[0]) for _, row in rows[:4])
+    if not has_summary or len(filled(cells)) != 1 + len(_STRANDS):
         return None
     return Header(line - 1, ["gene", *_STRANDS], id="gene")
 

@@ -79,7 +79,7 @@ STAR = Layout(
     name="STAR",
     sign="Rows such as `N_unmapped`, also in a merged table",
     headerless=gene_counts.star_header,
-    not_features="N_(unmapped|multimapping|noFeature|ambiguous)",
+    not_features=gene_counts.STAR_SUMMARY,
     gene_counts=True,
     reshape=gene_counts.Stranded,
     remark="its summary rows are no genes; a strand with 80% of the reads is taken alone",
@@ -115,7 +115,7 @@ DIFFBIND_PEAKSET = Layout(
 CHIPSEEKER = Layout(
     name="ChIPseeker",
     sign="`distanceToTSS`, and `geneChr` or `geneStrand`",
-    columns=("distance to tss", "gene(chr|strand)"),
+    columns=("distance to tss", "gene (chr|strand)"),
     base=1,
     describing=(
         r"annotation|gene (chr|start|end|length|strand|id|name)|transcript id|ensembl|entrez id|symbol|flank .*"
