@@ -7,6 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from histnet_dask.cli import run
+from histnet_dask.store.layout import Store
+from histnet_dask.study import reporting
+from histnet_dask.study.page.seal import sealed
 from tests.helpers import HISTNET, SHARED
 
 settings.register_profile(
@@ -76,3 +79,15 @@ def demo(tmp_path_factory):
 def undrawn(monkeypatch):
     """Reports leave out their figures, which take most of their time."""
     monkeypatch.setattr("histnet_dask.drawing.section.Section.figure", lambda *args: None)
+
+
+@pytest.fixture
+def unreported(monkeypatch):
+    """A study's report only lists the entries. It goes out of date just as the real one does."""
+
+    def report(store, path, notice):
+        opened = Store.open(store)
+        path.write_bytes(sealed(str(opened.entries()), reporting._signature(opened, notice)))
+        return path
+
+    monkeypatch.setattr("histnet_dask.study.running.report", report)

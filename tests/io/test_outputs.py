@@ -4,7 +4,9 @@ import gzip
 import os
 import resource
 import subprocess
+import sys
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 
@@ -31,7 +33,9 @@ def room_for(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        # Python would cut short the bytecode of a module that is first imported now, and fail on it ever after.
+        with patch.object(sys, "dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 

@@ -9,7 +9,7 @@ import pytest
 from histnet_dask import import_table, open_store, read_table
 from histnet_dask.store.layout import Store
 from histnet_dask.store.writing import write_chunk
-from tests.helpers import assert_same, run_spcn, write_marks
+from tests.helpers import run_spcn, write_marks
 
 _CHANGES = {"os.rename", "os.link", "os.remove", "os.rmdir", "os.mkdir"}
 _watchers = []
@@ -52,12 +52,21 @@ def test_data_is_old_or_new_whenever_its_replacement_is_killed(store, tmp_path):
 
 
 def test_a_result_is_old_or_new_whenever_its_replacement_is_killed(store, tmp_path):
+    def files(path):
+        """The result's, byte for byte, wherever a reader finds it."""
+        opened = Store.open(path)
+        assert opened.entries() == ["data/t", "spcn/t"]
+        folder = opened.folder("spcn/t")
+        return {name: (folder / name).read() for name in folder.sizes()}
+
     import_table(store, "t", write_marks(tmp_path / "t.tsv", 300))
-    results, seeds = [run_spcn(store, "t", "t", {})], []
-    for state in states_during(lambda: results.append(run_spcn(store, "t", "t", {"seed": 1})), store, tmp_path):
-        found = open_store(state)["spcn/t"]
-        assert_same(found, results[found.attrs["seed"]])
-        seeds.append(found.attrs["seed"])
+    run_spcn(store, "t", "t", {"bootstraps": 10})
+    old = files(store)
+    states = states_during(lambda: run_spcn(store, "t", "t", {"bootstraps": 10, "seed": 1}), store, tmp_path)
+    results = [old, files(store)]
+    seeds = [results.index(files(state)) for state in states]
+    for seed in (0, 1):
+        assert open_store(states[seeds.index(seed)])["spcn/t"].compute().attrs["seed"] == seed
     assert seeds == sorted(seeds)
     assert min(seeds.count(0), seeds.count(1)) > 5
 

@@ -106,7 +106,7 @@ for _ in range(12):
             assert contents(reader)["path"].tolist() == ["data/t"]
             with reader.workroom():
                 seen.append(query(store, "data/t")["A"][0])
-            time.sleep(0.03)
+            time.sleep(0.1)
     finally:
         codes = [writer.wait() for writer in writers]
     assert codes == [0, 0]
@@ -349,7 +349,9 @@ def test_an_entry_that_is_opened_on_its_way_into_place_is_followed(made):
 
 
 @pytest.mark.parametrize("reader", ["show", "open", "plan", "report", "query", "print", "file", "export"])
-def test_a_reader_ends_well_when_an_entry_is_replaced_under_it(reader, histnet, tmp_path, monkeypatch, undrawn):
+def test_a_reader_ends_well_when_an_entry_is_replaced_under_it(
+    reader, histnet, tmp_path, monkeypatch, undrawn, unreported
+):
     def replaced_once(store, entry):
         found = locate(store, entry)
         if not replacements:
@@ -407,7 +409,7 @@ def test_a_reader_that_starts_again_logs_no_traceback(store, tmp_path, monkeypat
     assert [record.message for record in caplog.records if record.name == "asyncio"] == []
 
 
-def test_a_run_that_is_up_to_date_notes_a_touch_unless_the_store_has_a_writer(histnet, tmp_path, undrawn):
+def test_a_run_that_is_up_to_date_notes_a_touch_unless_the_store_has_a_writer(histnet, tmp_path, unreported):
     table = write_marks(tmp_path / "t.tsv", 80)
     (tmp_path / "s.toml").write_text(STUDY)
     histnet("run", tmp_path / "s.toml")

@@ -15,6 +15,7 @@ from histnet_dask import HistnetError, query
 from histnet_dask.filesystems import lease, place_of
 from histnet_dask.filesystems.lock_object import LockObject
 from histnet_dask.store.layout import Store
+from histnet_dask.study.steps import AnalysisStep
 from tests.helpers import write_marks
 
 URL = "s3://lab/s.zarr"
@@ -175,7 +176,9 @@ def test_a_dropped_download_is_made_again(server):
         (place_of(URL) / "chunk").read()
 
 
-def test_a_public_bucket_is_read_without_keys_or_a_look_for_any(server, histnet, tmp_path, monkeypatch, undrawn):
+def test_a_public_bucket_is_read_without_keys_or_a_look_for_any(
+    server, histnet, tmp_path, monkeypatch, undrawn, unreported
+):
     table = write_marks(tmp_path / "t.tsv", 50)
     (tmp_path / "s.toml").write_text(
         f'store = "{URL}"\nreport = "s.html"\n[import]\ntable = "t.tsv"\n[spcn]\nbootstraps = 0\n'
@@ -191,15 +194,18 @@ def test_a_public_bucket_is_read_without_keys_or_a_look_for_any(server, histnet,
     assert "Only a public bucket can be read without the keys" in histnet("import", URL, "u", table, fails=True).err
 
 
-def test_studies_of_one_name_in_two_folders_leave_each_other_alone(server, histnet, tmp_path, monkeypatch, undrawn):
+def test_studies_of_one_name_in_two_folders_leave_each_other_alone(server, histnet, tmp_path, monkeypatch, unreported):
+    monkeypatch.setattr(AnalysisStep, "reason_to_skip", lambda step, store: "Not wanted.")
     for name in "ab":
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
         write_marks(tmp_path / name / f"{name}.tsv", 50)
-        study = f'store = "{URL}"\n[import]\ntable = "{name}.tsv"\n[spcn]\nbootstraps = 0\n'
+        study = f'store = "{URL}"\n[import]\ntable = "{name}.tsv"\n'
         (tmp_path / name / "s.toml").write_text(study)
         histnet("run", "s.toml")
     assert Store.open(URL).names("data") == ["a", "b"]
+    del server.objects["s.zarr/data/b/signal/c.0.0"]
+    assert "== data/b" in histnet("run", "s.toml").err
 
 
 def test_a_private_bucket_is_read_with_the_machines_role(server, monkeypatch):

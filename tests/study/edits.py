@@ -159,7 +159,16 @@ def rename_track(lab):
     row["file"] = f"../{new.parent.name}/{new.name}"
 
 
-HARMLESS = [touch, move_study, copy_study, spell_out_a_default, rename_tracks_folder, rename_track]
+#: The store records the names of files, so these change it, though no result.
+RENAMINGS = [rename_tracks_folder, rename_track]
+HARMLESS = [touch, move_study, copy_study, spell_out_a_default, *RENAMINGS]
+
+
+def lose_a_chunk(lab):
+    """Returns its entry."""
+    chunk = lab.pick(sorted((lab.folder / "s.zarr").rglob("c.*")))
+    chunk.unlink()
+    return "/".join(chunk.relative_to(lab.folder / "s.zarr").parts[:2])
 
 
 # Edits that may change something.

@@ -12,8 +12,6 @@ import pytest
 
 from histnet_dask import HistnetError
 from histnet_dask.store.layout import Store
-from histnet_dask.study import reporting
-from histnet_dask.study.page.seal import sealed
 from histnet_dask.study.running import run_study
 from histnet_dask.study.studyfile import read_study
 from tests.helpers import snapshot
@@ -43,16 +41,14 @@ def contents(folder):
     return files | {"page": (folder / "s.html").read_text("utf-8")}
 
 
-def quick_report(store, path, notice):
-    """Drawing takes longer than all the steps. A page that lists the entries goes out of date just as the real one."""
-    opened = Store.open(store)
-    path.write_bytes(sealed(str(opened.entries()), reporting._signature(opened, notice)))
+def fresh_contents(lab, parent):
+    run(fresh := fresh_copy(lab, parent))
+    return contents(fresh)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTNET_TEST_SEEDS", "1"))))
-def test_a_rerun_equals_a_fresh_run(seed, tmp_path, histnet, monkeypatch):
+def test_a_rerun_equals_a_fresh_run(seed, tmp_path, histnet, monkeypatch, unreported):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("histnet_dask.study.running.report", quick_report)
     lab = edits.Lab(tmp_path / "lab", seed)
     assert {entry.split("/")[0] for entry in run(lab.folder)} >= {
         "data",
@@ -64,9 +60,10 @@ def test_a_rerun_equals_a_fresh_run(seed, tmp_path, histnet, monkeypatch):
         "profiles",
         "units",
     }
-    every = [*edits.HARMLESS, *edits.CHANGES, *edits.BY_HAND, edits.change_option]
+    every = [*edits.HARMLESS, *edits.CHANGES, *edits.BY_HAND, edits.change_option, edits.lose_a_chunk]
     lab.rng.shuffle(every)
-    compared = 0
+    expected = contents(lab.folder)
+    refused = 0
     for edit in every:
         print(edit.__name__)
         os.chdir(tmp_path)
@@ -82,14 +79,20 @@ def test_a_rerun_equals_a_fresh_run(seed, tmp_path, histnet, monkeypatch):
             lab.save()
             # Quality control lists the files by name, so it follows a new one.
             assert [entry for entry in run(lab.folder) if not entry.startswith(("data/", "qc/"))] == []
-        elif not changed(lab, edit, tmp_path):
-            continue
-        if edit not in edits.CHANGES:
-            run(fresh_copy(lab, tmp_path))
-        assert contents(lab.folder) == contents(tmp_path / "fresh")
+            if edit in edits.RENAMINGS:
+                expected = fresh_contents(lab, tmp_path)
+        elif edit is edits.lose_a_chunk:
+            entry = edit(lab)
+            assert entry in run(lab.folder)
+        elif changed(lab, edit, tmp_path):
+            expected = contents(tmp_path / "fresh")
+        else:
+            refused += 1
+        assert contents(lab.folder) == expected
         assert run(lab.folder) == []
-        compared += 1
-    assert compared >= len(every) - 5
+    assert refused <= 5
+    # Edits that change nothing were held to the fresh run before them.
+    assert contents(lab.folder) == fresh_contents(lab, tmp_path)
 
 
 def changed(lab, edit, parent):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from histnet_dask import open_store, query
+from histnet_dask import open_store, query, report
 from histnet_dask.analyses.record import NotApplicable
 from histnet_dask.analyses.registry import ANALYSES
 from histnet_dask.counting import counted
@@ -14,8 +14,8 @@ from histnet_dask.store.layout import Store
 from histnet_dask.study.steps import AnalysisStep
 from tests.helpers import snapshot, write_marks
 
-pytestmark = pytest.mark.usefixtures("undrawn")
-STUDY = '[import]\ntable = "marks.tsv"\n[spcn]\nfolds = 10\n[profiles]\n'
+pytestmark = pytest.mark.usefixtures("undrawn", "unreported")
+STUDY = '[import]\ntable = "marks.tsv"\n[spcn]\nfolds = 10\nbootstraps = 0\n[profiles]\n'
 
 
 @pytest.fixture
@@ -23,6 +23,11 @@ def study(tmp_path):
     write_marks(tmp_path / "marks.tsv")
     (tmp_path / "s.toml").write_text(STUDY)
     return tmp_path / "s.toml"
+
+
+@pytest.fixture
+def reported(unreported, monkeypatch):
+    monkeypatch.setattr("histnet_dask.study.running.report", report)
 
 
 def ran(done):
@@ -80,8 +85,10 @@ annotation = "genes.gtf"
 layers = { atac = "atac.tsv", rna = "rna.tsv" }
 links = "peak_transcript.tsv"
 [spcn]
+bootstraps = 0
 [compare]
 as = "both"
+bootstraps = 0
 data = ["stem", "blood"]
 [profiles]
 data = "lung"
@@ -92,7 +99,6 @@ alpha = 0.05
 
 
 def test_a_change_reaches_only_what_depends_on_it(histnet, tmp_path, monkeypatch):
-    monkeypatch.setattr("histnet_dask.study.running.report", lambda store, path, notice: path)
     folder, counted = tmp_path / "first", "data/stem, data/blood, data/lung"
     write_study(folder, 300, 40, 0)
     (folder / "s.toml").write_text(WHOLE)
@@ -115,7 +121,7 @@ def test_a_change_reaches_only_what_depends_on_it(histnet, tmp_path, monkeypatch
     assert ran(histnet("run", "../s.toml")) == []
 
 
-def test_the_report_is_written_again_only_when_it_would_differ(histnet, study, tmp_path):
+def test_the_report_is_written_again_only_when_it_would_differ(histnet, study, tmp_path, reported):
     study.write_text(STUDY.partition("[spcn]")[0] + "[profiles]\n")
     histnet("run", study)
     assert "The report is up to date" in histnet("run", study).err
@@ -152,7 +158,7 @@ def test_studies_that_share_a_store_leave_each_other_alone(histnet, tmp_path):
     write_marks(tmp_path / "marks.tsv")
     for name in "ab":
         (tmp_path / f"{name}.toml").write_text(
-            f"store = 's.zarr'\n[import]\ntable = 'marks.tsv'\nname = '{name}'\n[spcn]"
+            f"store = 's.zarr'\n[import]\ntable = 'marks.tsv'\nname = '{name}'\n[spcn]\nbootstraps = 0"
         )
         histnet("run", tmp_path / f"{name}.toml")
     assert ran(histnet("run", tmp_path / "a.toml")) == []
@@ -163,9 +169,11 @@ def test_a_comparison_ignores_results_that_its_study_does_not_make(histnet, tmp_
     imports = "".join(
         f"[[import]]\ntable = '{write_marks(tmp_path / f'{n}.tsv', seed=i).name}'\n" for i, n in enumerate("ab")
     )
-    (study := tmp_path / "s.toml").write_text(imports + "[spcn]\ntransform = 'log'\n[compare]")
+    (study := tmp_path / "s.toml").write_text(
+        imports + "[spcn]\ntransform = 'log'\nbootstraps = 0\n[compare]\nbootstraps = 0"
+    )
     histnet("run", study)
-    study.write_text(imports + "[compare]")
+    study.write_text(imports + "[compare]\nbootstraps = 0")
     assert ran(histnet("run", study)) == ["compare/a-b"]
     networks = open_store(tmp_path / "s.zarr")["compare/a-b"].attrs["networks"]
     assert [network["options"]["transform"] for network in networks.values()] == ["auto", "auto"]
@@ -211,7 +219,7 @@ def test_a_large_file_is_known_by_its_time_and_samples(tmp_path, monkeypatch):
     assert FileState.of(file).digest != first.digest
 
 
-def test_a_report_replaces_only_an_unchanged_report(histnet, study, tmp_path):
+def test_a_report_replaces_only_an_unchanged_report(histnet, study, tmp_path, reported):
     (page := tmp_path / "s.html").write_text("<p>my notes")
     assert "not a report of histnet's" in histnet("run", study, fails=True).err
     page.unlink()

@@ -12,10 +12,9 @@ STUDY = "store = '{store}'\n[import]\ntable = 'marks.tsv'\n"
 
 
 @pytest.fixture
-def run(histnet, tmp_path, monkeypatch):
-    """Gives the entries whose steps ran. No analysis but `qc` applies, and there is no report."""
+def run(histnet, tmp_path, monkeypatch, unreported):
+    """Gives the entries whose steps ran. No analysis but `qc` applies."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("histnet_dask.study.running.report", lambda store, path, notice: path)
     monkeypatch.setattr(
         "histnet_dask.study.steps.AnalysisStep.reason_to_skip",
         lambda step, store: "" if step.command == "qc" else "No.",

@@ -4,9 +4,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-import xarray as xr
 
-from histnet_dask import open_store
 from histnet_dask.counting import counted
 
 
@@ -17,7 +15,12 @@ def folder(tmp_path):
     return tmp_path / "study"
 
 
-def test_analyses_run_again_and_counts_that_hold_are_kept(folder, histnet, undrawn, monkeypatch):
+def chunks(store):
+    """Every stored value, byte for byte."""
+    return {file.relative_to(store): file.read_bytes() for file in store.rglob("c.*")}
+
+
+def test_analyses_run_again_and_counts_that_hold_are_kept(folder, histnet, undrawn, monkeypatch, request):
     read, tally = [], counted.tally_part
     monkeypatch.setattr(counted, "tally_part", lambda track, *rest: read.append(track.path.name) or tally(track, *rest))
     (changed := folder / "tracks/yC1.bed").write_text(changed.read_text().partition("\n")[2])
@@ -25,8 +28,9 @@ def test_analyses_run_again_and_counts_that_hold_are_kept(folder, histnet, undra
     assert "== spcn/x" in said
     # 0.2.0 kept only the pool of the replicates of A.
     assert {"yC1.bed"} <= set(read) <= {"yC1.bed", "xA1.bed", "xA2.bed", "yA1.bed", "yA2.bed"}
+    request.getfixturevalue("unreported")
     histnet("run", folder / "s.toml", "--store", folder / "fresh.zarr")
-    xr.testing.assert_equal(open_store(folder / "s.zarr").compute(), open_store(folder / "fresh.zarr").compute())
+    assert chunks(folder / "s.zarr") == chunks(folder / "fresh.zarr")
 
 
 def test_its_inputs_are_safe_from_outputs(folder, histnet):
