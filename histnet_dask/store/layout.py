@@ -112,7 +112,17 @@ class Store:
     @classmethod
     def open(cls, path: StorePath) -> "Store":
         """The store at `path`, for reading. After an interrupted replacement, `folder` finds every entry still."""
-        return cls._checked(path)
+        if cls.absent(path):
+            raise HistnetError(f"There is no store at {path}. `histnet import` makes one.")
+        version = read_attributes(root := place_of(path)).get("format_version")
+        if not isinstance(version, int):
+            raise HistnetError(f"{path} is not a histnet store. Give the path of one, or of a new folder.")
+        if version > FORMAT_VERSION:
+            raise HistnetError(
+                f"{path} has store format {version}, and histnet {__version__} reads up to format "
+                f"{FORMAT_VERSION}. Upgrade histnet."
+            )
+        return cls(os.fspath(path), root)
 
     @classmethod
     @contextmanager
@@ -128,27 +138,13 @@ class Store:
             message = f"Waiting for another command to finish with {path}"
             print(printable(f"{message} ({holder})" if holder else message), file=sys.stderr, flush=True)
 
-        with cls._checked(path)._held(say_waiting) as store:
+        with cls.open(path)._held(say_waiting) as store:
             yield store
 
     @staticmethod
     def absent(path: StorePath) -> bool:
         """Whether a store could be made at `path` without touching anything else."""
         return place_of(path).is_vacant()
-
-    @classmethod
-    def _checked(cls, path: StorePath) -> "Store":
-        if cls.absent(path):
-            raise HistnetError(f"There is no store at {path}. `histnet import` makes one.")
-        version = read_attributes(root := place_of(path)).get("format_version")
-        if not isinstance(version, int):
-            raise HistnetError(f"{path} is not a histnet store. Give the path of one, or of a new folder.")
-        if version > FORMAT_VERSION:
-            raise HistnetError(
-                f"{path} has store format {version}, and histnet {__version__} reads up to format "
-                f"{FORMAT_VERSION}. Upgrade histnet."
-            )
-        return cls(os.fspath(path), root)
 
     @property
     def name(self) -> str:

@@ -47,7 +47,7 @@ class StoredTable:
         parts = path.strip("/").split("/", 2)
         if len(parts) < 2:
             raise unknown("table", path, store.entries(), store.path)
-        entry = "/".join(parts[:2])
+        entry = entry_of(path)
         tables = store.attributes(entry).get("tables", [])
         if _is_replicates(path):
             dataset = open_group(CheckedEntry.of(store, entry), dask=False)

@@ -21,7 +21,9 @@ def imported(data: xr.Dataset | xr.DataTree) -> str:
 
 def dataset(data: xr.Dataset) -> str:
     """What was taken as which."""
-    attrs, names, counts = data.attrs, data["variable"].values, data["is_count"].values
+    attrs = data.attrs
+    names = data["variable"].values
+    counts = data["is_count"].values
     labels = [
         name if name == was else f"{was or 'the unnamed column'} (as {name})" for name, was in attrs["labels"].items()
     ]
@@ -61,12 +63,12 @@ def counted(store: Store, name: str) -> str:
         ]
         rows.append(
             [
-                file["mark"] + f" ({file['role']})" * (file["role"] != "mark"),
+                file["mark"] if file["role"] == "mark" else f"{file['mark']} ({file['role']})",
                 file["file"],
                 "; ".join(filter(None, said)),
             ]
         )
-    notes = [head, "counts are per kb" * attrs["per_kb"], attrs["regions_note"]]
+    notes = [head, "counts are per kb" if attrs["per_kb"] else "", attrs["regions_note"]]
     return "\n".join(["; ".join(filter(None, notes)), *aligned(rows)])
 
 
@@ -80,7 +82,7 @@ def series(tree: xr.DataTree) -> str:
         if np.isnan(times).all():
             lines.append(f"  a cohort with no times: {listing(replicates, 8)}")
         else:
-            when = listing((f"{time:g}" for time in np.unique(times)), 20) + " h" * tree.attrs["hours"]
+            when = listing((f"{time:g}" for time in np.unique(times)), 20) + (" h" if tree.attrs["hours"] else "")
             lines.append(f"  times {when}; " + (f"replicates {listing(replicates)}" if replicates else "no replicates"))
         if "condition" in layer.variables:
             sizes = sorted(Counter(layer["condition"].values).items())

@@ -18,7 +18,8 @@ from histnet_dask.study.studyfile import Study
 
 class Ledger:
     def __init__(self, store: Store, study: Study) -> None:
-        self._store, self._study = store, study
+        self._store = store
+        self._study = study
         self._kinds: dict[str, dict[str, Any]] = {}
         self._changed: set[str] = set()
 
@@ -139,7 +140,8 @@ class Ledger:
 
         Those of a section that was taken out are let go instead: they stay, and so does whatever they were made from.
         """
-        entries, found = self._store.entries(), []
+        entries = self._store.entries()
+        found = []
         for entry in entries:
             note = self._note_of(entry)
             if entry in wanted or note.get("study") != self._study_name() or not self.is_made_by_a_study(entry):

@@ -168,7 +168,6 @@ class Roles:
     #: By the name under which each is stored.
     labels: dict[str, Column]
     id: str | None
-    expression: str | None
     #: The columns of numbers that describe rows because they are statistics or annotation.
     statistics: list[str]
 
@@ -217,7 +216,7 @@ def assign_roles(cells: Cells, columns: list[Column], rows: int, options: TableO
     declared = [name for name, column in labels.items() if column.name == cells.id]
     numbers_as_labels = [column.name for column in descriptive if column.name in as_labels and not column.texts]
     likely = _likely_ids(labels, rows, {*statistics, *cells.annotations, *numbers_as_labels})
-    return Roles(variables, labels, next(iter(asked + declared + likely), None), expression, statistics)
+    return Roles(variables, labels, next(iter(asked + declared + likely), None), statistics)
 
 
 def _describes_rows(column: Column, columns: list[Column], rows: int) -> bool:
