@@ -11,8 +11,10 @@ from histnet_dask.stats.correlation import RIDGE, partial_correlation, shrunk
 from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
 
-#: Shuffled copies are made until they have this many pairs in all.
-_NULL_PAIRS = 20_000
+#: Over the root of the number of pairs, two standard errors of a deviation that is taken from their median.
+_MARGIN = 2.3
+#: The second test is at this share of the false discovery rate.
+_SECOND_LEVEL = 0.04
 _MIN_SHRINKAGE, _MAX_SHRINKAGE = 0.05, 0.99
 
 
@@ -24,14 +26,10 @@ def intensity(scored: np.ndarray) -> float:
     return float(np.clip((squares - cor**2).sum() / (rows - 1) / (cor @ cor), _MIN_SHRINKAGE, _MAX_SHRINKAGE))
 
 
-def _null_deviation(scored: np.ndarray, shrinkage: float, z: np.ndarray, seed: int) -> float:
-    """Of Fisher's z where there is no edge: as in shuffled copies or, if that is more, as in most of the real pairs."""
-    rng = np.random.default_rng([seed, 2])
-    shuffled = []
-    for _ in range(-(-_NULL_PAIRS // len(z))):
-        copy = rng.permuted(np.sort(scored, axis=0), axis=0)
-        shuffled.append(pairs_of(partial_correlation(shrunk(copy.T @ copy / len(copy), shrinkage))))
-    return float(max(fisher_z(np.array(shuffled)).std(), np.median(np.abs(z)) / ndtri(0.75)))
+def _null_deviation(z: np.ndarray, freedom: float) -> float:
+    """Of Fisher's z where there is no edge, as in most pairs. Where many pairs are edges, the plain test's is less."""
+    of_most = np.median(np.abs(z)) / ndtri(0.75) * (1 + _MARGIN / np.sqrt(len(z)))
+    return float(min(of_most, 1 / np.sqrt(max(freedom, 1))))
 
 
 def _given_neighbours(cor: np.ndarray, pcor: np.ndarray, a: int, b: int, rows: float) -> float:
@@ -70,11 +68,11 @@ def shrunk_log10_p(scored: np.ndarray, cor: np.ndarray, model: Model, options: N
     z = fisher_z(pairs_of(pcor))
     skews = (ranked**3).mean(axis=0)
     skew = pairs_of(np.outer(skews, skews)) / np.sqrt(len(ranked))
-    log10_p = _skewed_log10_p(z / _null_deviation(ranked, shrinkage, z, options.seed), skew)
+    log10_p = _skewed_log10_p(z / _null_deviation(z, rows - len(cor) - 1), skew)
     log10_p[np.sign(z) != signs] = 0
     a, b = np.triu_indices(len(cor), 1)
     for pair in np.flatnonzero(benjamini_hochberg(log10_p) <= np.log10(fdr)):
         second = _given_neighbours(cor, pcor, a[pair], b[pair], rows)
-        if second > np.log10(fdr / 5):
+        if second > np.log10(fdr * _SECOND_LEVEL):
             log10_p[pair] = max(log10_p[pair], second)
     return log10_p

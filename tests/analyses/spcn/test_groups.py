@@ -129,6 +129,16 @@ def test_few_rows_give_edges_at_the_false_discovery_rate():
         hn.spcn(data, preset="paper")
 
 
+@pytest.mark.parametrize(("rows", "variables", "least"), [(60, 60, 24), (25, 5, 2)])
+def test_few_rows_find_edges_under_a_shared_factor_and_among_few_variables(rows, variables, least):
+    rng = np.random.default_rng(0)
+    levels = np.vstack([list(chain(rng, rows, 5, 0.8).values()) for _ in range(variables // 5)]).T
+    names = [f"m{j:03}" for j in range(variables)]
+    found = kept(hn.spcn(pd.DataFrame(levels + rng.normal(size=(rows, 1)), columns=names)))
+    truth = {(names[j], names[j + 1]) for j in range(variables - 1) if j % 5 < 4}
+    assert len(found & truth) >= max(least, 0.9 * len(found))
+
+
 def test_few_rows_of_noise_give_no_edge():
     shapes = [(15, 8), (20, 60), (25, 20), (40, 120), (100, 70)]
     sizes = [
