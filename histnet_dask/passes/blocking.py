@@ -114,8 +114,7 @@ def _merge(parts: list[Census]) -> Census:
 def _census(usable: Usable, blocks: Blocks, chunks: int | None = None) -> np.ndarray:
     """The numbers of used rows in a sample of the blocks: in all of them, up to _CENSUS."""
     keys = block_keys(usable.source, blocks)[:chunks]
-    gaps = usable.rows < usable.source.stats.rows
-    values = usable.source.chunks(usable.required) if gaps else [None] * len(keys)
+    values = usable.source.chunks(usable.required) if usable.has_gaps else [None] * len(keys)
     parts = [task(_count, *pair) for pair in zip(keys, values, strict=False)]
     return run("Finding blocks", tree_reduce(_merge, parts))[1]
 

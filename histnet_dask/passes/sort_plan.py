@@ -81,7 +81,7 @@ def _shares(sizes: Sequence[np.ndarray], most: float) -> np.ndarray:
             part = bounds_of(own)[:-1] * np.ceil(total / most) // (total + 1)
             firsts += (bucket + np.flatnonzero(np.diff(part, prepend=-1))).tolist()
             room = 0
-        elif total >= room:
+        elif total >= 2 * room:
             firsts.append(bucket)
             room = most
         room -= total
