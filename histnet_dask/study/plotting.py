@@ -16,7 +16,7 @@ from histnet_dask.study.kinds import DATASETS
 
 _MM_PER_INCH = 25.4
 #: The figures that have a layout, of the analyses that give networks.
-_NETWORKS = ("network", "consensus", "differences", "hierarchy")
+_NETWORKS = ("network", "consensus", "differences", "classes", "hierarchy")
 
 
 def look_of(options: FigureOptions, places: dict[str, complex] | None = None) -> Look:

@@ -32,17 +32,18 @@ def recovery(rows: int) -> None:
         print("{:,} rows, {}: precision {:.3f}, recall {:.3f}".format(rows, method, *np.mean(each, axis=0)))
 
 
-def few_rows(rows: int, variables: int) -> None:
-    """Chains of five and stars of six, whose indirect pairs are what shrinkage lets through."""
+def few_rows(rows: int, variables: int, star: int = 6, in_chains: float = 0.5) -> None:
+    """Chains of five and stars, whose indirect pairs are what shrinkage lets through."""
     names, totals = [f"m{j:03}" for j in range(variables)], np.zeros(3)
-    half = variables // 2
-    truth = {(names[j], names[j + 1]): 0.48 for j in range(half - 1) if j % 5 < 4}
-    truth |= {(names[j - (j - half) % 6], names[j]): 0.42 for j in range(half, variables) if (j - half) % 6}
+    first, spoke = int(in_chains * variables), 0.94 / np.sqrt(star - 1)
+    truth = {(names[j], names[j + 1]): 0.48 for j in range(first - 1) if j % 5 < 4}
+    truth |= {(names[j - (j - first) % star], names[j]): spoke for j in range(first, variables) if (j - first) % star}
     for seed in range(1000, 1010):
         levels = hidden_levels(names, truth, np.random.default_rng(seed).standard_normal((rows, variables)))
         found = kept(histnet_dask.spcn(dataset(np.exp(levels))))
         totals += len(found & set(truth)), len(found), len(truth)
-    print(f"{rows} rows × {variables}: precision {totals[0] / totals[1]:.3f}, recall {totals[0] / totals[2]:.3f}")
+    precision, recall = totals[0] / totals[1:]
+    print(f"{rows} rows × {variables}, stars of {star}: precision {precision:.3f}, recall {recall:.3f}")
 
 
 def false_edges(title: str, smooth: int, placed: bool = False, **options: str) -> None:
@@ -79,6 +80,8 @@ def main(folder: Path) -> None:
     recovery(13_000)
     few_rows(60, 120)
     few_rows(150, 240)
+    few_rows(60, 120, star=10, in_chains=0)
+    few_rows(150, 100, star=10, in_chains=0)
     false_edges("White noise", 0)
     false_edges("10 smooth tracks with coordinates", 10, placed=True)
     false_edges("10 smooth tracks without", 10)

@@ -1,17 +1,13 @@
 """Figures of a comparison of networks."""
 
-from dataclasses import replace
-
 import xarray as xr
 from matplotlib.figure import Figure
 
-from histnet_dask.analyses.spcn.figures import difference_networks, effect_matrix
-from histnet_dask.drawing.canvas import GREEN, GREY, PINK, look, sheet, short, styled
+from histnet_dask.analyses.spcn.figures import difference_panels, effect_matrix
+from histnet_dask.drawing.canvas import GREY, look, sheet, short, styled
 from histnet_dask.drawing.network_figure import network_figure
 from histnet_dask.drawing.networks import SIGNS, DrawnNetwork, Stroke, arranged, edges_of, within_study
 from histnet_dask.stats.tables import frame
-
-_MAX_PANELS = 10
 
 
 def network_of(result: xr.DataTree) -> DrawnNetwork:
@@ -31,11 +27,7 @@ def consensus(result: xr.DataTree) -> Figure:
 @styled
 def differences(result: xr.DataTree) -> Figure:
     """The edges that differ between two networks, in the layout of the consensus."""
-    networks = difference_networks(frame(result["differences"]), result.attrs["variables"])[:_MAX_PANELS]
-    if len(networks) > 1:
-        key = {"stronger in the first": Stroke(GREEN), "stronger in the second": Stroke(PINK)}
-        key |= {words: stroke for each in networks for words, stroke in each.key.items() if stroke not in key.values()}
-        networks = [replace(each, key=key) for each in networks]
+    networks = difference_panels(frame(result["differences"]), result.attrs["variables"])
     with within_study(look().places or arranged([network_of(result)], look().layout)):
         return network_figure(*networks)
 

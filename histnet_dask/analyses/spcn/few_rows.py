@@ -32,15 +32,25 @@ def _null_deviation(z: np.ndarray, freedom: float) -> float:
     return float(min(of_most, 1 / np.sqrt(max(freedom, 1))))
 
 
-def _given_neighbours(cor: np.ndarray, pcor: np.ndarray, a: int, b: int, rows: float) -> float:
-    """log10 p of the plain test of a pair, given the two variables that could most stand between them."""
-    between = np.abs(pcor[a] * pcor[b])
+def _between(matrix: np.ndarray, a: int, b: int, count: int) -> np.ndarray:
+    """The variables that are most related to both."""
+    between = np.abs(matrix[a] * matrix[b])
     between[[a, b]] = -1
-    chosen = [a, b, *np.argsort(-between.round(12), kind="stable")[: min(2, len(cor) - 2)]]
+    return np.argsort(-between.round(12), kind="stable")[: min(count, len(matrix) - 2)]
+
+
+def _plain_log10_p(cor: np.ndarray, chosen: list[int], sign: float, rows: float) -> float:
+    """Of the test that the first two have a partial correlation of this sign, given the others."""
     r = partial_correlation(cor[np.ix_(chosen, chosen)] + RIDGE * np.eye(len(chosen)))[0, 1]
     freedom = rows - len(chosen)
-    t = r * np.sign(pcor[a, b]) * np.sqrt(freedom / max(1 - r**2, 1e-300))
+    t = r * sign * np.sqrt(freedom / max(1 - r**2, 1e-300))
     return float(np.log10(np.clip(2 * stdtr(freedom, -t), 1e-300, 1)))
+
+
+def _given_neighbours(cor: np.ndarray, pcor: np.ndarray, a: int, b: int, rows: float) -> float:
+    """log10 p of a pair, given what could most stand between them. A hub shows only in the plain correlations."""
+    givens = _between(pcor, a, b, 2), _between(cor, a, b, 1)
+    return max(_plain_log10_p(cor, [a, b, *given], np.sign(pcor[a, b]), rows) for given in givens)
 
 
 def _skewed_log10_p(z: np.ndarray, skew: np.ndarray) -> np.ndarray:

@@ -139,6 +139,18 @@ def test_few_rows_find_edges_under_a_shared_factor_and_among_few_variables(rows,
     assert len(found & truth) >= max(least, 0.9 * len(found))
 
 
+def test_few_rows_do_not_join_the_partners_of_a_hub():
+    true = false = 0
+    for seed in range(6):
+        levels = np.random.default_rng(seed).normal(size=(150, 16, 6))
+        levels[..., 1:] = 0.6 * levels[..., :1] + 0.8 * levels[..., 1:]
+        found = kept(hn.spcn(pd.DataFrame(levels.reshape(150, -1), columns=[f"{j:02}" for j in range(96)])))
+        spokes = sum(int(a) == int(b) // 6 * 6 for a, b in found)
+        true, false = true + spokes, false + len(found) - spokes
+    assert true > 450
+    assert false <= 2
+
+
 def test_few_rows_of_noise_give_no_edge():
     shapes = [(15, 8), (20, 60), (25, 20), (40, 120), (100, 70)]
     sizes = [
