@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import pdtr, pdtrc
@@ -14,6 +14,8 @@ from histnet_dask.stats.columns import Histogram
 #: A mixture is fitted up to the first of these that the counts stay under. Past the last, noise is nearly normal.
 _TOPS = (32, 256, 2048)
 _EM_STEPS = 300
+#: A class of counts comes only from rates near it, so classes are multiplied this many at a time, with those rates.
+_BAND = 64
 _NO_COUNTS = re.compile(
     r"%|percent|(?<![a-z])(pct|perc|gc|frac(tion)?|levels?|states?|scores?|ranks?|[fr]pkm|[ct]pm|rpm)(?![a-z])", re.I
 )
@@ -34,6 +36,17 @@ class _Grid:
     @property
     def centres(self) -> np.ndarray:
         return np.append((self.starts[:-1] + self.starts[1:] - 1) / 2, self.starts[-1])
+
+    @cached_property
+    def bands(self) -> list[tuple[slice, slice, np.ndarray]]:
+        """Runs of classes, each with the rates that can give them, and the chances of those."""
+        bands = []
+        for start in range(0, len(self.starts), _BAND):
+            classes = slice(start, start + _BAND)
+            able = np.flatnonzero(self.chances[:, classes].any(axis=1))
+            rates = slice(able[0], able[-1] + 1)
+            bands.append((classes, rates, self.chances[rates, classes].copy()))
+        return bands
 
     def shares(self, histogram: Histogram) -> np.ndarray:
         values, counts = histogram
@@ -78,6 +91,19 @@ class Mixture:
         return bool(misfit < 0.03 + 1.5 / np.sqrt(rows) and not has_ceiling)
 
 
+def _likeliest(grid: _Grid, shares: np.ndarray) -> np.ndarray:
+    """Variables × rates, from variables × classes."""
+    weights = np.ones((len(shares), len(grid.rates)))
+    for step in range(_EM_STEPS):
+        gain = np.zeros(weights.shape)
+        for classes, rates, chances in grid.bands:
+            gain[:, rates] += (shares[:, classes] / (weights[:, rates] @ chances)) @ chances.T
+        # Steps of nearly twice the length still converge, and in half the time.
+        weights *= gain if step < 5 else np.maximum(gain, 1e-30) ** 1.9
+        weights = np.maximum(weights / weights.sum(axis=1, keepdims=True), 1e-30)
+    return weights
+
+
 def fit_mixtures(histograms: Sequence[Histogram]) -> list[Mixture]:
     """The likeliest mixture for each histogram of counts, by EM on a grid of rates."""
     tops = [next((top for top in _TOPS if values[-1] < top), _TOPS[-1]) for values, _ in histograms]
@@ -86,12 +112,7 @@ def fit_mixtures(histograms: Sequence[Histogram]) -> list[Mixture]:
         grid = _grid(top)
         members = [i for i, own in enumerate(tops) if own == top]
         shares = np.array([grid.shares(histograms[i]) for i in members])
-        weights = np.ones((len(members), len(grid.rates)))
-        for step in range(_EM_STEPS):
-            gain = (shares / (weights @ grid.chances)) @ grid.chances.T
-            # Steps of nearly twice the length still converge, and in half the time.
-            weights *= gain if step < 5 else gain**1.9
-            weights = np.maximum(weights / weights.sum(axis=1, keepdims=True), 1e-30)
+        weights = np.vstack([_likeliest(grid, some) for some in np.array_split(shares, 1 + len(shares) // 128)])
         fitted |= {i: Mixture(histograms[i], grid, own) for i, own in zip(members, weights, strict=True)}
     return [fitted[i] for i in range(len(histograms))]
 

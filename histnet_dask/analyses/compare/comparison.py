@@ -18,7 +18,7 @@ from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.analyses.spcn.files import cross_reactions
 from histnet_dask.analyses.spcn.fitting import Network, fit, group_count, usable_part
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.significance import by_strength, strongest_first
+from histnet_dask.analyses.spcn.significance import by_strength, pairs_of, strongest_first
 from histnet_dask.clusters.graph import constant, run, task
 from histnet_dask.clusters.together import together
 from histnet_dask.errors import HistnetError, listing, unknown
@@ -45,10 +45,11 @@ def compare(members: Mapping[str, Data], options: CompareOptions) -> xr.DataTree
     """
     fits = _fit_all(_members(members, options), options)
     common = set.intersection(*(set(network.facts["variables"]) for network in fits.values()))
-    within = {
-        name: np.isin(n.edges["a"], list(common)) & np.isin(n.edges["b"], list(common)) for name, n in fits.items()
+    within = {name: _pairs_among(network.usable.names, common) for name, network in fits.items()}
+    edges = {
+        name: network.edges if within[name].all() else {c: v[within[name]] for c, v in network.edges.items()}
+        for name, network in fits.items()
     }
-    edges = {name: {c: v[within[name]] for c, v in network.edges.items()} for name, network in fits.items()}
 
     agreed = consensus(edges, options.agree)
     differences, allowed = tested_differences(fits, within, edges, options)
@@ -66,6 +67,11 @@ def compare(members: Mapping[str, Data], options: CompareOptions) -> xr.DataTree
         differences=differences,
         artefacts=_artefacts(fits),
     )
+
+
+def _pairs_among(names: list[str], wanted: set[str]) -> np.ndarray:
+    is_wanted = np.array([name in wanted for name in names])
+    return pairs_of(np.outer(is_wanted, is_wanted))
 
 
 @dataclass(frozen=True)

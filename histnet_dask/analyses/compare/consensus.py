@@ -1,8 +1,7 @@
 """What several networks on the same pairs agree on."""
 
-from collections import Counter
-
 import numpy as np
+import pandas as pd
 
 from histnet_dask.stats.tables import text
 
@@ -17,7 +16,10 @@ def consensus(networks: dict[str, Edges], agree: int) -> Edges:
     )
     positive, negative = (kept & (pcor > 0)).sum(axis=0), (kept & (pcor < 0)).sum(axis=0)
     agreed = np.maximum(positive, negative) >= agree
-    tallies = [[*Counter(filter(None, column)).most_common(2), ("", 0), ("", 0)] for column in explained.T]
+    found_in = np.full(len(agreed), "", object)
+    anywhere = kept.any(axis=0)
+    found_in[anywhere] = text(";".join(names[column]) for column in kept.T[anywhere])
+    commonest, times, is_tied = _commonest(explained)
     return {
         "a": first["a"],
         "b": first["b"],
@@ -27,9 +29,18 @@ def consensus(networks: dict[str, Edges], agree: int) -> Edges:
         "consensus": agreed,
         "sign": np.sign(positive - negative) * agreed,
         "conflict": (positive > 0) & (negative > 0),
-        "found_in": text(";".join(names[column]) for column in kept.T),
+        "found_in": found_in,
         "cor": cor.mean(axis=0),
         "effect": (pcor - cor).mean(axis=0),
-        "explained_by": text(top[0] if top[1] >= agree and top[1] > second[1] else "" for top, second, *_ in tallies),
-        "explained_in": np.array([tally[0][1] for tally in tallies]),
+        "explained_by": np.where((times >= agree) & ~is_tied, commonest, ""),
+        "explained_in": times,
     }
+
+
+def _commonest(words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In each column, the commonest word that is not empty, how often it occurs, and whether another does as often."""
+    codes = pd.factorize(words.ravel())[0].reshape(words.shape)
+    times = np.array([np.count_nonzero(codes == own, axis=0) for own in codes]) * (words != "")
+    most = times.max(axis=0)
+    commonest = words[times.argmax(axis=0), np.arange(len(most))]
+    return commonest, most, np.count_nonzero(times == most, axis=0) > most

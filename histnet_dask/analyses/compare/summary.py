@@ -34,7 +34,8 @@ def allowed_for(facts: dict[Any, Any]) -> str:
 
 def summary(result: xr.DataTree) -> str:
     facts, pairs = result.attrs, frame(result["consensus"])
-    edges, overlap, tested = (frame(result[name]) for name in ("edges", "overlap", "differences"))
+    edges = frame(result["edges"].to_dataset()[["network", "kept"]])
+    overlap, tested = frame(result["overlap"]), frame(result["differences"])
     sizes = edges.groupby("network")["kept"].sum()
     lines = [f"{count(len(facts['networks']), 'network')}, compared on {count(len(facts['variables']), 'variable')}"]
     each = [

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from histnet_dask import HistnetError, compare, read_table, spcn
+from histnet_dask.analyses.compare.consensus import consensus as agreed_on
 from histnet_dask.analyses.compare.overlap import Chance, overlap_log10_p
 from histnet_dask.simulate.marks import hidden_levels, smooth_noise
 from histnet_dask.stats.tables import frame
@@ -60,6 +61,20 @@ def test_long_lists_are_close_to_the_exact_chance(pool, lists):
         exact = [Chance(pool, lists).log10_p(k, int(each)) for each in shared]
         found = overlap_log10_p(pool, lists, np.full(len(shared), k), shared)
         np.testing.assert_allclose(found, exact, rtol=5e-4, atol=0.04)
+
+
+def test_a_pair_is_explained_by_the_one_variable_that_most_networks_name():
+    named = [["x", "x", "", "x", ""], ["x", "y", "", "y", ""], ["y", "y", "", "z", ""], ["z", "x", "", "", "x"]]
+    plain = {
+        "a": np.full(5, "a"),
+        "b": np.full(5, "b"),
+        "pcor": np.ones(5),
+        "cor": np.ones(5),
+        "kept": np.ones(5, bool),
+    }
+    found = agreed_on({str(i): plain | {"explained_by": np.array(own, object)} for i, own in enumerate(named)}, 2)
+    assert list(found["explained_by"]) == ["x", "", "", "", ""]
+    assert list(found["explained_in"]) == [2, 2, 0, 1, 1]
 
 
 def test_consensus_overlap_and_differences():
