@@ -19,14 +19,15 @@ Value = TypeVar("Value")
 MAX_TOGETHER = 32
 
 
-def together(function: Callable[..., Value], *arguments: Iterable[Any]) -> list[Value]:
+def together(function: Callable[..., Value], *arguments: Iterable[Any], at_once: int = MAX_TOGETHER) -> list[Value]:
     """As `map`, with each step of all the calls in one graph. If one fails, the others are ended."""
     calls: list[Callable[[], Value]] = [partial(function, *each) for each in zip(*arguments, strict=True)]
     if len(calls) < 2:
         return [call() for call in calls]
     # A cluster that starts on demand must start once, and outside any recipe.
     current_client()
-    return [value for some in batches(len(calls), MAX_TOGETHER) for value in _in_step(calls[some.start : some.stop])]
+    rounds = batches(len(calls), min(at_once, MAX_TOGETHER))
+    return [value for some in rounds for value in _in_step(calls[some.start : some.stop])]
 
 
 def _in_step(calls: list[Callable[[], Value]]) -> list[Value]:

@@ -3,7 +3,7 @@ import logging
 import numpy as np
 import pytest
 
-from histnet_dask import bayes_settings, compare
+from histnet_dask import bayes_settings, compare, spcn
 from histnet_dask.clusters.graph import run, task
 from histnet_dask.clusters.together import together
 from histnet_dask.errors import HistnetError
@@ -67,3 +67,12 @@ def test_more_datasets_take_no_more_graphs(graphs):
     assert graphs() == of_two
     bayes_settings(members, trials=1, search="greedy")
     assert graphs().count("Fitting networks") == 1
+
+
+def test_more_classes_take_no_more_graphs(graphs):
+    values = simulated(rows=2400, variables=4, edges=3, counts=False)[0]
+    counts = []
+    for classes in (2, 6):
+        spcn(dataset(values, kind=[f"k{row % classes}" for row in range(2400)]), by="kind", bootstraps=0)
+        counts.append(len(graphs()))
+    assert counts[0] == counts[1]

@@ -1,6 +1,7 @@
 """A network for each class of regions, and where they differ."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +14,7 @@ from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.schema import SCHEMA
 from histnet_dask.analyses.spcn.significance import strongest_first
 from histnet_dask.clusters.graph import run, task
+from histnet_dask.clusters.together import together
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.passes.blocking import choose_blocks
 from histnet_dask.passes.selection import Usable, usable_of
@@ -25,6 +27,8 @@ from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log1
 MAX_ROWS = 5_000_000
 #: A class is fitted without a track that is above 0 in fewer of its rows than this, and than this share.
 _MIN_PEAKS, _MIN_SHARE = 20, 0.05
+#: Classes share their graphs, as far as their moments fit in this.
+_MAX_BYTES_TOGETHER = 2**27
 
 
 def check_classes(classes: Classes, usable: Usable) -> None:
@@ -73,25 +77,38 @@ def _note(own: Network, whole: Network) -> str:
     return " ".join(said)
 
 
+@dataclass(frozen=True)
+class _OfClass:
+    note: str
+    #: Empty if it could not be fitted.
+    edges: dict[str, np.ndarray] = field(default_factory=dict)
+    rows: int = 0
+    is_comparable: bool = False
+
+
+def _outcome(
+    name: str, stratum: Source, whole: Network, options: NetworkOptions, reactions: list[tuple[str, str]]
+) -> _OfClass:
+    stratum.name = f"The class {name}"
+    try:
+        own = _fit_class(stratum, whole, options, reactions)
+    except HistnetError as error:
+        return _OfClass(str(error))
+    return _OfClass(_note(own, whole), own.edges, own.usable.rows, not own.model.shrinkage)
+
+
 def strata_tables(
     whole: Network, classes: Classes, options: NetworkOptions, reactions: list[tuple[str, str]]
 ) -> dict[str, xr.Dataset]:
     """A class that cannot be fitted gets a note. Refuses classes of which under two can."""
-    edges, notes, compared = {}, {}, []
-    rows = dict(classes.rows)
+    at_once = max(1, _MAX_BYTES_TOGETHER // whole.moments.nbytes)
     with dealt(whole.usable.source, classes, whole.blocks) as strata:
-        for name, stratum in strata.items():
-            stratum.name = f"The class {name}"
-            try:
-                own = _fit_class(stratum, whole, options, reactions)
-            except HistnetError as error:
-                notes[name] = str(error)
-                continue
-            edges[name] = own.edges
-            notes[name] = _note(own, whole)
-            rows[name] = own.usable.rows
-            if not own.model.shrinkage:
-                compared.append(name)
+        outcome = partial(_outcome, whole=whole, options=options, reactions=reactions)
+        found = dict(zip(strata, together(outcome, strata, strata.values(), at_once=at_once), strict=True))
+    edges = {name: own.edges for name, own in found.items() if own.edges}
+    notes = {name: own.note for name, own in found.items()}
+    rows = {name: own.rows or classes.rows[name] for name, own in found.items()}
+    compared = [name for name, own in found.items() if own.is_comparable]
     if len(edges) < 2:
         unfit = max((name for name in rows if name not in edges), key=rows.__getitem__)
         raise HistnetError(f"--by needs two classes that can be fitted. {notes[unfit]}")
