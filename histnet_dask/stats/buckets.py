@@ -5,8 +5,8 @@ import numpy as np
 from histnet_dask.jit.kernels import inner, kernel
 from histnet_dask.stats.ranks import doubled_ranks
 
-#: A table with this many cells narrows the search for a value's bucket, most often to one.
-_CELLS = 2**13
+#: A table with up to this many cells narrows the search for a value's bucket, most often to one.
+_CELLS = 2**14
 #: Values are ranked by counting where there are at most this many possible ones for each, and in all.
 _MAX_SPREAD, _MAX_SPAN = 24, 2**22
 
@@ -19,36 +19,49 @@ def _key(value: float) -> int:
 
 
 @kernel
-def _find(
-    values: np.ndarray, splitters: np.ndarray, before: np.ndarray, buckets: np.ndarray, sizes: np.ndarray
-) -> None:
-    low, shift = _key(splitters[0]), 0
-    while (_key(splitters[-1]) - low) >> shift >= _CELLS - 2:
+def _cells(values: np.ndarray, low: float, high: float, count: int, cells: np.ndarray) -> None:
+    """Each value's cell, of `count` that span from low to high. The first and the last are for values outside."""
+    shift = 0
+    while (_key(high) - _key(low)) >> shift >= count - 2:
         shift += 1
-    # The first and the last cell are for values outside the splitters.
-    low -= 1 << shift
-    for splitter in splitters:
-        before[((_key(splitter) - low) >> shift) + 1] += 1
-    for cell in range(_CELLS):
-        before[cell + 1] += before[cell]
+    start = _key(low) - (1 << shift)
     for i in range(len(values)):
-        value = values[i]
-        at = np.uint64(min(max((_key(value) - low) >> shift, 0), _CELLS - 1))
-        first, last = np.int64(before[at]), np.int64(before[at + np.uint64(1)])
+        cells[i] = min(max((_key(values[i]) - start) >> shift, 0), count - 1)
+
+
+@kernel
+def _find(
+    values: np.ndarray,
+    splitters: np.ndarray,
+    cells: np.ndarray,
+    before: np.ndarray,
+    buckets: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """`before` is how many splitters lie in the cells before each."""
+    for i in range(len(values)):
+        cell = np.uint64(cells[i])
+        first, last = np.uint64(before[cell]), np.uint64(before[cell + np.uint64(1)])
         while first < last:
-            middle = (first + last) >> 1
-            first, last = (middle + 1, last) if value >= splitters[middle] else (first, middle)
+            middle = (first + last) >> np.uint64(1)
+            first, last = (middle + np.uint64(1), last) if values[i] >= splitters[middle] else (first, middle)
         buckets[i] = first
-        sizes[np.uint64(first)] += 1
+    for i in range(len(buckets)):
+        sizes[buckets[i]] += 1
 
 
 def find_buckets(values: np.ndarray, splitters: np.ndarray, buckets: np.ndarray, sizes: np.ndarray) -> None:
     """Puts in `buckets` how many splitters are at or below each value, and adds to `sizes` the values in each."""
-    if len(splitters):
-        _find(values, splitters, np.zeros(_CELLS + 1, np.uint8), buckets, sizes)
-    else:
+    if not len(splitters):
         buckets[:] = 0
         sizes += len(values)
+        return
+    count = min(_CELLS, 8 + len(values) // 4)
+    of_splitters, cells = np.empty(len(splitters), np.uint16), np.empty(len(values), np.uint16)
+    _cells(splitters, splitters[0], splitters[-1], count, of_splitters)
+    _cells(values, splitters[0], splitters[-1], count, cells)
+    before = np.repeat(np.arange(len(splitters) + 1, dtype=np.uint8), np.diff(of_splitters, prepend=-1, append=count))
+    _find(values, splitters, cells, before, buckets, sizes)
 
 
 @kernel
