@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
@@ -120,7 +119,9 @@ class Source:
 
     @cached_property
     def _signal(self) -> Any:
-        """As a Dask array, in chunks."""
+        """As a Dask array, in chunks. `count` and `import` need none, and are spared its import."""
+        import dask.array as da
+
         data = self.dataset["signal"].transpose("region", "variable").data
         if data.dtype.kind == "b" or data.dtype == np.float16:
             data = data.astype(np.uint8 if data.dtype.kind == "b" else np.float32)

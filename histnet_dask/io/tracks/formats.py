@@ -1,10 +1,19 @@
 """The formats of tracks, one record each. The manual's table is written from them."""
 
+from pathlib import Path
+
 from histnet_dask.io.tracks import methylation, peaks, reads, signal
-from histnet_dask.io.tracks.bam import Bam
-from histnet_dask.io.tracks.base import Format
+from histnet_dask.io.tracks.base import Format, Track
 from histnet_dask.io.tracks.bigwig import BigWig
 from histnet_dask.io.tracks.htslib import Cram, Sam
+
+
+def _bam(path: Path, format: Format) -> Track:
+    """Only BAM needs numba, which is slow to load."""
+    from histnet_dask.io.tracks.bam import Bam
+
+    return Bam(path, format)
+
 
 _FILTERED = "unmapped, secondary, supplementary and QC-failed alignments were dropped."
 _SUMMITS = "a peak with several summits was taken once, with its highest value."
@@ -14,7 +23,7 @@ _RECORDS = (
     Format(
         name="BAM",
         endings=("bam",),
-        reader=Bam,
+        reader=_bam,
         holds="reads",
         takes="Fragments",
         methods=(_FILTERED,),

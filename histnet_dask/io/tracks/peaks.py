@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from histnet_dask.errors import HistnetError
@@ -90,24 +89,26 @@ class MacsTable(TextTrack):
         yield _highest_summits(super().read(part, request, tally), tally)
 
 
-def _share_a_start(batch: Batch) -> bool:
-    places = np.sort(batch.chrom.astype(np.int64) * CHROM + batch.starts)
-    return bool((places[1:] == places[:-1]).any())
+def _joined(batches: list[Batch]) -> Batch:
+    chrom = pa.concat_arrays([pa.array(batch.names, pa.string()).take(batch.chrom) for batch in batches])
+    columns = ([getattr(batch, name) for batch in batches] for name in ("starts", "ends", "values"))
+    return Batch.of(chrom, *map(np.concatenate, columns))
 
 
 def _highest_summits(batches: Iterator[Batch], tally: Counter[str]) -> Batch:
     """--call-summits repeats a peak for each summit, and a file may be sorted by value."""
     read = list(batches)
-    if len(read) == 1 and not _share_a_start(read[0]):
-        return read[0]
-    rows = pd.concat(
-        pd.DataFrame({"chrom": np.array(b.names, object)[b.chrom], "start": b.starts, "end": b.ends, "value": b.values})
-        for b in read
-    )
-    peaks = rows.groupby(["chrom", "start", "end"], sort=False, as_index=False)["value"].max()
-    tally["duplicate"] += len(rows) - len(peaks)
-    chrom = pa.array(peaks["chrom"].tolist())
-    return Batch.of(chrom, *(peaks[column].to_numpy() for column in ("start", "end", "value")))
+    peaks = read[0] if len(read) == 1 else _joined(read)
+    assert peaks.values is not None
+    places = peaks.chrom.astype(np.int64) * CHROM + peaks.starts
+    if np.diff(np.sort(places)).all():
+        return peaks
+    order = np.lexsort((peaks.ends, places))
+    firsts = np.flatnonzero(np.append(True, np.diff(places[order]) | np.diff(peaks.ends[order])))
+    tally["duplicate"] += len(peaks) - len(firsts)
+    values = peaks.values.copy()
+    values[order[firsts]] = np.fmax.reduceat(values[order], firsts)
+    return replace(peaks, values=values).take(np.sort(order[firsts]))
 
 
 class GappedPeaks(BroadPeaks):
