@@ -11,7 +11,7 @@ import histnet_dask
 from histnet_dask.stats.correlation import partial_correlation
 from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
-from scripts.benchmarks.harness import HISTNET, SHARED, measure, timed
+from scripts.benchmarks.harness import HISTNET, SHARED, Run, in_turns, measure
 
 TRACKS = SHARED / "tracks/encode-compendium"
 
@@ -54,18 +54,21 @@ def main(folder: Path) -> None:
     if not TRACKS.is_dir():
         return
     store = folder / "compendium.zarr"
-    counts = []
-    for _ in range(3):
+
+    def count() -> Run:
         shutil.rmtree(store, ignore_errors=True)
         regions = "--regions", "bins:1000", "--chrom-sizes", TRACKS / "hg19.sizes"
-        counts.append(measure(HISTNET, "count", store, TRACKS / "samples.tsv", *regions, "-v", repeats=1))
-    counted = sorted(counts, key=lambda run: run.seconds)[1]
-    fitted = measure(HISTNET, "spcn", store, "K562", "-v")
+        return measure(HISTNET, "count", store, TRACKS / "samples.tsv", *regions, "-v", repeats=1)
+
+    def spcn() -> Run:
+        return measure(HISTNET, "spcn", store, "K562", "-v", repeats=1)
+
+    count()
+    print(f"The store: {Store.open(store).root.size() / 1e6:.0f} MB")
     names, values = in_memory(store)
-    seconds, _ = timed(lambda: partial_correlation(np.corrcoef(values, dtype=np.float32)), repeats=3)
-    print(f"corrcoef and an inverse: {seconds:.2f} s. The store: {Store.open(store).root.size() / 1e6:.0f} MB")
-    for command, run in {"count": counted, "spcn": fitted}.items():
-        print(f"{command}: {run} ({run.seconds / seconds:.1f}×); {run.scaling}")
+    for command in (count, spcn):
+        run, theirs, spread = in_turns(command, lambda: partial_correlation(np.corrcoef(values, dtype=np.float32)), 5)
+        print(f"{command.__name__}: {run}; peer {theirs:.2f} s ({run.seconds / theirs:.1f}×; {spread}); {run.scaling}")
 
     found = {"ChromNet's way": pd.DataFrame(np.corrcoef(values, dtype=np.float32), names, names)}
     found["histnet"] = stored_correlations(store)

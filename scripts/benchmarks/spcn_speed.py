@@ -12,7 +12,7 @@ from dask.system import CPU_COUNT
 import histnet_dask
 from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
 from histnet_dask.stats.correlation import partial_correlation
-from scripts.benchmarks.harness import HISTNET, measure, save_bins, timed
+from scripts.benchmarks.harness import HISTNET, in_turns, measure, save_bins
 
 
 def simulated(rows: int, variables: int, dtype: type) -> tuple[list[str], np.ndarray]:
@@ -37,20 +37,21 @@ def peer(values: np.ndarray, threads: int) -> np.ndarray:
     return partial_correlation(np.corrcoef(ranks))
 
 
-def case(store: Path, name: str, rows: int, variables: int, dtype: type, repeats: int) -> None:
+def case(store: Path, name: str, rows: int, variables: int, dtype: type, repeats: int, threads: int) -> None:
+    """The peer ranks on this many threads."""
     names, values = simulated(rows, variables, dtype)
     save_bins(store, name, rows, names, dtype, np.array_split(values, 60))
-    ours = measure(HISTNET, "spcn", store, name, "-v", repeats=repeats)
     # bottleneck has compiled ranks for 32 and 64 bits only.
     values = values.astype(np.int32) if dtype is np.uint16 else values
-    peer_repeats = repeats if rows < 1_000_000 else 1
-    (plain, pcor), (threaded, _) = (timed(partial(peer, values, threads), peer_repeats) for threads in (1, CPU_COUNT))
-    edges = histnet_dask.query(store, f"spcn/{name}/edges", columns=["a", "b", "pcor"]).sort_values(["a", "b"])
-    gap = np.abs(edges["pcor"] - pcor[np.triu_indices(variables, 1)]).max()
+    pcors = []
+    command = partial(measure, HISTNET, "spcn", store, name, "-v", repeats=1)
+    ours, theirs, spread = in_turns(command, lambda: pcors.append(peer(values, threads)), repeats)
+    edges = histnet_dask.query(store, f"spcn/{name}/edges", columns=["a", "b", "pcor"])
+    a, b = (edges[side].map({own: j for j, own in enumerate(names)}).to_numpy() for side in "ab")
     print(
-        f"{rows:,} × {variables} {np.dtype(dtype)}: histnet {ours}; peer {plain:.1f} s ({plain / ours.seconds:.1f}×), "
-        f"ranking on {CPU_COUNT} threads {threaded:.1f} s ({threaded / ours.seconds:.1f}×); pcor within {gap:.0e}; "
-        f"{ours.scaling}",
+        f"{rows:,} × {variables} {np.dtype(dtype)}: histnet {ours}; peer, ranking on {threads}, {theirs:.1f} s "
+        f"({theirs / ours.seconds:.2f}×; {spread}); pcor within {np.abs(edges['pcor'] - pcors[0][a, b]).max():.0e}; "
+        f"{ours.scaling}\n  {', '.join(f'{step} {took:.1f} s' for step, took in ours.steps.items() if took > 0.2)}",
         flush=True,
     )
 
@@ -69,10 +70,9 @@ def main(folder: Path) -> None:
     store = folder / "speed.zarr"
     imports = measure(sys.executable, "-c", "import dask.array, scipy.special, typer, pydantic, xarray, zarr")
     print(f"Importing the libraries: {imports}; histnet --help: {measure(HISTNET, '--help')}")
-    case(store, "paper", 13_000, 23, np.uint16, 3)
-    case(store, "counts", 15_000_000, 24, np.uint16, 3)
+    case(store, "counts", 15_000_000, 24, np.uint16, 3, CPU_COUNT)
     with_gaps(store, 15_000_000, 24)
-    case(store, "single", 15_000_000, 24, np.float32, 3)
-    case(store, "double", 15_000_000, 24, np.float64, 1)
-    case(store, "wide", 100_000, 500, np.float32, 5)
-    case(store, "widest", 30_000, 1500, np.uint16, 1)
+    case(store, "single", 15_000_000, 24, np.float32, 5, CPU_COUNT)
+    case(store, "double", 15_000_000, 24, np.float64, 1, CPU_COUNT)
+    case(store, "wide", 100_000, 500, np.float32, 5, 1)
+    case(store, "widest", 30_000, 1500, np.uint16, 1, 1)
