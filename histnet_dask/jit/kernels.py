@@ -13,6 +13,7 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 from histnet_dask.jit import cache
 from histnet_dask.jit.digests import code_digest
@@ -44,7 +45,8 @@ class _KernelCache(NullCache):
         return f"{self._label}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # numba's own cache would also load all that it can compile, which takes a third of a second.
+        rtsys.initialize(context)
         content = cache.load(self._file_name(signature, context.codegen()))
         if content is None:
             log.info("Compiling %s", self._label)
@@ -83,5 +85,7 @@ def as_pointer(function: Any, *example: Any) -> Any:
     Called by name, it would be optimised all over again within every kernel above it.
     """
     signature = tuple(map(numba.typeof, example))
+    # Only then can numba pass a function as a value.
+    function.targetctx.refresh()
     function.compile(signature)
     return numba.types.CompileResultWAP(function.overloads[signature])

@@ -16,7 +16,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from histnet_dask.clusters.clients import current_client
-from histnet_dask.clusters.graph import constant, run, task, tree_reduce
+from histnet_dask.clusters.graph import constant, on_threads, run, task, tree_reduce
 from histnet_dask.errors import HistnetError
 from histnet_dask.filesystems import Local, Place
 from histnet_dask.passes.scratch import own_folder, write_shared
@@ -183,6 +183,11 @@ def _merge(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.n
     return np.sum([sizes for sizes, _ in parts], axis=0), np.concatenate([pieces for _, pieces in parts])
 
 
+def _remove(folder: Local, chunks: range) -> None:
+    for chunk in chunks:
+        (folder / f"chunk-{chunk}").remove()
+
+
 def refuse_too_long(rows: int) -> None:
     if rows > MAX_ROWS:
         raise HistnetError(f"Continuous values can be ranked in {MAX_ROWS:,} rows at most. Use --transform log.")
@@ -209,3 +214,6 @@ def sorted_columns(
         shared = constant(columns)
         run("Ranking", [task(SortedColumns.rank_share, shared, share) for share in range(pieces.shape[1])])
         yield columns
+        if in_place:
+            # Freeing gigabytes of cached pages takes a core half a second.
+            on_threads(lambda first: _remove(in_place, range(first, len(chunks), 8)), range(8))

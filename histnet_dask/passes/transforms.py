@@ -168,8 +168,7 @@ class _DenseRanks(_Ranked):
         return self.ranker(self.layout.columns(taken), chunk).reshape(taken.shape[::-1]).T
 
     def values(self, codes: np.ndarray) -> np.ndarray:
-        values = codes.astype(np.float64)
-        values -= self.rows + 1
+        values = codes - (self.rows + 1.0)
         values *= 0.5 / self.rows
         if len(peaks := np.flatnonzero(self.is_peaks)):
             values[:, peaks] = peak_scores(codes[:, peaks] / 2 - self.zeros[peaks], self.positives[peaks])

@@ -66,8 +66,13 @@ def main(folder: Path) -> None:
     count()
     print(f"The store: {Store.open(store).root.size() / 1e6:.0f} MB")
     names, values = in_memory(store)
+
+    def peer() -> None:
+        partial_correlation(np.corrcoef(values, dtype=np.float32))
+
     for command in (count, spcn):
-        run, theirs, spread = in_turns(command, lambda: partial_correlation(np.corrcoef(values, dtype=np.float32)), 5)
+        # Its first call after a pause spends seconds on getting memory.
+        run, theirs, spread = in_turns(command, peer, 5, peer_calls=3)
         print(f"{command.__name__}: {run}; peer {theirs:.2f} s ({run.seconds / theirs:.1f}×; {spread}); {run.scaling}")
 
     found = {"ChromNet's way": pd.DataFrame(np.corrcoef(values, dtype=np.float32), names, names)}

@@ -95,9 +95,11 @@ def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return float(np.median(seconds)), value
 
 
-def in_turns(command: Callable[[], Run], peer: Callable[[], Any], repeats: int) -> tuple[Run, float, str]:
+def in_turns(
+    command: Callable[[], Run], peer: Callable[[], Any], repeats: int, peer_calls: int = 1
+) -> tuple[Run, float, str]:
     """The median run of a command, the median seconds of a peer's call, and the range of each in words."""
-    runs, seconds = zip(*((command(), timed(peer)[0]) for _ in range(repeats)), strict=True)
+    runs, seconds = zip(*((command(), timed(peer, peer_calls)[0]) for _ in range(repeats)), strict=True)
     ours = sorted(runs, key=lambda run: run.seconds)
     spread = f"{ours[0].seconds:.1f}–{ours[-1].seconds:.1f} s against {min(seconds):.1f}–{max(seconds):.1f} s"
     return ours[repeats // 2], float(np.median(seconds)), spread
