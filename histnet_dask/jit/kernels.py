@@ -13,6 +13,7 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from histnet_dask.jit import cache
@@ -85,7 +86,8 @@ def as_pointer(function: Any, *example: Any) -> Any:
     Called by name, it would be optimised all over again within every kernel above it.
     """
     signature = tuple(map(numba.typeof, example))
-    # Only then can numba pass a function as a value.
-    function.targetctx.refresh()
+    # Only then can numba pass a function as a value. Threads that did this at once would each load a part.
+    with global_compiler_lock:
+        function.targetctx.refresh()
     function.compile(signature)
     return numba.types.CompileResultWAP(function.overloads[signature])

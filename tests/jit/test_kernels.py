@@ -69,9 +69,9 @@ class Toy:
         for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
             del sys.modules[name]
 
-    def process(self, *before):
+    def process(self, *before, code=CALL):
         environment = os.environ | {"PYTHONPATH": f"{self.folder}:{ROOT}"}
-        command = [*before, sys.executable, "-B", "-W", "error", "-c", CALL]
+        command = [*before, sys.executable, "-B", "-W", "error", "-c", code]
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
@@ -188,3 +188,19 @@ def test_numba_still_takes_our_private_settings(toy):
     assert through(as_pointer(of_constants, 0), 2) == 8, f"{CHANGED}: CompileResultWAP"
     with pytest.raises((numba.NumbaError, RuntimeError), match="NRT"):
         kernel(lambda: np.empty(3))()
+
+
+def test_threads_can_be_the_first_to_pass_kernels_at_once(toy):
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+from histnet_dask.jit.kernels import as_pointer
+from numba.core.compiler_lock import global_compiler_lock
+from toy import shapes, top
+context, held = top.after.targetctx, []
+refresh = context.refresh
+context.refresh = lambda: (held.append(global_compiler_lock.is_locked()), refresh())
+pair = shapes.Pair(first=10, second=20)
+with ThreadPoolExecutor(4) as pool:
+    print(set(pool.map(lambda _: as_pointer(top.after, pair) and top.after(pair), range(4))), set(held))
+"""
+    assert toy.process(code=code).communicate()[0] == "{11} {True}\n"
