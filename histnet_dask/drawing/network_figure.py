@@ -159,7 +159,7 @@ def key_of(networks: Sequence[DrawnNetwork], width: float) -> list[_KeyEntry]:
     patches: dict[str, _Symbol] = dict(first.module_key)
     if first.groups:
         patches["group of near-copies"] = "#555555"
-    if len(first.group_edges):
+    if any(len(network.group_edges) for network in networks):
         patches["pale band: edge of a group"] = None
     entries = []
     at = -1j * _LINE

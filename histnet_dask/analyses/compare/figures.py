@@ -27,7 +27,7 @@ def consensus(result: xr.DataTree) -> Figure:
 @styled
 def differences(result: xr.DataTree) -> Figure:
     """The edges that differ between two networks, in the layout of the consensus."""
-    networks = difference_panels(frame(result["differences"]), result.attrs["variables"])
+    networks = difference_panels(frame(result["differences"]), result.attrs)
     with within_study(look().places or arranged([network_of(result)], look().layout)):
         return network_figure(*networks)
 

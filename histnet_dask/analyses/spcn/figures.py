@@ -1,7 +1,9 @@
 """Figures of partial correlation networks."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,19 +44,19 @@ def network_of(result: xr.DataTree) -> DrawnNetwork:
     if "group_edges" not in result.children:
         return network
     nodes, broad = frame(result["nodes"]), frame(result["group_edges"]).query("kept")
-    members = members_of(result)
+    in_modules = nodes[nodes["module"] > 0] if nodes["module"].max() > 1 else nodes[:0]
+    network = replace(network, modules=dict(zip(in_modules["name"], in_modules["module"].tolist(), strict=True)))
+    return _with_groups(network, edges_of(broad, broad["pcor"]), result.attrs)
+
+
+def _with_groups(network: DrawnNetwork, broad: pd.DataFrame, facts: Mapping[Any, Any]) -> DrawnNetwork:
+    """A group's edge, of those in `broad`, is drawn where its members have none of their own to show for it."""
+    members = members_of(facts)
     broad = broad.assign(**{end: [members[label] for label in broad[end]] for end in "ab"})
-    # A group's edge is drawn where its members have none of their own to show for it.
     joined = {frozenset(pair) for pair in network.edges[["a", "b"]].to_numpy().tolist()}
     is_new = [not joined & set(map(frozenset, product(a, b))) for a, b in zip(broad["a"], broad["b"], strict=True)]
-    broad = broad[np.array(is_new, bool)]
-    in_modules = nodes[nodes["module"] > 0] if nodes["module"].max() > 1 else nodes[:0]
-    return replace(
-        network,
-        modules=dict(zip(in_modules["name"], in_modules["module"].tolist(), strict=True)),
-        groups=[tuple(group) for group in result.attrs.get("grouped") or ()],
-        group_edges=edges_of(broad, broad["pcor"]),
-    )
+    groups = [tuple(group) for group in facts.get("grouped") or ()]
+    return replace(network, groups=groups, group_edges=broad[np.array(is_new, bool)])
 
 
 def plain_network(edges: pd.DataFrame, names: list[str], title: str = "") -> DrawnNetwork:
@@ -62,15 +64,22 @@ def plain_network(edges: pd.DataFrame, names: list[str], title: str = "") -> Dra
     return DrawnNetwork(list(names), edges_of(edges, edges["pcor_corrected"], edges["added"]), key, title=title)
 
 
-def class_networks(edges: pd.DataFrame, classes: pd.DataFrame, names: list[str]) -> dict[str, DrawnNetwork]:
-    """Those of the largest classes, from the kept rows of `strata_edges`."""
-    largest = classes.query("fitted").nlargest(MAX_NETWORKS, "rows").sort_index()["stratum"]
-    return {name: plain_network(edges[edges["stratum"] == name], names, short(name, 40)) for name in largest}
+def class_networks(result: xr.DataTree, edges: pd.DataFrame) -> dict[str, DrawnNetwork]:
+    """Those of the largest classes. `edges` are the kept rows of `strata_edges`."""
+    largest = frame(result["strata"]).query("fitted").nlargest(MAX_NETWORKS, "rows").sort_index()["stratum"]
+    names = result.attrs["variables"]
+    networks = {name: plain_network(edges[edges["stratum"] == name], names, short(name, 40)) for name in largest}
+    if "strata_group_edges" in result.children:
+        broad = frame(result["strata_group_edges"]).query("kept")
+        for name, network in networks.items():
+            own = broad[broad["stratum"] == name]
+            networks[name] = _with_groups(network, edges_of(own, own["pcor"]), result.attrs)
+    return networks
 
 
-def difference_networks(tested: pd.DataFrame, names: list[str]) -> list[DrawnNetwork]:
+def difference_networks(tested: pd.DataFrame, facts: Mapping[Any, Any]) -> list[DrawnNetwork]:
     """For each two networks of a table of differences, the edges that differ, coloured by where they are stronger."""
-    networks = []
+    networks, names = [], list(facts["variables"])
     for (first, second), pairs in tested.groupby(["first", "second"], sort=False):
         edges = pairs.query("differs")
         in_first = edges["pcor_first"].abs() >= edges["pcor_second"].abs()
@@ -84,9 +93,10 @@ def difference_networks(tested: pd.DataFrame, names: list[str]) -> list[DrawnNet
             key["negative there"] = Stroke(dashed=True)
         strokes = [Stroke(*each) for each in zip(colours, negative.tolist(), strict=True)]
         drawn = edges[["a", "b"]].assign(size=edges["difference"].abs(), stroke=strokes)
-        networks.append(
-            DrawnNetwork(list(names), drawn, key, "difference", f"{short(first, 20)} against {short(second, 20)}")
-        )
+        is_single = drawn["a"].isin(names) & drawn["b"].isin(names)
+        title = f"{short(first, 20)} against {short(second, 20)}"
+        network = DrawnNetwork(names, drawn[is_single], key, "difference", title)
+        networks.append(_with_groups(network, drawn[~is_single], facts))
     return networks
 
 
@@ -96,9 +106,9 @@ def network(result: xr.DataTree) -> Figure:
     return network_figure(network_of(result))
 
 
-def difference_panels(tested: pd.DataFrame, names: list[str]) -> list[DrawnNetwork]:
+def difference_panels(tested: pd.DataFrame, facts: Mapping[Any, Any]) -> list[DrawnNetwork]:
     """The first of the `difference_networks`, with one key for all."""
-    networks = difference_networks(tested, names)[:MAX_NETWORKS]
+    networks = difference_networks(tested, facts)[:MAX_NETWORKS]
     if len(networks) < 2:
         return networks
     key = {"stronger in the first": Stroke(GREEN), "stronger in the second": Stroke(PINK)}
@@ -116,8 +126,7 @@ def classes(result: xr.DataTree) -> Figure | None:
     """The network in each class of regions, in the layout of the whole."""
     if "strata" not in result.children:
         return None
-    edges = frame(result["strata_edges"]).query("kept")
-    networks = class_networks(edges, frame(result["strata"]), result.attrs["variables"])
+    networks = class_networks(result, frame(result["strata_edges"]).query("kept"))
     return _in_one_layout(result, list(networks.values()))
 
 
@@ -126,7 +135,7 @@ def differences(result: xr.DataTree) -> Figure | None:
     """The edges that differ between two classes of regions, in the layout of the whole."""
     if "differences" not in result.children:
         return None
-    networks = difference_panels(frame(result["differences"]).query("differs"), result.attrs["variables"])
+    networks = difference_panels(frame(result["differences"]).query("differs"), result.attrs)
     return _in_one_layout(result, networks) if networks else None
 
 

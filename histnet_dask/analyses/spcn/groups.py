@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from scipy.sparse import csr_array
 
 from histnet_dask.analyses.spcn import significance
@@ -19,7 +18,7 @@ from histnet_dask.analyses.spcn.tables import own_evidence
 from histnet_dask.clusters.graph import constant, run
 from histnet_dask.stats.correlation import correlation, inverse_deviations
 from histnet_dask.stats.scores import sample_correlation, standardised
-from histnet_dask.stats.tables import table, text
+from histnet_dask.stats.tables import text
 from histnet_dask.stats.testing import benjamini_hochberg
 
 #: A group's true levels correlate by at least this; among peak tracks, whose peaks are called apart, by the second.
@@ -71,22 +70,26 @@ def find_groups(cor: np.ndarray, noise: np.ndarray, least: float) -> list[list[i
     return _groups_under(to_tree(linkage(distances, "average")), square, most)
 
 
-def group_edges(network: Network, options: NetworkOptions) -> tuple[list[list[int]], xr.Dataset]:
-    """The groups; and the table of the network in which each is the mean of its members, for its pairs with a group."""
-    names, model, moments = network.usable.names, network.model, network.moments
-    total = moments.sum(axis=0)
-    of_members = correlation(total)
-    alike = of_members
+def groups_of(network: Network) -> list[list[int]]:
+    model = network.model
+    alike = correlation(network.moments.sum(axis=0))
     least = _MIN_COR_OF_PEAKS if network.usable.is_compendium else _MIN_COR
     if model.shrinkage:
         # Ranks, since a single row can make two variables' scores alike.
         alike = sample_correlation(network.usable.stats.sample)
         least = np.tanh(np.arctanh(least) + _MARGIN / np.sqrt(model.rows - 3))
-    groups = find_groups(alike, model.correction.noise, least)
+    return find_groups(alike, model.correction.noise, least)
+
+
+def group_edges(network: Network, groups: list[list[int]], options: NetworkOptions) -> dict[str, np.ndarray]:
+    """Of the network in which each group is the mean of its members: the pairs with a group, strongest first."""
+    if not groups:
+        return _columns(text([]), text([]), *np.zeros((4, 0)), np.zeros(0, bool))
+    names, model, moments = network.usable.names, network.model, network.moments
+    total = moments.sum(axis=0)
+    of_members = correlation(total)
     grouped = {member for group in groups for member in group}
     units = sorted([*groups, *([j] for j in range(len(names)) if j not in grouped)])
-    if not groups:
-        return groups, _table(text([]), text([]), *np.zeros((4, 0)), np.zeros(0, bool))
 
     means = np.zeros((len(names) + 1, len(units) + 1))
     for k, members in enumerate(units):
@@ -121,7 +124,7 @@ def group_edges(network: Network, options: NetworkOptions) -> tuple[list[list[in
     wanted = np.flatnonzero(is_group[a] | is_group[b])
     rows = wanted[by_strength(corrected.pcor[wanted])]
     columns = (labels[a], labels[b], corrected.pcor, corrected.low, corrected.high, log10_q, kept)
-    return groups, _table(*(column[rows] for column in columns))
+    return _columns(*(column[rows] for column in columns))
 
 
 def _merged(moments: np.ndarray, weights: csr_array) -> np.ndarray:
@@ -131,5 +134,5 @@ def _merged(moments: np.ndarray, weights: csr_array) -> np.ndarray:
     return merged
 
 
-def _table(*columns: np.ndarray) -> xr.Dataset:
-    return table("pair", **dict(zip(GROUP_EDGES, columns, strict=True)))
+def _columns(*columns: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(GROUP_EDGES, columns, strict=True))

@@ -9,7 +9,7 @@ from histnet_dask.analyses.spcn import ANALYSIS
 from histnet_dask.analyses.spcn.complexes import enrichment_table, shared_complexes
 from histnet_dask.analyses.spcn.files import classes_of, cross_reactions, known_complexes
 from histnet_dask.analyses.spcn.fitting import Network, fit, group_count, usable_part
-from histnet_dask.analyses.spcn.groups import group_edges
+from histnet_dask.analyses.spcn.groups import group_edges, groups_of
 from histnet_dask.analyses.spcn.modules import modules
 from histnet_dask.analyses.spcn.options import SpcnOptions
 from histnet_dask.analyses.spcn.significance import strongest_first
@@ -37,7 +37,8 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
         check_classes(classes, usable)
     (blocks,) = choose_blocks([usable], options.blocks)
     network = fit(usable, blocks, group_count(len(usable.names), options), options, reactions)
-    groups, of_groups = group_edges(network, options)
+    groups = groups_of(network)
+    of_groups = table("pair", **group_edges(network, groups, options))
 
     edges = network.edges | {"complex": shared_complexes(len(usable.names), complexes)}
     tables = {"edges": table("pair", **strongest_first(edges, "pcor")), "group_edges": of_groups, **network.tables}
@@ -49,7 +50,7 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
         tables["enrichment"] = enrichment_table(complexes, edges)
     facts = network.facts | {"grouped": [[usable.names[j] for j in members] for members in groups]}
     if classes:
-        tables |= strata_tables(network, classes, options, reactions)
+        tables |= strata_tables(network, facts["grouped"], classes, options, reactions)
         facts["rows_of_no_class"] = usable.source.stats.rows - sum(classes.rows.values())
     return result(facts, **tables)
 

@@ -68,7 +68,8 @@ STRATA = {
 DIFFERENCES = {
     "first": ("text", "One class"),
     "second": ("text", "The other"),
-    **PAIR,
+    "a": GROUP_EDGES["a"],
+    "b": ("text", "The other end of the edge"),
     "pcor_first": ("float", "Corrected partial correlation in the first"),
     "pcor_second": ("float", "The same in the second"),
     "difference": ("float", "First less second"),
@@ -94,8 +95,15 @@ SCHEMA = {
     "enrichment": Table("With `--complexes`: one row.", ENRICHMENT, optional=True),
     "strata": Table("With `--by`: one row per class that has rows.", STRATA, optional=True),
     "strata_edges": Table("With `--by`: each class's `edges`.", {"stratum": STRATA["stratum"], **EDGES}, optional=True),
+    "strata_group_edges": Table(
+        "With `--by`, where there are groups: each class's `group_edges`.",
+        {"stratum": STRATA["stratum"], **GROUP_EDGES},
+        optional=True,
+    ),
     "differences": Table(
-        "With `--by`: for each two classes, the edges of either, by falling |`z`|.", DIFFERENCES, optional=True
+        "With `--by`: for each two classes, the edges of either, also of groups, by falling |`z`|.",
+        DIFFERENCES,
+        optional=True,
     ),
     "nodes": Table("One row per variable.", NODES),
     "predictors": Table("The best one, two and three marks for expression. Controls are no marks.", PREDICTORS),

@@ -7,7 +7,7 @@ import xarray as xr
 from histnet_dask.analyses.spcn import figures, findings, wording
 from histnet_dask.analyses.spcn.figures import MAX_NETWORKS
 from histnet_dask.drawing.networks import DrawnNetwork
-from histnet_dask.drawing.section import MAX_EVIDENCE, Section, Shown, pairs
+from histnet_dask.drawing.section import MAX_EVIDENCE, PageTable, Section, Shown, pairs
 from histnet_dask.drawing.words import count, prose, rows_used
 from histnet_dask.stats.tables import frame
 
@@ -37,13 +37,7 @@ def report_section(entry: Shown) -> Section:
     sizes = _PLAIN_SIZES if np.allclose(every["pcor"], every["pcor_corrected"], rtol=0, atol=1e-9) else _SIZES
     table = section.pairs("Edges", "edges", edges, ("a", "b", *sizes, *_NOTES), why, opened=True)
     section.pairs("All pairs", "edges", every, ("a", "b", "status", *sizes, *_NOTES[:2]), why)
-    groups = None
-    if entry.has("group_edges"):
-        broad = entry.table("group_edges").query("kept").assign(_networks="")
-        joined = "Taken as a whole, the two have a partial correlation of {pcor} ({q})."
-        groups = section.pairs(
-            "Edges of groups", "group_edges", broad, ("a", "b", "pcor", "low", "high", "log10_q"), joined
-        )
+    groups = _group_edges(section, "Edges of groups", "group_edges")
     network = figures.network_of(entry.tree)
     section.network("network", network, _caption(network, findings.strongest_edges(edges)), table, groups)
     if entry.has("strata"):
@@ -55,6 +49,14 @@ def report_section(entry: Shown) -> Section:
     if len(facts["variables"]) <= MAX_EFFECTS:
         section.figure(figures.effects, largest_effect(every))
     return section
+
+
+def _group_edges(section: Section, title: str, name: str) -> PageTable | None:
+    if not section.entry.has(name):
+        return None
+    broad = section.entry.table(name).query("kept").assign(_networks="")
+    joined = "Taken as a whole, the two have a partial correlation of {pcor} ({q})."
+    return section.pairs(title, name, broad, ("a", "b", "stratum", "pcor", "low", "high", "log10_q"), joined)
 
 
 def _caption(network: DrawnNetwork, edges: pd.DataFrame) -> str:
@@ -93,10 +95,11 @@ def _strata(section: Section) -> None:
     edges = entry.table("strata_edges").query("kept").assign(_networks="")
     joined = "In {stratum}, their partial correlation is {pcor_corrected} ({q})."
     table = section.pairs("Edges in each class", "strata_edges", edges, ("a", "b", "stratum", *_SIZES), joined)
-    drawn = figures.class_networks(edges, entry.table("strata"), entry.attrs["variables"])
+    groups = _group_edges(section, "Edges of groups in each class", "strata_group_edges")
+    drawn = figures.class_networks(entry.tree, edges)
     for stratum, network in drawn.items():
         caption = _caption(network, findings.strongest_edges(edges.loc[network.edges.index]))
-        section.network(f"network in {stratum}", network, f"In {stratum}: {caption}", table)
+        section.network(f"network in {stratum}", network, f"In {stratum}: {caption}", table, groups)
     if len(drawn) < entry.table("strata")["fitted"].sum():
         section.text(f"The {len(drawn)} largest classes are drawn. The table has all.")
     if entry.has("differences"):
@@ -108,9 +111,10 @@ def add_differences(section: Section, tested: pd.DataFrame, networks: pd.Series 
     differing = tested.assign(_networks=networks).query("differs")
     why = findings.difference_verdicts(differing)
     table = section.pairs("Differences", "differences", differing, _DIFFERENCE, why, measure="difference")
-    drawn = figures.difference_networks(differing, section.entry.attrs["variables"])
+    drawn = figures.difference_networks(differing, section.entry.attrs)
     for network in drawn[:MAX_NETWORKS]:
-        section.network(network.title, network, findings.differences(differing.loc[network.edges.index]), table)
+        shown = differing.loc[[*network.edges.index, *network.group_edges.index]]
+        section.network(network.title, network, findings.differences(shown), table, table)
     if len(drawn) > MAX_NETWORKS:
         section.text(
             f"{MAX_NETWORKS} of the {len(drawn):,} pairs of networks that differ are drawn. The table has all."

@@ -10,6 +10,7 @@ import xarray as xr
 from scipy.special import ndtri
 
 from histnet_dask.analyses.spcn.fitting import Network, fit, require_rows
+from histnet_dask.analyses.spcn.groups import group_edges
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.schema import SCHEMA
 from histnet_dask.analyses.spcn.significance import strongest_first
@@ -82,28 +83,40 @@ class _OfClass:
     note: str
     #: Empty if it could not be fitted.
     edges: dict[str, np.ndarray] = field(default_factory=dict)
+    group_edges: dict[str, np.ndarray] = field(default_factory=dict)
     rows: int = 0
     is_comparable: bool = False
 
 
 def _outcome(
-    name: str, stratum: Source, whole: Network, options: NetworkOptions, reactions: list[tuple[str, str]]
+    name: str,
+    stratum: Source,
+    whole: Network,
+    groups: list[list[str]],
+    options: NetworkOptions,
+    reactions: list[tuple[str, str]],
 ) -> _OfClass:
     stratum.name = f"The class {name}"
     try:
         own = _fit_class(stratum, whole, options, reactions)
     except HistnetError as error:
         return _OfClass(str(error))
-    return _OfClass(_note(own, whole), own.edges, own.usable.rows, not own.model.shrinkage)
+    place = {variable: j for j, variable in enumerate(own.usable.names)}
+    complete = [[place[member] for member in members] for members in groups if place.keys() >= set(members)]
+    of_groups = group_edges(own, complete, options)
+    return _OfClass(_note(own, whole), own.edges, of_groups, own.usable.rows, not own.model.shrinkage)
 
 
 def strata_tables(
-    whole: Network, classes: Classes, options: NetworkOptions, reactions: list[tuple[str, str]]
+    whole: Network, groups: list[list[str]], classes: Classes, options: NetworkOptions, reactions: list[tuple[str, str]]
 ) -> dict[str, xr.Dataset]:
-    """A class that cannot be fitted gets a note. Refuses classes of which under two can."""
+    """Each class has the `groups` of the whole, so that their edges can be compared.
+
+    A class that cannot be fitted gets a note. Refuses classes of which under two can.
+    """
     at_once = max(1, _MAX_BYTES_TOGETHER // whole.moments.nbytes)
     with dealt(whole.usable.source, classes, whole.blocks) as strata:
-        outcome = partial(_outcome, whole=whole, options=options, reactions=reactions)
+        outcome = partial(_outcome, whole=whole, groups=groups, options=options, reactions=reactions)
         found = dict(zip(strata, together(outcome, strata, strata.values(), at_once=at_once), strict=True))
     edges = {name: own.edges for name, own in found.items() if own.edges}
     notes = {name: own.note for name, own in found.items()}
@@ -126,20 +139,24 @@ def strata_tables(
             "pair", [{"stratum": name, **strongest_first(own, "pcor")} for name, own in edges.items()]
         ),
     }
+    if groups:
+        tables["strata_group_edges"] = stack("pair", [{"stratum": name, **found[name].group_edges} for name in edges])
     if len(compared) > 1:
-        tables["differences"] = _differences({name: edges[name] for name in compared}, options)
+        tables["differences"] = _differences({name: _estimates(found[name], options) for name in compared}, options)
     return tables
 
 
-def _differences(edges: dict[str, dict[str, np.ndarray]], options: NetworkOptions) -> xr.Dataset:
+def _estimates(own: _OfClass, options: NetworkOptions) -> pd.DataFrame:
+    """A class's pairs of variables and of groups, with the error of Fisher's z."""
+    single = own.edges | {"pcor": own.edges["pcor_corrected"]}
+    single |= {"low": own.edges["corrected_low"], "high": own.edges["corrected_high"]}
+    both = {name: np.append(single[name], own.group_edges[name]) for name in ("a", "b", "pcor", "kept", "low", "high")}
+    width = fisher_z(both.pop("high")) - fisher_z(both.pop("low"))
+    return pd.DataFrame(both | {"error": width / (2 * ndtri((1 + options.confidence) / 2))})
+
+
+def _differences(frames: dict[str, pd.DataFrame], options: NetworkOptions) -> xr.Dataset:
     """Of the pairs that are an edge in either class. Classes differ in depth, so the corrected values are compared."""
-    frames = {}
-    for name, own in edges.items():
-        error = (fisher_z(own["corrected_high"]) - fisher_z(own["corrected_low"])) / (
-            2 * ndtri((1 + options.confidence) / 2)
-        )
-        columns = {"a": own["a"], "b": own["b"], "pcor": own["pcor_corrected"], "kept": own["kept"], "error": error}
-        frames[name] = pd.DataFrame(columns)
     parts = []
     for first, second in combinations(frames, 2):
         both = frames[first].merge(frames[second], on=["a", "b"], suffixes=("_first", "_second"))

@@ -69,10 +69,10 @@ def best_marks(predictors: pd.DataFrame, expression: str | None) -> str:
     return f"{expression} is best predicted by, with held-out R²: {'; '.join(sets)}." if sets else ""
 
 
-def members_of(result: xr.DataTree) -> dict[str, tuple[str, ...]]:
+def members_of(facts: Mapping[Any, Any]) -> dict[str, tuple[str, ...]]:
     """The variables that each end of a group's edge stands for. A name can itself hold a semicolon."""
-    singles = [[name] for name in result.attrs["variables"]]
-    return {";".join(own): tuple(own) for own in [*singles, *(result.attrs.get("grouped") or ())]}
+    singles = [[name] for name in facts["variables"]]
+    return {";".join(own): tuple(own) for own in [*singles, *(facts.get("grouped") or ())]}
 
 
 def groups(result: xr.DataTree) -> list[str]:
@@ -80,7 +80,7 @@ def groups(result: xr.DataTree) -> list[str]:
     said = []
     if grouped := result.attrs.get("grouped"):
         edges = frame(result["group_edges"]).query("kept")
-        members = members_of(result)
+        members = members_of(result.attrs)
         shown = [f"{_braced(members[e.a])} – {_braced(members[e.b])} ({e.pcor:+.2f})" for e in edges[:3].itertuples()]
         said.append(
             f"{count(len(grouped), 'group')} of near-copies or subunits, with {count(len(edges), 'edge')} as groups"
@@ -129,11 +129,14 @@ def _differences(result: xr.DataTree) -> list[str]:
     if not len(largest):
         return ["No edge is shown to differ between the classes."]
     said = [f"The classes differ in {count(len(largest), 'edge')}."]
+    members = members_of(result.attrs)
     said += [
-        f"{e.a} – {e.b} is {e.pcor_first:+.2f} in {e.first} and {e.pcor_second:+.2f} in {e.second}."
+        f"{_braced(members[e.a])} – {_braced(members[e.b])} is {e.pcor_first:+.2f} in {e.first} and "
+        f"{e.pcor_second:+.2f} in {e.second}."
         for e in largest[:5].itertuples()
     ]
-    if unknown := sorted(name for name in {*largest["a"], *largest["b"]} if not result.attrs["noise_from"][name]):
+    involved = {name for end in {*largest["a"], *largest["b"]} for name in members[end]}
+    if unknown := sorted(name for name in involved if not result.attrs["noise_from"][name]):
         said.append(
             f"Without the noise of {prose(unknown, 4)}, a class can differ only for having less signal. Raw counts or "
             "replicates would tell."

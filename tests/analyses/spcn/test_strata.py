@@ -180,3 +180,43 @@ def test_bad_choices_get_one_message(table, tmp_path, options, bed, message):
     (tmp_path / "s.bed").write_text(bed)
     with pytest.raises(hn.HistnetError, match=message):
         hn.spcn(table, bootstraps=0, **options or {"by": tmp_path / "s.bed"})
+
+
+@pytest.fixture
+def copies():
+    """Six near-copies follow x in promoters only, and y everywhere. No single copy has enough of either for an edge."""
+    rng = np.random.default_rng(0)
+    promoter = rng.random(12_000) < 0.5
+    track, x, y, other = rng.normal(size=(4, 12_000))
+    levels = {f"c{k}": track + rng.normal(0, 0.1, 12_000) for k in range(6)}
+    levels |= {"x": x + 0.4 * track * promoter, "y": y + 0.4 * track, "other": other}
+    return pd.DataFrame(levels | {"kind": np.where(promoter, "promoter", "enhancer")})
+
+
+def test_an_edge_of_a_group_can_differ_between_classes(copies, store, tmp_path):
+    members = "c0;c1;c2;c3;c4;c5"
+    hn.import_table(store, "x", copies)
+    network = run_spcn(store, "x", "x", {"by": "kind", "bootstraps": 0})
+    assert frame(network["differences"]).query("differs")[["a", "b"]].to_numpy().tolist() == [[members, "x"]]
+    assert "{c0, c1, c2, c3 and 2 more} – x is " in summary(network)
+
+    of_groups = frame(network["strata_group_edges"])
+    assert of_groups.query("kept").groupby("stratum")["b"].agg(set).to_dict() == {
+        "enhancer": {"y"},
+        "promoter": {"x", "y"},
+    }
+    own = of_groups.query("stratum == 'promoter'").drop(columns="stratum").reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, frame(hn.spcn(copies, where="kind == 'promoter'", bootstraps=0)["group_edges"]))
+
+    for figure in ("classes", "differences"):
+        assert "pale band: edge of a group" in [text.get_text() for text in hn.plot(network, figure).findobj(Text)]
+    hn.report(store, tmp_path / "r.html")
+    assert f"{members} – x is stronger in promoter" in (tmp_path / "r.html").read_text()
+
+
+def test_a_class_that_lacks_a_member_has_no_edges_of_its_group(copies):
+    copies.loc[:99, ["kind", "c0"]] = "rare", 0.0
+    network = hn.spcn(copies, by="kind", bootstraps=0)
+    assert frame(network["strata"])["fitted"].all()
+    assert network.attrs["grouped"] == [[f"c{k}" for k in range(6)]]
+    assert set(frame(network["strata_group_edges"])["stratum"]) == {"enhancer", "promoter"}
