@@ -9,6 +9,7 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.expressions import Expression
 from histnet_dask.stats.runs import Runs
+from histnet_dask.stats.sparse import column_of
 
 
 def _plain(values: np.ndarray) -> np.ndarray:
@@ -30,11 +31,9 @@ def rows_failing(source: Source, where: str) -> Runs:
 
     if condition(no_rows).dtype.kind != "b":
         raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} > 0.")
-    chunks = source.chunks()
+    chunks = source.quickest_chunks()
     columns = {
-        name: source.column(name)
-        if name in source.labels
-        else [task(np.take, c, source.index(name), 1) for c in chunks]
+        name: source.column(name) if name in source.labels else [task(column_of, c, source.index(name)) for c in chunks]
         for name in used
     }
     shared = constant(condition)

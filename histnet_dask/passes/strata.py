@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
 from numcodecs import Blosc
+from scipy.sparse import csc_array, csr_array, load_npz, save_npz
 
 from histnet_dask.clusters.graph import constant, run, task
 from histnet_dask.errors import HistnetError, listing, unknown
@@ -21,6 +23,7 @@ from histnet_dask.passes.source import Source
 from histnet_dask.passes.views import View
 from histnet_dask.stats.blocks import Blocks
 from histnet_dask.stats.hashing import label_keys
+from histnet_dask.stats.sparse import Chunk, column_of, rows_at, to_dense, to_sparse
 from histnet_dask.stats.tables import text
 
 MAX_CLASSES = 100
@@ -93,7 +96,7 @@ def by_column(source: Source, column: str, used: Source) -> Classes:
     if column in source.labels:
         chunks = used.aligned(source.column(column))
     elif column in source.variables:
-        chunks = used.aligned([task(np.take, chunk, source.index(column), 1) for chunk in source.chunks()])
+        chunks = used.aligned([task(column_of, chunk, source.index(column)) for chunk in source.quickest_chunks()])
     else:
         raise unknown("column", column, [*source.labels, *source.variables], source.name)
     # The first chunk refuses a column of ids at once.
@@ -136,25 +139,30 @@ def by_segments(source: Source, segments: Segments) -> Classes:
     return classes
 
 
-def _packed(values: np.ndarray) -> bytes:
+def _packed(values: np.ndarray | csr_array) -> bytes:
     with io.BytesIO() as file:
-        np.save(file, values)
+        if isinstance(values, np.ndarray):
+            np.save(file, values)
+        else:
+            save_npz(file, values, compressed=False)
         return bytes(Blosc("lz4", 3, Blosc.NOSHUFFLE).encode(file.getbuffer()))
 
 
-def _deal(codes: np.ndarray, classes: int, file: Place, *arrays: np.ndarray) -> np.ndarray:
+def _deal(codes: np.ndarray, classes: int, file: Place, *arrays: Chunk) -> np.ndarray:
     """Writes each class's rows of the arrays. Returns the packed bytes, as classes × arrays."""
     order = np.argsort(codes.astype(np.int8), kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(classes + 1))
-    pieces = [[_packed(array.take(order[first:last], axis=0)) for array in arrays] for first, last in pairwise(bounds)]
+    by_row = [array if isinstance(array, np.ndarray) else array.tocsr() for array in arrays]
+    pieces = [[_packed(rows_at(array, order[first:last])) for array in by_row] for first, last in pairwise(bounds)]
     file.write(*(piece for own in pieces for piece in own))
     return np.array([[len(piece) for piece in own] for own in pieces])
 
 
-def _piece(file: Place, offset: int, size: int) -> np.ndarray:
+def _piece(file: Place, offset: int, size: int, is_sparse: bool) -> Chunk:
     packed = bytearray(size)
     file.fill(offset, memoryview(packed))
-    return np.asarray(np.load(io.BytesIO(Blosc().decode(packed))))
+    content = io.BytesIO(Blosc().decode(packed))
+    return csc_array(load_npz(content)) if is_sparse else np.asarray(np.load(content))
 
 
 def _at(values: np.ndarray, rows: np.ndarray, first_row: int) -> np.ndarray:
@@ -176,10 +184,17 @@ class Stratum(View):
 
     def _pieces(self, which: int) -> list[Delayed]:
         spans = zip(self._files, self._offsets[:, which].tolist(), self._sizes[:, which].tolist(), strict=True)
-        return [task(_piece, *span) for span in spans]
+        return [task(_piece, *span, which == 0 and self.is_stored_sparse) for span in spans]
 
     def chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
-        return self._taken(self._pieces(0), columns)
+        return [task(to_dense, chunk) for chunk in self._taken(self._pieces(0), columns)]
+
+    def sparse_chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
+        return [task(to_sparse, chunk) for chunk in self._taken(self._pieces(0), columns)]
+
+    @cached_property
+    def is_stored_sparse(self) -> bool:
+        return self.base.is_stored_sparse
 
     def row_numbers(self) -> list[Delayed]:
         return self._pieces(1)
@@ -200,7 +215,7 @@ def dealt(source: Source, classes: Classes, blocks: Blocks) -> Iterator[dict[str
     """Each class as a dataset, until the block ends. Their rows come with the keys of these blocks."""
     with own_folder(source.scratch) as folder:
         files = [folder / f"chunk-{i}" for i in range(len(classes.codes))]
-        arrays = zip(source.chunks(), source.row_numbers(), block_keys(source, blocks), strict=True)
+        arrays = zip(source.quickest_chunks(), source.row_numbers(), block_keys(source, blocks), strict=True)
         parts = [
             task(_deal, codes, len(classes.names), file, *own)
             for codes, file, own in zip(classes.codes, files, arrays, strict=True)

@@ -47,6 +47,10 @@ def columns_at(values: Chunk, columns: np.ndarray) -> Chunk:
     return values.take(columns, axis=1) if isinstance(values, np.ndarray) else values[:, columns]
 
 
+def column_of(values: Chunk, j: int) -> np.ndarray:
+    return to_dense(columns_at(values, np.array([j])))[:, 0]
+
+
 def rows_at(values: Chunk, rows: np.ndarray | slice) -> Chunk:
     """With no copy if they are all the rows."""
     if isinstance(rows, slice):

@@ -21,6 +21,7 @@ from histnet_dask.passes.blocking import choose_blocks
 from histnet_dask.passes.selection import Usable, usable_of
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.strata import Classes, dealt
+from histnet_dask.stats.sparse import Chunk
 from histnet_dask.stats.tables import stack, table, text
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
 
@@ -47,6 +48,10 @@ def check_classes(classes: Classes, usable: Usable) -> None:
         )
 
 
+def _peaks(values: Chunk) -> np.ndarray:
+    return np.asarray((values != 0).sum(axis=0))
+
+
 def _nearly_empty(stratum: Source, columns: np.ndarray) -> np.ndarray:
     """Of these columns. Two of them are easily collinear, and their few peaks show nothing of a pair's spread."""
     stats = stratum.stats
@@ -54,7 +59,7 @@ def _nearly_empty(stratum: Source, columns: np.ndarray) -> np.ndarray:
     suspects = columns[(stats.low[columns] == 0) & (stats.total[columns] < least * stats.high[columns])]
     if not len(suspects):
         return suspects
-    counts = run("Counting peaks", [task(np.count_nonzero, chunk, 0) for chunk in stratum.chunks(suspects)])
+    counts = run("Counting peaks", [task(_peaks, chunk) for chunk in stratum.quickest_chunks(suspects)])
     return suspects[np.sum(counts, axis=0) < least]
 
 

@@ -12,6 +12,8 @@ from histnet_dask.io.annotation.segments import read_segments
 from histnet_dask.passes.conditions import rows_failing
 from histnet_dask.stats.tables import frame
 from histnet_dask.store.checked import ChunkReader
+from histnet_dask.store.datasets import open_source
+from histnet_dask.store.layout import Store
 from tests.helpers import assert_same, kept, run_spcn
 
 ROWS = 4000
@@ -220,3 +222,21 @@ def test_a_class_that_lacks_a_member_has_no_edges_of_its_group(copies):
     assert frame(network["strata"])["fitted"].all()
     assert network.attrs["grouped"] == [[f"c{k}" for k in range(6)]]
     assert set(frame(network["strata_group_edges"])["stratum"]) == {"enhancer", "promoter"}
+
+
+def test_mostly_empty_tracks_are_dealt_without_their_zeros(store, small_chunks):
+    """The tracks are dense in the small class, and the last chunks have none of its rows."""
+    rng = np.random.default_rng(0)
+    is_open = (rng.random(ROWS) < 0.2) & (np.arange(ROWS) < ROWS // 2)
+    level = rng.normal(size=ROWS) + rng.normal(size=(4, ROWS)) + 3 * is_open
+    table = pd.DataFrame(dict(zip("abcd", np.where(level > 2.2, np.exp(level), 0), strict=True)))
+    table.loc[::97, "b"] = np.nan
+    hn.import_table(store, "x", table.assign(open=0.5 * is_open))
+    assert open_source(Store.open(store), "x").is_stored_sparse
+    options = {"bootstraps": 0, "transform": "rank", "artefacts": "keep"}
+    edges = frame(run_spcn(store, "x", "x", options | {"by": "open"})["strata_edges"])
+    for value in (0, 0.5):
+        expected = hn.spcn(table[0.5 * is_open == value], **options)["edges"]["pcor"].values
+        assert edges.loc[edges["stratum"] == str(value), "pcor"].to_numpy() == pytest.approx(expected)
+        chosen = run_spcn(store, "x", "x", options | {"where": f"open == {value}"})
+        assert chosen["edges"]["pcor"].values == pytest.approx(expected)
