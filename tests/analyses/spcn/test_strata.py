@@ -240,3 +240,7 @@ def test_mostly_empty_tracks_are_dealt_without_their_zeros(store, small_chunks):
         assert edges.loc[edges["stratum"] == str(value), "pcor"].to_numpy() == pytest.approx(expected)
         chosen = run_spcn(store, "x", "x", options | {"where": f"open == {value}"})
         assert chosen["edges"]["pcor"].values == pytest.approx(expected)
+
+
+def test_a_where_that_leaves_every_row_says_so(table):
+    assert "(left out: 0 by --where)" in summary(hn.spcn(table, where="kind != 'promotr'", bootstraps=0))
