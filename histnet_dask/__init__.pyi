@@ -367,12 +367,14 @@ def export(
     *,
     figure: str | None = None,
     unit: str | None = None,
+    groups: bool = False,
     width: float | None = None,
     font_size: float = 9,
     layout: typing.Literal["structure", "circle", "layers"] | None = None,
 ) -> None:
     """Writes a result in the format that the end of `path` names. `figure` chooses a picture, and `unit` draws one.
 
+    With `groups`, a graph file has each group of near-copies as one node.
     For a stored result: `export("study.zarr", "spcn/cd4", "cd4.svg")`. For one in memory: `export(network, "cd4.svg")`.
 
     Parameters

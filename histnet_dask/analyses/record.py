@@ -79,6 +79,8 @@ class Analysis(Kind):
 
     #: Takes the result, and gives the `Graph` for graph files.
     graph: Lazy | None = None
+    #: The same, with each group of near-copies as one node.
+    graph_of_groups: Lazy | None = None
     #: Takes the result, and gives its `Network`. All those of a study share one layout.
     network: Lazy | None = None
     #: Takes the result, its series and a name, and draws that unit.

@@ -50,11 +50,14 @@ def export(
     options: dict[str, Any],
     figure: Annotated[str | None, typer.Option(help="Which of the result's figures, if not its main one.")] = None,
     unit: Annotated[str | None, typer.Option(help="Draw this unit, named by its gene or one of its features.")] = None,
+    groups: Annotated[
+        bool, typer.Option("--groups", help="In a graph file, make each group of near-copies one node.")
+    ] = False,
 ) -> None:
     """Write a network as a graph file, or a result as a figure."""
     from histnet_dask.study.exporting import export
 
-    export(store, result, output, figure=figure, unit=unit, **options)
+    export(store, result, output, figure=figure, unit=unit, groups=groups, **options)
     tell(f"Wrote {output}")
 
 

@@ -29,8 +29,9 @@ def rows_failing(source: Source, where: str) -> Runs:
         used.add(name)
         return _plain(np.zeros(0, source.dataset[name if name in source.labels else "signal"].dtype))
 
-    if condition(no_rows).dtype.kind != "b":
-        raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} > 0.")
+    if (kind := condition(no_rows).dtype.kind) != "b":
+        example = "> 0" if kind in "iuf" else "== 'a name'"
+        raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} {example}.")
     chunks = source.quickest_chunks()
     columns = {
         name: source.column(name) if name in source.labels else [task(column_of, c, source.index(name)) for c in chunks]

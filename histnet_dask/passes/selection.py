@@ -67,6 +67,15 @@ class Usable:
         return [self.names[j] for j in able if stats.low[j] == 0 and are_peaks(stats.histograms[j], stats.sample[:, j])]
 
     @cached_property
+    def peak_counts(self) -> np.ndarray:
+        """In about how many rows each of the `peaks` is above 0. NaN for the other variables."""
+        counts = self.rows * (1 - self.empty_shares)
+        for j, histogram in enumerate(self.stats.histograms):
+            if histogram:
+                counts[j] = histogram[1][histogram[0] > 0].sum()
+        return np.where(np.isin(self.names, self.peaks), np.maximum(counts, 1), np.nan)
+
+    @cached_property
     def empty_shares(self) -> np.ndarray:
         """About what share of each variable's values are 0."""
         return np.count_nonzero(self.stats.sample == 0, axis=0) / max(1, len(self.stats.sample))

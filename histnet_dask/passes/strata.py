@@ -130,9 +130,10 @@ def by_segments(source: Source, segments: Segments) -> Classes:
     codes = [task(_in_segments, shared, *each) for each in zip(source.keys("chrom"), *sides, strict=True)]
     classes = _counted(segments.names, source.aligned(codes))
     if not any(name in classes.rows for k, name in enumerate(segments.names) if k != segments.elsewhere):
+        point = "TSS" if source.position == "tss" else "middle"
         own = dict.fromkeys(map(str, source.column_at("chrom", source.stats.sample_rows)))
         raise HistnetError(
-            f"No row of {source.name} lies in a region of the --by file. The file's chromosomes are "
+            f"No row of {source.name} has its {point} in a region of the --by file. The file's chromosomes are "
             f"{listing(segments.chromosomes, 3)}, and the rows' are {listing(own, 3)}. Both need the same assembly and "
             "the same names, with or without chr."
         )

@@ -50,6 +50,16 @@ def _chromosomes(names: Any) -> np.ndarray:
     return label_keys(np.atleast_1d(names), chromosomes=True)
 
 
+def _spelt(text: str, columns: Sequence[str]) -> str:
+    """An expression that is only a column's name needs no backticks."""
+    return f"`{text}`" if text in columns and "`" not in text else text
+
+
+def both(first: str, second: str, columns: Sequence[str]) -> str:
+    """The condition that two hold."""
+    return f"({_spelt(first, columns)}) and ({_spelt(second, columns)})"
+
+
 class Expression:
     """Call it with a function that reads a column by name."""
 
@@ -57,8 +67,7 @@ class Expression:
         self.text, self._columns, self._where = text, columns, where
         self._quoted: dict[str, str] = {}
         try:
-            source = f"`{text}`" if text in columns and "`" not in text else text
-            self._tree = ast.parse(_TOKEN.sub(self._rewrite, source).strip(), mode="eval").body
+            self._tree = ast.parse(_TOKEN.sub(self._rewrite, _spelt(text, columns)).strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise HistnetError(f"Cannot read the expression {text!r}. {_HELP}") from None
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import pdtr, pdtrc
 
 from histnet_dask.stats.columns import Histogram
+from histnet_dask.stats.scores import are_rounded_peaks
 
 #: A mixture is fitted up to the first of these that the counts stay under. Past the last, noise is nearly normal.
 _TOPS = (32, 256, 2048)
@@ -151,6 +152,7 @@ def like_counts(names: Sequence[str], histograms: Sequence[Histogram]) -> np.nda
         values, counts = histograms[j]
         too_few_values = values[-1] <= max(2, shared) and counts.sum() >= 100
         found[j] = mixtures[j].fits and not too_few_values and may_be_summed(names[j], histograms[j])
+        found[j] &= not are_rounded_peaks(histograms[j])
     return found
 
 

@@ -22,15 +22,33 @@ def histogram_of(values: np.ndarray) -> Histogram:
     return distinct.astype(np.float64), counts
 
 
+def _is_graded_above_zeros(histogram: Histogram) -> bool:
+    values, counts = histogram
+    return bool(len(values) > _MAX_LEVELS and values[0] == 0 and counts[0] >= _MIN_ZEROS * counts.sum())
+
+
+def are_rounded_peaks(histogram: Histogram) -> bool:
+    """Whether whole numbers are the strengths of called peaks.
+
+    Mostly empty counts have stray reads, which make 1 by far the commonest value above 0. Levels stop at a ceiling.
+    """
+    if not _is_graded_above_zeros(histogram):
+        return False
+    values, counts = histogram
+    has_strays = counts[values == 1].sum() > counts[(values >= 2) & (values <= 5)].sum() / 2
+    has_ceiling = values[-1] == _MAX_WHOLE_LEVELS or counts[-1] > 2 + counts[1:].sum() / 200
+    return bool(not has_strays and (values[-1] > _MAX_WHOLE_LEVELS or not has_ceiling))
+
+
 def are_peaks(histogram: Histogram | None, sample: np.ndarray) -> bool:
     """Whether a variable is mostly 0, and graded above that. Ranks would reduce it to on or off."""
     if histogram is None:
         # It has many values, even if the sample meets few of them.
         return bool(np.count_nonzero(sample == 0) >= _MIN_ZEROS * len(sample))
-    values, counts = histogram
-    if not len(values) or values[0] != 0 or counts[0] < _MIN_ZEROS * counts.sum():
+    if not _is_graded_above_zeros(histogram):
         return False
-    return bool(len(values) > _MAX_LEVELS and (values[-1] > _MAX_WHOLE_LEVELS or (values != np.floor(values)).any()))
+    values = histogram[0]
+    return bool(values[-1] > _MAX_WHOLE_LEVELS or (values != np.floor(values)).any() or are_rounded_peaks(histogram))
 
 
 def peak_scores(ranks: np.ndarray, peaks: np.ndarray | int) -> np.ndarray:

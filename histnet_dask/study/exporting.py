@@ -47,21 +47,24 @@ def export(
     *,
     figure: str | None = None,
     unit: str | None = None,
+    groups: bool = False,
     options: FigureOptions,
 ) -> None:
     """Writes a result in the format that the end of `path` names. `figure` chooses a picture, and `unit` draws one.
 
+    With `groups`, a graph file has each group of near-copies as one node.
     For a stored result: `export("study.zarr", "spcn/cd4", "cd4.svg")`. For one in memory: `export(network, "cd4.svg")`.
     """
     target = path or result
     picture = _PictureFile(figure, unit, options)
     if isinstance(store, xr.DataTree | xr.Dataset) and target and not (path and result):
-        _write(store, user_path(target), picture, None, "")
+        _write(store, user_path(target), picture, groups, None, "")
     elif isinstance(store, str | os.PathLike) and result and path:
         opened = Store.open(store)
         name = str(result)
         file = user_path(path)
-        opened.steadily(lambda: _write(_stored(opened, name), file, picture, opened, entry_of(name)), entry_of(name))
+        entry = entry_of(name)
+        opened.steadily(lambda: _write(_stored(opened, name), file, picture, groups, opened, entry), entry)
     else:
         raise HistnetError("export takes a store, a result's name and a path; or a result in memory and a path.")
 
@@ -116,13 +119,16 @@ def _stored(store: Store, result: str) -> Any:
     return open_entry(store, entry, dask=False) if kind in ANALYSES else open_source(store, name)
 
 
-def _write(result: Any, file: Path, picture: _PictureFile, store: Store | None, entry: str) -> None:
+def _write(result: Any, file: Path, picture: _PictureFile, groups: bool, store: Store | None, entry: str) -> None:
     ending = file.suffix.lower()
     endings = [*_GRAPHS, *(each for analysis in ANALYSES.values() for each in analysis.exports), *_PICTURES]
     if ending not in endings:
         raise HistnetError(f"Cannot tell the format of {file}. End its name in one of {listing(endings)}.")
     if picture.flags and ending not in _PICTURES:
         raise HistnetError(f"{picture.flags[0]} is for {prose(_PICTURES)} files.")
+    analysis = analysis_of(result)
+    if groups and not (ending in _GRAPHS and analysis and analysis.graph_of_groups):
+        raise HistnetError("--groups is for graph files of spcn results. Their figures show the groups without it.")
     check_output(file, store)
     with replacing(file) as draft:
         if ending in _PICTURES:
@@ -131,14 +137,15 @@ def _write(result: Any, file: Path, picture: _PictureFile, store: Store | None, 
             picture.draw(result, store, entry).savefig(content, format=ending[1:], dpi=300)
             draft.write_bytes(content.getvalue())
         else:
-            draft.write_text(_text(analysis_of(result), result, ending), "utf-8")
+            draft.write_text(_text(analysis, result, ending, groups), "utf-8")
 
 
-def _text(analysis: Analysis | None, result: xr.DataTree, ending: str) -> str:
+def _text(analysis: Analysis | None, result: xr.DataTree, ending: str, groups: bool) -> str:
     if analysis and ending in analysis.exports:
         return str(analysis.exports[ending](as_current(result.compute())))
-    if analysis and analysis.graph and ending in _GRAPHS:
-        return _GRAPHS[ending](analysis.graph(as_current(result.compute())))
+    graph = analysis and (analysis.graph_of_groups if groups else analysis.graph)
+    if graph and ending in _GRAPHS:
+        return _GRAPHS[ending](graph(as_current(result.compute())))
     if ending in _GRAPHS:
         networks = prose(name for name, each in ANALYSES.items() if each.graph)
         raise HistnetError(f"Only {networks} results are networks. Export a figure, or query a table.")

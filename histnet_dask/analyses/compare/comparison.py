@@ -26,6 +26,7 @@ from histnet_dask.passes.blocking import choose_blocks
 from histnet_dask.passes.selection import Usable, scored_alike
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.blocks import Blocks
+from histnet_dask.stats.expressions import both
 from histnet_dask.stats.tables import result, stack, table, text
 
 MAX_NETWORKS = 200
@@ -98,6 +99,10 @@ def _members(members: Mapping[str, Any], options: CompareOptions) -> dict[str, _
             sources[id(data)] = as_source(data, name)
         source = sources[id(data)]
         given = for_all | own | {"seed": options.seed, "blocks": options.blocks}
+        if options.where and own.get("where") not in (None, options.where):
+            given["where"] = both(own["where"], options.where, [*source.labels, *source.variables])
+        elif options.where:
+            given["where"] = options.where
         if options.expression in source.variables:
             given["expression"] = options.expression
         parsed[name] = _Member(source, NetworkOptions.parse(given)).without(set(options.exclude))

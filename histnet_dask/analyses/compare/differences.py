@@ -7,7 +7,7 @@ from scipy.special import betaln, stdtr
 
 from histnet_dask.analyses.compare.consensus import Edges
 from histnet_dask.analyses.compare.options import CompareOptions
-from histnet_dask.analyses.spcn.significance import jackknife_variance
+from histnet_dask.analyses.spcn.significance import jackknife_variance, widenings
 from histnet_dask.analyses.spcn.statuses import UNDECIDED
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z
 
@@ -28,6 +28,8 @@ class Side:
     jackknifed: np.ndarray
     #: From `replicate_networks`.
     replicates: np.ndarray | None
+    #: Those of each pair's rarer track of peaks; NaN if it has none.
+    peaks: np.ndarray
 
 
 def _t_log10_p(t: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
@@ -67,7 +69,9 @@ def differences(first: Side, second: Side, options: CompareOptions) -> Edges:
 
     Each group is left out of both networks at once, so whatever the datasets share through their regions cancels.
     """
-    of_rows = np.maximum(jackknife_variance(first.jackknifed - second.jackknifed), 1e-20)
+    variances = np.array([jackknife_variance(side.jackknifed) for side in (first, second)])
+    wider = widenings(variances, np.array([first.peaks, second.peaks]))
+    of_rows = np.maximum(jackknife_variance(wider[0] * first.jackknifed - wider[1] * second.jackknifed), 1e-20)
     of_replicates, replicates_freedom, spread = _between_replicates(first, second)
     variance = of_rows + of_replicates
     freedom = variance**2 / (of_rows**2 / (len(first.jackknifed) - 1) + of_replicates**2 / replicates_freedom)

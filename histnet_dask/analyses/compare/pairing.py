@@ -12,7 +12,7 @@ from histnet_dask.analyses.compare.differences import Side, differences
 from histnet_dask.analyses.compare.options import CompareOptions
 from histnet_dask.analyses.compare.replicates import replicate_networks
 from histnet_dask.analyses.spcn.fitting import Network
-from histnet_dask.analyses.spcn.significance import jackknife, resampled, strongest_first
+from histnet_dask.analyses.spcn.significance import jackknife, pairs_of, resampled, strongest_first
 from histnet_dask.clusters.graph import constant, run, task
 from histnet_dask.clusters.together import together
 from histnet_dask.stats.tables import stack
@@ -45,10 +45,11 @@ def tested_differences(
     reads = {name: depths(network.usable) if fair else {} for name, network in fits.items()}
     replicates = {name: replicate_networks(network) if fair else None for name, network in fits.items()}
     experiments = {name: id(network.usable.source.dataset) for name, network in fits.items()}
+    samples = {name: (experiments[name], network.facts["options"]["where"]) for name, network in fits.items()}
     everyone = tuple(fits)
 
     def terms_of(name: str, other: str) -> _Terms:
-        if not fair or experiments[name] == experiments[other]:
+        if not fair or samples[name] == samples[other]:
             return name, ()
         return name, (other,) if len(fits) <= _MAX_PAIRWISE else everyone
 
@@ -66,13 +67,14 @@ def tested_differences(
         pcor, jackknifed = estimates[keys[terms_of(name, other)]]
         filled = fits[name].filled | fits[other].filled
         own = replicates[name] if experiments[name] != experiments[other] else None
-        pairs = within[name]
+        pairs, peaks = within[name], fits[name].usable.peak_counts
         return Side(
             edges[name],
             fits[name].facts["min_pcor"],
             pcor[pairs],
             jackknifed[filled][:, pairs],
             None if own is None else own[:, pairs],
+            pairs_of(np.fmin.outer(peaks, peaks))[pairs],
         )
 
     parts = []
@@ -81,6 +83,7 @@ def tested_differences(
         parts.append({"first": first, "second": second, **strongest_first(tested, "z")})
     allowed = {
         "one_experiment": len(set(experiments.values())) == 1,
+        "same_rows": len(set(samples.values())) == 1,
         "depth": sorted(set.intersection(*(set(each) for each in reads.values()))),
         "replicates": [name for name, own in replicates.items() if own is not None],
     }

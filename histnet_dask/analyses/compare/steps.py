@@ -39,7 +39,7 @@ def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) ->
 def _stays(key: str, value: Any, given: dict[str, Any]) -> bool:
     """Whether a result keeps this option. A preset replaces its defaults, and not what was chosen for it."""
     if key in given:
-        return key == "exclude"
+        return key in ("exclude", "where")
     in_preset = given.get("preset") == "paper" and key in NetworkOptions.paper_options()
     return not (in_preset and value == NetworkOptions.model_fields[key].default)
 

@@ -17,7 +17,7 @@ def allowed_for(facts: dict[Any, Any]) -> str:
     if facts["options"]["noise"] == "ignore":
         return "Neither depth nor replicates were allowed for, so a difference can come from either."
     allowed = facts["allowed_for"]
-    if allowed["one_experiment"]:
+    if allowed["same_rows"]:
         return ""
     other_units = [name for name in facts["variables"] if name not in allowed["depth"]]
     if not allowed["depth"]:
@@ -25,6 +25,8 @@ def allowed_for(facts: dict[Any, Any]) -> str:
     else:
         but = f", but not in {prose(other_units, 6)}, for want of raw counts" if other_units else ""
         depth = f"Depth was allowed for, by thinning to the shallower dataset{but}."
+    if allowed["one_experiment"]:
+        return depth
     without = [name for name in facts["networks"] if name not in allowed["replicates"]]
     if not allowed["replicates"]:
         return f"{depth} There are no replicates, so a difference may be one between two experiments, and not biology."

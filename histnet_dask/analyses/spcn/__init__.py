@@ -22,6 +22,7 @@ ANALYSIS = Analysis(
     methods=_here("methods:uses"),
     suggested_query=("the edges", "edges", "kept"),
     graph=_here("summary:graph"),
+    graph_of_groups=_here("summary:graph_of_groups"),
     network=_here("figures:network_of"),
     evidence_pairs=_here("section:evidence_pairs"),
     upgrade=_here("upgrade:upgrade"),

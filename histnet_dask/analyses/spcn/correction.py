@@ -23,10 +23,6 @@ class Correction:
     #: See `attenuation.headroom`.
     least: float
 
-    @classmethod
-    def none(cls, variables: int) -> "Correction":
-        return cls(np.zeros(variables), np.zeros(variables), 0)
-
     def precision(self, cor: np.ndarray) -> np.ndarray:
         return corrected_precision(cor, self.noise, self.least)
 

@@ -33,7 +33,7 @@ def strongest_edges(every: pd.DataFrame) -> pd.DataFrame:
 def associations(every: pd.DataFrame, facts: Facts) -> list[str]:
     edges, options = strongest_edges(every), facts["options"]
     if not len(edges):
-        none = f"No pair of variables, of {len(every):,}, is directly associated once all the others are accounted for."
+        none = f"No pair of variables, of {len(every):,}, is shown to be directly associated."
         return [f"{none} {wording.other_pairs(every)}"]
     said = [
         f"Once all the other variables are accounted for, {len(edges):,} of {count(len(every), 'pair')} stay "

@@ -129,10 +129,12 @@ def require_rows(usable: Usable, options: NetworkOptions, may_shrink: bool) -> N
         needed = max(MIN_ROWS, options.folds)
     if usable.rows < needed:
         chosen = f" that meet --where {options.where!r}" if options.where else ""
+        why = "Rows must be regions and columns marks."
+        if shrinks and not may_shrink and usable.rows >= MIN_ROWS:
+            why = "`spcn` can shrink its estimate, but that has no intervals to compare, and no share for each region."
         raise Unfit(
             f"{usable.source.name} has too few rows: {p} variables in {options.folds} folds need {needed} complete "
-            f"rows, and it has {usable.rows}{chosen}. Rows must be regions and columns marks. Use more regions, or "
-            "leave variables out with --exclude."
+            f"rows, and it has {usable.rows}{chosen}. {why} Use more regions, or leave variables out with --exclude."
         )
 
 

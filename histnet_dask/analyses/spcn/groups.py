@@ -1,22 +1,21 @@
 """Near-copies and complexes, which share an edge out until none of them has it; and their edges as groups."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from histnet_dask.analyses.spcn import significance
-from histnet_dask.analyses.spcn.correction import Correction
+from histnet_dask.analyses.spcn.correction import Corrected, Correction
 from histnet_dask.analyses.spcn.few_rows import shrunk_log10_p
 from histnet_dask.analyses.spcn.fitting import Network
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.resampling import estimates
+from histnet_dask.analyses.spcn.resampling import Model, estimates
 from histnet_dask.analyses.spcn.schema import GROUP_EDGES
 from histnet_dask.analyses.spcn.significance import by_strength, pairs_of
 from histnet_dask.analyses.spcn.tables import own_evidence
 from histnet_dask.clusters.graph import constant, run
-from histnet_dask.stats.correlation import correlation, inverse_deviations
+from histnet_dask.stats.correlation import correlation, partial_correlation, shrunk
 from histnet_dask.stats.scores import sample_correlation, standardised
 from histnet_dask.stats.tables import text
 from histnet_dask.stats.testing import benjamini_hochberg
@@ -81,42 +80,76 @@ def groups_of(network: Network) -> list[list[int]]:
     return find_groups(alike, model.correction.noise, least)
 
 
+@dataclass(frozen=True)
+class _OfUnits(Correction):
+    """Gives the precision of units, each a group's mean or a single variable, as sums of blocks of the variables'.
+
+    So every member of another group is held fixed, and not only their mean. `doubt` is that of the units.
+    """
+
+    #: The variables, unit after unit, and where each unit starts.
+    members: np.ndarray
+    starts: np.ndarray
+    #: How far each of `members` moves with its unit.
+    slopes: np.ndarray
+
+    def precision(self, cor: np.ndarray) -> np.ndarray:
+        summed = super().precision(cor)
+        for _ in range(2):
+            weighted = summed.take(self.members, axis=-2) * self.slopes[:, None]
+            summed = np.add.reduceat(weighted, self.starts, axis=-2).swapaxes(-1, -2)
+        return summed
+
+
+def _of_units(own: Correction, cor: np.ndarray, units: list[list[int]]) -> _OfUnits:
+    slopes, doubts = [], []
+    for members in units:
+        measured = cor[np.ix_(members, members)]
+        shared = np.maximum(measured.sum(axis=0) - own.noise[members], own.least)
+        slopes.append(shared * np.sqrt(measured.sum()) / shared.sum())
+        doubts.append(np.linalg.norm(own.doubt[members]) / measured.sum())
+    starts = np.cumsum([0, *map(len, units[:-1])])
+    return _OfUnits(own.noise, np.array(doubts), own.least, np.concatenate(units), starts, np.concatenate(slopes))
+
+
+def _shrunk_edges(
+    network: Network, model: Model, cor: np.ndarray, units: list[list[int]], options: NetworkOptions
+) -> tuple[Corrected, np.ndarray, np.ndarray]:
+    """With few rows, each group gives way to its mean. Returns the estimates, their log10 q, and which are edges."""
+    sums = np.zeros((len(cor), len(units)))
+    for k, members in enumerate(units):
+        sums[members, k] = 1
+    covariance = sums.T @ cor @ sums
+    cor = covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
+    each = standardised(network.usable.stats.sample, network.usable.kinds(options.transform))
+    log10_p = shrunk_log10_p(standardised(each @ sums, "none"), cor, model, options)
+    pcor = pairs_of(partial_correlation(shrunk(cor, model.shrinkage)))
+    log10_q = benjamini_hochberg(log10_p)
+    kept = (log10_q <= np.log10(options.fdr)) & (np.abs(pcor) >= (options.min_pcor or 0))
+    return Corrected(pcor, pcor * np.nan, pcor * np.nan, log10_p), log10_q, kept
+
+
+def _plain_edges(
+    network: Network, model: Model, cor: np.ndarray, units: list[list[int]], options: NetworkOptions
+) -> tuple[Corrected, np.ndarray, np.ndarray]:
+    model = replace(model, correction=_of_units(model.correction, cor, units))
+    graph = estimates(model, constant(network.moments), len(network.moments), cor, options.confidence)
+    pcor, sizes, corrected = run("Testing groups", graph)
+    log10_q = benjamini_hochberg(np.maximum(significance.log10_p(pcor, sizes - len(cor) - 1), corrected.log10_p))
+    kept = (log10_q <= np.log10(options.fdr)) & own_evidence(pcor, corrected, model.floor, options.fdr)
+    return corrected, log10_q, kept
+
+
 def group_edges(network: Network, groups: list[list[int]], options: NetworkOptions) -> dict[str, np.ndarray]:
-    """Of the network in which each group is the mean of its members: the pairs with a group, strongest first."""
+    """Each group with each other group or single variable, strongest first."""
     if not groups:
         return _columns(text([]), text([]), *np.zeros((4, 0)), np.zeros(0, bool))
-    names, model, moments = network.usable.names, network.model, network.moments
-    total = moments.sum(axis=0)
-    of_members = correlation(total)
+    names, model = network.usable.names, network.model
     grouped = {member for group in groups for member in group}
     units = sorted([*groups, *([j] for j in range(len(names)) if j not in grouped)])
-
-    means = np.zeros((len(names) + 1, len(units) + 1))
-    for k, members in enumerate(units):
-        means[members, k] = 1
-    shares = means[:-1, :-1] / np.einsum("ik,ik->k", means[:-1, :-1], of_members @ means[:-1, :-1])
-    means[:-1] *= inverse_deviations(total)[:, None]
-    means[-1, -1] = 1
-    merged = _merged(moments, csr_array(means))
-    cor = correlation(merged.sum(axis=0))
-    own = model.correction
-    correction = Correction(own.noise @ shares, np.sqrt(own.doubt**2 @ shares**2), own.least)
-    neighbours = np.array([model.neighbours[members].max() for members in units])
-    reduced = replace(model, correction=correction, neighbours=neighbours)
-    pcor, sizes, corrected = run(
-        "Testing groups", estimates(reduced, constant(merged), len(merged), cor, options.confidence)
-    )
-    if model.shrinkage:
-        each = standardised(network.usable.stats.sample, network.usable.kinds(options.transform))
-        scored = standardised(each @ (means[:-1, :-1] > 0), "none")
-        log10_p = shrunk_log10_p(scored, cor, reduced, options)
-        corrected = replace(corrected, low=pcor * np.nan, high=pcor * np.nan)
-    else:
-        log10_p = np.maximum(significance.log10_p(pcor, sizes - len(units) - 1), corrected.log10_p)
-    log10_q = benjamini_hochberg(log10_p)
-    kept = log10_q <= np.log10(options.fdr)
-    if not model.shrinkage:
-        kept &= own_evidence(pcor, corrected, model.floor, options.fdr)
+    model = replace(model, neighbours=np.array([model.neighbours[members].max() for members in units]))
+    cor = correlation(network.moments.sum(axis=0))
+    corrected, log10_q, kept = (_shrunk_edges if model.shrinkage else _plain_edges)(network, model, cor, units, options)
 
     labels = text(";".join(names[j] for j in members) for members in units)
     is_group = np.array([len(members) > 1 for members in units])
@@ -125,13 +158,6 @@ def group_edges(network: Network, groups: list[list[int]], options: NetworkOptio
     rows = wanted[by_strength(corrected.pcor[wanted])]
     columns = (labels[a], labels[b], corrected.pcor, corrected.low, corrected.high, log10_q, kept)
     return _columns(*(column[rows] for column in columns))
-
-
-def _merged(moments: np.ndarray, weights: csr_array) -> np.ndarray:
-    merged = np.empty((len(moments), weights.shape[1], weights.shape[1]))
-    for own, out in zip(moments, merged, strict=True):
-        out[...] = weights.T @ (weights.T @ own).T
-    return merged
 
 
 def _columns(*columns: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The graph of all that is resampled from a network's groups: effective sizes, intervals and folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import comb
 
 import numpy as np
 from dask.delayed import Delayed
@@ -76,10 +77,11 @@ def estimates(
         parts = [task(significance.jackknife_sums, moments, some, estimate.pcor, centre) for some in some_groups]
         return task(significance.variance_from_sums, parts, groups)
 
-    pcor = task(Correction.none(p).pcor, cor)
-    sizes = task(np.full, p * (p - 1) // 2, float(model.rows))
+    as_measured = replace(model.correction, noise=np.zeros(p))
+    pcor = task(Correction.pcor, constant(as_measured), cor)
+    sizes = task(np.full, comb(len(model.neighbours), 2), float(model.rows))
     if model.related_rows and not model.shrinkage:
-        sizes = task(significance.effective_size, variance(Correction.none(p), pcor), model.rows, model.neighbours)
+        sizes = task(significance.effective_size, variance(as_measured, pcor), model.rows, model.neighbours, p)
     freedom = task(np.subtract, sizes, 3 if model.shrinkage else p + 1)
     of_corrected = None
     if model.correction.noise.any():

@@ -41,7 +41,7 @@ NODES = {
 GROUP_EDGES = {
     "a": ("text", "A variable, or a group's members joined by `;`"),
     "b": ("text", "The other"),
-    "pcor": ("float", "Partial correlation of their means given all other groups and variables, corrected for noise"),
+    "pcor": ("float", "Partial correlation of their means given all the other variables, corrected for noise"),
     "low": ("float", "Lower end of its interval"),
     "high": ("float", "Its upper end"),
     "log10_q": TEST["log10_q"],

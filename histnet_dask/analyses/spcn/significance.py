@@ -61,15 +61,25 @@ def variance_from_sums(parts: list[np.ndarray], groups: int) -> np.ndarray:
     return np.maximum((groups - 1) * (squares - changes**2), 1e-300)
 
 
-def effective_size(variance: np.ndarray, rows: float, neighbours: np.ndarray) -> np.ndarray:
+def effective_size(variance: np.ndarray, rows: float, neighbours: np.ndarray, p: int) -> np.ndarray:
     """Per pair, the number of independent rows that would leave its Fisher's z with this variance.
 
     It is never more than Bartlett's size for variables whose adjacent rows correlate by `neighbours`: for zeros,
-    the number of rows.
+    the number of rows. `p` variables are in the model.
     """
-    p = len(neighbours)
     both = pairs_of(np.outer(neighbours, neighbours))
     return np.minimum(1 / variance + p + 1, np.maximum(rows * (1 - both) / (1 + both), p + 2))
+
+
+def widenings(variances: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+    """What to multiply two networks' errors by, to test them for a difference. All are 2 × pairs.
+
+    A few strong peaks make much of an edge. Rows that miss them give too low an estimate and too low a variance at
+    once. So a variance is raised halfway, on a log scale, to what both networks imply for its number of `peaks`.
+    All the way would lose most true differences.
+    """
+    for_one_peak = (peaks**2 * variances).sum(axis=0) / peaks.sum(axis=0)
+    return np.asarray(np.fmax(1, for_one_peak / peaks / np.maximum(variances, 1e-300)) ** 0.25)
 
 
 def log10_p(pcor: np.ndarray, freedom: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
-from histnet_dask.analyses.spcn.fitting import Network, fit, require_rows
+from histnet_dask.analyses.spcn.fitting import Network, fit, has_few_rows, require_rows
 from histnet_dask.analyses.spcn.groups import group_edges
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.schema import SCHEMA
-from histnet_dask.analyses.spcn.significance import strongest_first
+from histnet_dask.analyses.spcn.significance import strongest_first, widenings
 from histnet_dask.clusters.graph import run, task
 from histnet_dask.clusters.together import together
 from histnet_dask.errors import HistnetError, listing
@@ -65,12 +65,14 @@ def _nearly_empty(stratum: Source, columns: np.ndarray) -> np.ndarray:
 
 def _fit_class(stratum: Source, whole: Network, options: NetworkOptions, reactions: list[tuple[str, str]]) -> Network:
     """As if it were alone, but with the same tracks scored as peaks and the same least size of an edge."""
-    options = options.model_copy(update={"min_pcor": whole.model.floor, "where": None})
+    options = options.model_copy(update={"where": None})
     cleaned = whole.usable.cleaned
     columns = np.setdiff1d(cleaned.columns, _nearly_empty(stratum, cleaned.columns))
     own = usable_of(replace(cleaned, source=stratum, columns=columns), whole.usable.expression)
     own = replace(own, given_peaks=frozenset(whole.usable.peaks))
     require_rows(own, options, may_shrink=True)
+    if not has_few_rows(own, options):
+        options = options.model_copy(update={"min_pcor": whole.model.floor})
     (blocks,) = choose_blocks([own], options.blocks)
     return fit(own, blocks, len(whole.filled), options, reactions)
 
@@ -89,6 +91,8 @@ class _OfClass:
     #: Empty if it could not be fitted.
     edges: dict[str, np.ndarray] = field(default_factory=dict)
     group_edges: dict[str, np.ndarray] = field(default_factory=dict)
+    #: For each variable and group, its `peak_counts`.
+    peaks: dict[str, float] = field(default_factory=dict)
     rows: int = 0
     is_comparable: bool = False
 
@@ -109,7 +113,10 @@ def _outcome(
     place = {variable: j for j, variable in enumerate(own.usable.names)}
     complete = [[place[member] for member in members] for members in groups if place.keys() >= set(members)]
     of_groups = group_edges(own, complete, options)
-    return _OfClass(_note(own, whole), own.edges, of_groups, own.usable.rows, not own.model.shrinkage)
+    counts = own.usable.peak_counts
+    units = [*complete, *([j] for j in place.values())]
+    peaks = {";".join(own.usable.names[j] for j in members): np.fmin.reduce(counts[members]) for members in units}
+    return _OfClass(_note(own, whole), own.edges, of_groups, peaks, own.usable.rows, not own.model.shrinkage)
 
 
 def strata_tables(
@@ -152,12 +159,13 @@ def strata_tables(
 
 
 def _estimates(own: _OfClass, options: NetworkOptions) -> pd.DataFrame:
-    """A class's pairs of variables and of groups, with the error of Fisher's z."""
+    """A class's pairs of variables and of groups, with the error of Fisher's z and the peaks of the rarer end."""
     single = own.edges | {"pcor": own.edges["pcor_corrected"]}
     single |= {"low": own.edges["corrected_low"], "high": own.edges["corrected_high"]}
     both = {name: np.append(single[name], own.group_edges[name]) for name in ("a", "b", "pcor", "kept", "low", "high")}
     width = fisher_z(both.pop("high")) - fisher_z(both.pop("low"))
-    return pd.DataFrame(both | {"error": width / (2 * ndtri((1 + options.confidence) / 2))})
+    pairs = pd.DataFrame(both | {"error": width / (2 * ndtri((1 + options.confidence) / 2))})
+    return pairs.assign(peaks=np.fmin(pairs["a"].map(own.peaks), pairs["b"].map(own.peaks)))
 
 
 def _differences(frames: dict[str, pd.DataFrame], options: NetworkOptions) -> xr.Dataset:
@@ -166,7 +174,8 @@ def _differences(frames: dict[str, pd.DataFrame], options: NetworkOptions) -> xr
     for first, second in combinations(frames, 2):
         both = frames[first].merge(frames[second], on=["a", "b"], suffixes=("_first", "_second"))
         change = fisher_z(both["pcor_first"].to_numpy()) - fisher_z(both["pcor_second"].to_numpy())
-        both = both.assign(first=first, second=second, z=change / np.hypot(both["error_first"], both["error_second"]))
+        errors, peaks = (both[[f"{name}_first", f"{name}_second"]].to_numpy().T for name in ("error", "peaks"))
+        both = both.assign(first=first, second=second, z=change / np.hypot(*errors * widenings(errors**2, peaks)))
         both["log10_p"] = normal_log10_p(both["z"].to_numpy())
         # Every pair counts as a test, also those that are not listed.
         both["log10_q"] = benjamini_hochberg(both["log10_p"].to_numpy())

@@ -7,9 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.spcn import wording
+from histnet_dask.analyses.spcn.schema import GROUP_EDGES
 from histnet_dask.drawing.graph_files import Graph
 from histnet_dask.drawing.words import aligned, count, rows_used
-from histnet_dask.errors import listing
+from histnet_dask.errors import HistnetError, listing
 from histnet_dask.stats.tables import frame
 
 _SHOWN = 10
@@ -50,3 +51,17 @@ def summary(result: xr.DataTree) -> str:
 def graph(result: xr.DataTree) -> Graph:
     plain = Graph.undirected(result.attrs["variables"], frame(result["edges"]).query("kept"))
     return replace(plain, nodes=frame(result["nodes"])) if "nodes" in result.children else plain
+
+
+def graph_of_groups(result: xr.DataTree) -> Graph:
+    """Every edge has the columns of `group_edges`."""
+    if "group_edges" not in result.children:
+        raise HistnetError("This network was made before groups were looked for. Run `histnet spcn` again.")
+    nodes = frame(result["nodes"])
+    singles = nodes["name"][nodes["group"] == ""]
+    edges = frame(result["edges"]).query("kept")
+    edges = edges[edges["a"].isin(singles) & edges["b"].isin(singles)]
+    edges = edges.assign(pcor=edges["pcor_corrected"], low=edges["corrected_low"], high=edges["corrected_high"])
+    edges = pd.concat([frame(result["group_edges"]).query("kept"), edges[list(GROUP_EDGES)]])
+    units = nodes.groupby(nodes["group"].where(nodes["group"] != "", nodes["name"]).rename("name"))["module"]
+    return replace(Graph.undirected([], edges), nodes=units.agg(members="size", module="first").reset_index())

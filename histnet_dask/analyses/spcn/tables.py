@@ -51,6 +51,8 @@ def edge_columns(
     kept = significant & (votes >= options.votes_needed)
     if options.tolerance is None and not model.shrinkage:
         kept &= own_evidence(pcor, corrected, model.floor, options.fdr)
+    elif model.shrinkage:
+        kept &= np.abs(pcor) >= (options.min_pcor or 0)
     touches = (a == usable.expression) | (b == usable.expression)
     added = sparsify.complete_expression(kept, significant, touches, pcor, options.expression_edges)
     kept |= added

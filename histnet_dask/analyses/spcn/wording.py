@@ -135,6 +135,8 @@ def _differences(result: xr.DataTree) -> list[str]:
         f"{e.pcor_second:+.2f} in {e.second}."
         for e in largest[:5].itertuples()
     ]
+    if result.attrs["options"]["noise"] == "ignore":
+        return [*said, "As noise was not allowed for, a class can differ only for having less signal."]
     involved = {name for end in {*largest["a"], *largest["b"]} for name in members[end]}
     if unknown := sorted(name for name in involved if not result.attrs["noise_from"][name]):
         said.append(

@@ -317,3 +317,12 @@ def test_the_stable_arrows_of_a_human_table_are_not_supported(shared):
     assert all(stable["reason"])
     assert NO_ARROW in summary(result)
     assert "H3K4me2>H3K4me3" in having(result, "joined")
+
+
+def test_tracks_that_meet_in_one_row_get_no_line():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 2)), columns=["a", "b"]).assign(x=0.0, y=0.0)
+    table.loc[77, "x"] = 3.5
+    table.loc[[77, 78, 900], "y"] = 2.5
+    result = hn.bayes(table, search="greedy", trials=2, null_trials=0, artefacts="keep")
+    assert not frame(result["edges"])["drawn"].any()
+    assert "x varies in too few rows to show any relation." in set(frame(result["edges"])["reason"])

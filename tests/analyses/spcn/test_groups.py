@@ -180,3 +180,62 @@ def test_a_track_with_15_peaks_gets_no_false_edge():
     table["rare"] = 0.0
     table.loc[rng.choice(20_000, 15), "rare"] = rng.uniform(10, 50, 15)
     assert not kept(hn.spcn(table, bootstraps=0))
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_what_follows_one_member_of_a_group_is_not_joined(counts):
+    """The mean of a and b would not account for v and the copies, which follow b alone."""
+    rng = np.random.default_rng(0)
+    a, b = chain(rng, 10_000, 2, 0.8).values()
+    v, track = b + rng.normal(size=(2, 10_000))
+    table = pd.DataFrame({"a": a, "b": b, "v": v} | {f"c{k}": track + rng.normal(0, 0.3, 10_000) for k in range(3)})
+    network = hn.spcn(table.apply(lambda own: rng.poisson(30 * np.exp(own / 2))) if counts else table, bootstraps=0)
+    assert group_edges(network) == {("a;b", "c0;c1;c2"), ("a;b", "v")}
+    assert abs(frame(network["group_edges"])["pcor"].iloc[-1]) < 0.04
+
+
+def test_a_groups_edge_is_that_of_its_mean_given_all_else():
+    rng = np.random.default_rng(0)
+    track, x, y = chain(rng, 2000, 3, 0.5).values()
+    table = pd.DataFrame({f"c{k}": track + rng.normal(0, 0.2 + k / 20, 2000) for k in range(3)} | {"x": x, "y": y})
+    copies = (table / table.std())[["c0", "c1", "c2"]].to_numpy()
+    mean = copies.mean(axis=1)
+    within = copies - np.outer(mean, np.polyfit(mean, copies, 1)[0])
+    held = np.column_stack([within[:, :2], y, np.ones(2000)])
+    residuals = [own - held @ np.linalg.lstsq(held, own)[0] for own in (mean, x)]
+    found = frame(hn.spcn(table, transform="none", artefacts="keep", bootstraps=0)["group_edges"]).iloc[0]
+    assert (found["b"], found["pcor"]) == ("x", pytest.approx(np.corrcoef(residuals)[0, 1]))
+
+
+def test_a_graph_file_can_have_each_group_as_one_node(tmp_path):
+    rng = np.random.default_rng(0)
+    track, x, y = chain(rng, 3000, 3, 0.4).values()
+    table = pd.DataFrame({f"c{k}": track + rng.normal(0, 0.1, 3000) for k in range(3)} | {"x": x, "y": y})
+    network = hn.spcn(table, bootstraps=0)
+    hn.export(network, tmp_path / "n.graphml", groups=True)
+    graph = nx.read_graphml(tmp_path / "n.graphml")
+    assert dict(graph.nodes("members")) == {"c0;c1;c2": 3, "x": 1, "y": 1}
+    assert set(graph.edges) == {("c0;c1;c2", "x"), ("x", "y")}
+    with pytest.raises(hn.HistnetError, match="--groups is for graph files"):
+        hn.export(network, tmp_path / "n.svg", groups=True)
+
+
+def test_few_rows_keep_to_a_given_least_size_and_say_what_they_cannot_do():
+    data, _ = chains(np.random.default_rng(0), 60, 50)
+    edges = frame(hn.spcn(data)["edges"]).query("kept")
+    least = edges["pcor"].abs().median()
+    assert kept(hn.spcn(data, min_pcor=least)) == {(e.a, e.b) for e in edges.itertuples() if abs(e.pcor) >= least}
+    with pytest.raises(hn.HistnetError, match="`spcn` can shrink its estimate, but"):
+        hn.top_regions(data, "m000", "m001")
+
+
+@pytest.mark.parametrize("scale", [2, 100])
+def test_peaks_in_whole_numbers_are_still_peaks_and_sparse_reads_are_not(scale):
+    rng = np.random.default_rng(0)
+    levels = pd.DataFrame(chain(rng, 20_000, 3, 0.7))
+    peaks = np.exp(0.8 * levels).where(levels > 1.5, 0)
+    table = (scale * peaks).round().assign(reads=rng.poisson(0.2 + scale * peaks.iloc[:, 0]))
+    table["percent"] = rng.integers(5, 101, 20_000) * (rng.random(20_000) < 0.3)
+    facts = hn.spcn(table, bootstraps=0).attrs
+    assert facts["peaks"] == sorted(levels)
+    assert [name for name, basis in facts["noise_from"].items() if basis] == ["reads"]

@@ -14,7 +14,7 @@ from histnet_dask.stats.tables import frame
 from histnet_dask.store.checked import ChunkReader
 from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
-from tests.helpers import assert_same, kept, run_spcn
+from tests.helpers import assert_same, chain, kept, run_spcn
 
 ROWS = 4000
 
@@ -244,3 +244,41 @@ def test_mostly_empty_tracks_are_dealt_without_their_zeros(store, small_chunks):
 
 def test_a_where_that_leaves_every_row_says_so(table):
     assert "(left out: 0 by --where)" in summary(hn.spcn(table, where="kind != 'promotr'", bootstraps=0))
+
+
+def peak_chain(rng, rows, link=0.7):
+    """Six tracks in a chain, with peaks in 5% of the rows."""
+    levels = pd.DataFrame(chain(rng, rows, 6, link))
+    return np.exp(levels).where(levels > levels.quantile(0.95), 0)
+
+
+@pytest.mark.parametrize("through", ["by", "compare"])
+def test_few_peaks_are_not_taken_for_a_difference(through):
+    def differences(seed, rows, link):
+        rng = np.random.default_rng(seed)
+        parts = {"few": peak_chain(rng, rows, link), "many": peak_chain(rng, 15_000)}
+        if through == "compare":
+            return frame(hn.compare(parts, bootstraps=0)["differences"])
+        table = pd.concat([own.assign(kind=name) for name, own in parts.items()], ignore_index=True)
+        return frame(hn.spcn(table, by="kind", bootstraps=0)["differences"])
+
+    # At a rate of 5%, over 4 of 40 is rare. The jackknife alone gives 7.
+    assert sum(differences(seed, 800, 0.7)["differs"].any() for seed in range(40)) <= 4
+    assert differences(0, 4000, 0.3)["differs"].sum() >= 3
+
+
+def test_results_of_some_rows_are_compared_at_one_depth_and_keep_their_rows(table, store, histnet):
+    hn.import_table(store, "x", table)
+    for kind in ("promoter", "enhancer"):
+        run_spcn(store, "x", kind, {"where": f"kind == '{kind}'", "bootstraps": 0})
+    assert "Depth was allowed for" in histnet("compare", store, "promoter", "enhancer", "--as", "all").err
+    for kind in ("promoter", "enhancer"):
+        hn.import_table(store, f"only-{kind}", table.query("kind == @kind"))
+    histnet("compare", store, "only-promoter", "only-enhancer", "--as", "apart", "--bootstraps", 0)
+    chosen, apart = (hn.query(store, f"compare/{name}/differences", where="differs") for name in ("all", "apart"))
+    assert set(chosen["a"] + chosen["b"]) == {"ab", "cd"}
+    assert sorted(chosen["difference"]) == pytest.approx(sorted(apart["difference"]), abs=0.03)
+
+    histnet("compare", store, "promoter", "enhancer", "--where", "start < 2e8", "--as", "early")
+    rows = {name: own["rows"] for name, own in hn.open_store(store)["compare/early"].attrs["networks"].items()}
+    assert rows == table.query("start < 2e8 and kind != 'rare'")["kind"].value_counts().to_dict()

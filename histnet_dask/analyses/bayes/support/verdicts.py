@@ -11,6 +11,8 @@ from histnet_dask.analyses.bayes.support.weighing import Support, matrix
 
 #: Levels that are this strongly related, with nothing held fixed, do not owe that to the cutting.
 _RELATED_LEVELS = 0.15
+#: The score links variables that leave their commonest level in fewer rows than this, whether or not they are related.
+_MIN_VARYING_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,12 @@ def verdicts(support: Support, agreed: Consensus, sample: CodedRows, names: list
     joined = support.joined | assumed | assumed.T
     reason = np.full((p, p), "", object)
     stable = agreed.arrows | agreed.arrows.T | agreed.undirected
+    varying = [sample.weights.sum() - np.bincount(codes, sample.weights).max() for codes in sample.codes]
     for u, v in np.argwhere(np.triu(stable & ~joined)).tolist():
         weakest = support.separator.weakest(u, v)
-        if not (was_cut and support.separator.negligible(weakest)):
+        if varying[rarer := min(u, v, key=varying.__getitem__)] < _MIN_VARYING_ROWS:
+            reason[u, v] = reason[v, u] = f"{names[rarer]} varies in too few rows to show any relation."
+        elif not (was_cut and support.separator.negligible(weakest)):
             joined[u, v] = joined[v, u] = True
         elif not weakest.fixed and _association(sample, u, v) > _RELATED_LEVELS:
             joined[u, v] = joined[v, u] = True
