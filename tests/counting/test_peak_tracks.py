@@ -96,7 +96,7 @@ def test_only_graded_tracks_that_are_mostly_empty_are_peaks():
     columns = {
         "peaks": on[0] * rng.lognormal(size=4000),
         "dense": rng.lognormal(size=4000),
-        "reads": rng.poisson(on[1] * rng.lognormal(3, 1, 4000)),
+        "reads": rng.poisson(0.1 + on[1] * rng.lognormal(3, 1, 4000)),
         "binary": on[2],
         "bins_on": on[3] * rng.integers(1, 21, 4000),
         "signed": on[4] * rng.normal(size=4000),
