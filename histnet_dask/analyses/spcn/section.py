@@ -61,14 +61,16 @@ def _group_edges(section: Section, title: str, name: str) -> PageTable | None:
 
 def _caption(network: DrawnNetwork, edges: pd.DataFrame) -> str:
     if not len(edges):
-        return f"None of the {len(network.names):,} variables has an edge."
+        of_groups = f" of its own, but groups have {len(network.group_edges):,}" if len(network.group_edges) else ""
+        return f"None of the {len(network.names):,} variables has an edge{of_groups}."
     degrees = pd.concat([edges["a"], edges["b"]]).value_counts().sort_index()
     hubs = degrees.index[degrees == degrees.max()]
     said = (
         f"{count(len(edges), 'edge')} among {len(network.names):,} variables, of which {pairs(edges, most=1)} is the "
     )
     said += f"strongest. {prose(hubs, 4)} {'has' if len(hubs) == 1 else 'have'} the most edges ({degrees.max()})."
-    if alone := sorted(set(network.names) - set(degrees.index)):
+    through_groups = {name for end in "ab" for members in network.group_edges[end] for name in members}
+    if alone := sorted(set(network.names) - set(degrees.index) - through_groups):
         said += f" {prose(alone, 4)} {'has' if len(alone) == 1 else 'have'} none."
     return said
 
