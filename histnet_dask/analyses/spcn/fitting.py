@@ -52,6 +52,8 @@ class Network:
     #: Whether each group has rows, and the moments of those that do.
     filled: np.ndarray
     moments: np.ndarray
+    #: Of the transformed values, as measured and not shrunk.
+    cor: np.ndarray
     facts: dict[str, Any]
 
     def moments_of_all(self) -> np.ndarray:
@@ -104,7 +106,7 @@ def fit(
     vague = edges["corrected_high"] - edges["corrected_low"] > 2 * model.floor
     facts["shallow"] = shallowness(usable, noise, vague & (edges["status"] == UNDECIDED))
     tables = other_tables(usable, moments, cor, model, resampled.votes, noise, edges["kept"])
-    return Network(usable, blocks, noise, model, edges, tables, filled, moments, facts)
+    return Network(usable, blocks, noise, model, edges, tables, filled, moments, cor, facts)
 
 
 def _rests_on_few_rows(usable: Usable) -> bool:

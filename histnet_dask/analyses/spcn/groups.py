@@ -15,7 +15,7 @@ from histnet_dask.analyses.spcn.schema import GROUP_EDGES
 from histnet_dask.analyses.spcn.significance import by_strength, pairs_of
 from histnet_dask.analyses.spcn.tables import own_evidence
 from histnet_dask.clusters.graph import constant, run
-from histnet_dask.stats.correlation import correlation, partial_correlation, shrunk
+from histnet_dask.stats.correlation import partial_correlation, shrunk
 from histnet_dask.stats.scores import sample_correlation, standardised
 from histnet_dask.stats.tables import text
 from histnet_dask.stats.testing import benjamini_hochberg
@@ -71,7 +71,7 @@ def find_groups(cor: np.ndarray, noise: np.ndarray, least: float) -> list[list[i
 
 def groups_of(network: Network) -> list[list[int]]:
     model = network.model
-    alike = correlation(network.moments.sum(axis=0))
+    alike = network.cor
     least = _MIN_COR_OF_PEAKS if network.usable.is_compendium else _MIN_COR
     if model.shrinkage:
         # Ranks, since a single row can make two variables' scores alike.
@@ -113,13 +113,13 @@ def _of_units(own: Correction, cor: np.ndarray, units: list[list[int]]) -> _OfUn
 
 
 def _shrunk_edges(
-    network: Network, model: Model, cor: np.ndarray, units: list[list[int]], options: NetworkOptions
+    network: Network, model: Model, units: list[list[int]], options: NetworkOptions
 ) -> tuple[Corrected, np.ndarray, np.ndarray]:
     """With few rows, each group gives way to its mean. Returns the estimates, their log10 q, and which are edges."""
-    sums = np.zeros((len(cor), len(units)))
+    sums = np.zeros((len(network.cor), len(units)))
     for k, members in enumerate(units):
         sums[members, k] = 1
-    covariance = sums.T @ cor @ sums
+    covariance = sums.T @ network.cor @ sums
     cor = covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
     each = standardised(network.usable.stats.sample, network.usable.kinds(options.transform))
     log10_p = shrunk_log10_p(standardised(each @ sums, "none"), cor, model, options)
@@ -130,8 +130,9 @@ def _shrunk_edges(
 
 
 def _plain_edges(
-    network: Network, model: Model, cor: np.ndarray, units: list[list[int]], options: NetworkOptions
+    network: Network, model: Model, units: list[list[int]], options: NetworkOptions
 ) -> tuple[Corrected, np.ndarray, np.ndarray]:
+    cor = network.cor
     model = replace(model, correction=_of_units(model.correction, cor, units))
     graph = estimates(model, constant(network.moments), len(network.moments), cor, options.confidence)
     pcor, sizes, corrected = run("Testing groups", graph)
@@ -148,8 +149,7 @@ def group_edges(network: Network, groups: list[list[int]], options: NetworkOptio
     grouped = {member for group in groups for member in group}
     units = sorted([*groups, *([j] for j in range(len(names)) if j not in grouped)])
     model = replace(model, neighbours=np.array([model.neighbours[members].max() for members in units]))
-    cor = correlation(network.moments.sum(axis=0))
-    corrected, log10_q, kept = (_shrunk_edges if model.shrinkage else _plain_edges)(network, model, cor, units, options)
+    corrected, log10_q, kept = (_shrunk_edges if model.shrinkage else _plain_edges)(network, model, units, options)
 
     labels = text(";".join(names[j] for j in members) for members in units)
     is_group = np.array([len(members) > 1 for members in units])

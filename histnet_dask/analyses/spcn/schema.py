@@ -47,6 +47,12 @@ GROUP_EDGES = {
     "log10_q": TEST["log10_q"],
     "kept": ("bool", "It is an edge"),
 }
+#: For each column of `group_edges`, the column of `edges` that says the same of two single variables.
+AS_IN_EDGES = {name: name for name in GROUP_EDGES} | {
+    "pcor": "pcor_corrected",
+    "low": "corrected_low",
+    "high": "corrected_high",
+}
 ENRICHMENT = {
     "pairs": ("int", "Pairs of variables that are different subunits, each of some complex"),
     "known_pairs": ("int", "Those that share one"),

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from histnet_dask.analyses.spcn.fitting import Network, fit, has_few_rows, require_rows
 from histnet_dask.analyses.spcn.groups import group_edges
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.schema import SCHEMA
+from histnet_dask.analyses.spcn.schema import AS_IN_EDGES, SCHEMA
 from histnet_dask.analyses.spcn.significance import strongest_first, widenings
 from histnet_dask.clusters.graph import run, task
 from histnet_dask.clusters.together import together
@@ -160,9 +160,8 @@ def strata_tables(
 
 def _estimates(own: _OfClass, options: NetworkOptions) -> pd.DataFrame:
     """A class's pairs of variables and of groups, with the error of Fisher's z and the peaks of the rarer end."""
-    single = own.edges | {"pcor": own.edges["pcor_corrected"]}
-    single |= {"low": own.edges["corrected_low"], "high": own.edges["corrected_high"]}
-    both = {name: np.append(single[name], own.group_edges[name]) for name in ("a", "b", "pcor", "kept", "low", "high")}
+    wanted = ("a", "b", "pcor", "kept", "low", "high")
+    both = {name: np.append(own.edges[AS_IN_EDGES[name]], own.group_edges[name]) for name in wanted}
     width = fisher_z(both.pop("high")) - fisher_z(both.pop("low"))
     pairs = pd.DataFrame(both | {"error": width / (2 * ndtri((1 + options.confidence) / 2))})
     return pairs.assign(peaks=np.fmin(pairs["a"].map(own.peaks), pairs["b"].map(own.peaks)))

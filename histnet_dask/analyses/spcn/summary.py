@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.spcn import wording
-from histnet_dask.analyses.spcn.schema import GROUP_EDGES
+from histnet_dask.analyses.spcn.schema import AS_IN_EDGES
 from histnet_dask.drawing.graph_files import Graph
 from histnet_dask.drawing.words import aligned, count, rows_used
 from histnet_dask.errors import HistnetError, listing
@@ -61,7 +61,7 @@ def graph_of_groups(result: xr.DataTree) -> Graph:
     singles = nodes["name"][nodes["group"] == ""]
     edges = frame(result["edges"]).query("kept")
     edges = edges[edges["a"].isin(singles) & edges["b"].isin(singles)]
-    edges = edges.assign(pcor=edges["pcor_corrected"], low=edges["corrected_low"], high=edges["corrected_high"])
-    edges = pd.concat([frame(result["group_edges"]).query("kept"), edges[list(GROUP_EDGES)]])
+    edges = pd.DataFrame({name: edges[column] for name, column in AS_IN_EDGES.items()})
+    edges = pd.concat([frame(result["group_edges"]).query("kept"), edges])
     units = nodes.groupby(nodes["group"].where(nodes["group"] != "", nodes["name"]).rename("name"))["module"]
     return replace(Graph.undirected([], edges), nodes=units.agg(members="size", module="first").reset_index())
