@@ -6,9 +6,9 @@ from typing import Any
 from histnet_dask.counting import signatures
 from histnet_dask.counting.genome import agreed_lengths
 from histnet_dask.counting.plan import Plan, dataset_name
-from histnet_dask.counting.replicates import replicates_of
 from histnet_dask.counting.sheet import SheetRow
 from histnet_dask.errors import HistnetError, listing
+from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.layout import Store
 
 
@@ -63,7 +63,7 @@ def _unchanged(plan: Plan, job: Job, old: dict[str, Any]) -> list[str]:
     return [
         mark
         for mark, rows in job.marks.items()
-        if mark in old["marks"] and signatures.holds(old["marks"][mark], plan, rows, job.j)
+        if mark in old["marks"] and old["marks"][mark] == signatures.mark_signature(plan, rows, job.j)
     ]
 
 
@@ -71,12 +71,11 @@ def _update(plan: Plan, job: Job, store: Store) -> Job:
     old = store.attributes(f"data/{job.name}")
     if old.get("regions") != signatures.regions_identity(plan, job.j):
         return job
-    # Datasets from before 0.3.0 hold only the pools of replicates.
-    kept = [mark for mark in _unchanged(plan, job, old) if "reads" in old or not replicates_of(job.marks[mark])]
+    kept = _unchanged(plan, job, old)
     # The rows that --min-dnase left depend on which mark was DNase.
     if plan.options.min_dnase and not kept == list(old["marks"]) == list(job.marks):
         return job
-    if old.get("reach", signatures.reach_signature(plan)) != signatures.reach_signature(plan):
+    if old.get("reach") != signatures.reach_signature(plan):
         kept = [mark for mark in kept if not any(row.by_stretches for row in job.marks[mark])]
     return replace(job, old=old, kept=tuple(kept))
 
@@ -90,9 +89,7 @@ def _addition(plan: Plan, job: Job, store: Store) -> Job:
     unchanged = _unchanged(plan, job, old)
     # Marks that an earlier release counted otherwise are counted again.
     outdated = [mark for mark in job.marks if mark in old["marks"] and mark not in unchanged]
-    changed = [
-        mark for mark in outdated if not signatures.has_same_inputs(old["marks"][mark], plan, job.marks[mark], job.j)
-    ]
+    changed = [mark for mark in outdated if not _has_same_files(plan, job, mark, old["marks"][mark], store)]
     if changed:
         raise HistnetError(
             f"data/{job.name} already has {listing(changed)}, from other files or options. Give the new ones other "
@@ -107,16 +104,23 @@ def _addition(plan: Plan, job: Job, store: Store) -> Job:
     return job
 
 
+def _has_same_files(plan: Plan, job: Job, mark: str, signature: str, store: Store) -> bool:
+    """By the stored signature or, where that does not tell, by the names in the dataset's table of files."""
+    if signatures.tells_inputs(signature):
+        return signatures.has_same_inputs(signature, plan, job.marks[mark], job.j)
+    files = CheckedEntry.of(store, f"data/{job.name}").frame("files")
+    return sorted(files["file"][files["mark"] == mark]) == sorted(row.path.name for row in job.marks[mark])
+
+
 def _selection_holds(plan: Plan, jobs: list[Job], store: Store) -> bool:
     """Whether every dataset can keep its representative genes, which are chosen for the whole sheet at once."""
     if all(job.adds for job in jobs):
         return True
-    stored = {job.old.get("selection") for job in jobs}
-    current = {selection for selection in stored if signatures.selection_holds(selection, plan)}
+    current = signatures.selection_signature(plan)
     # Datasets with this very selection are what a stopped run of this command left.
-    if any(job.adds and job.old.get("selection") not in current for job in jobs):
+    if any(job.adds and job.old.get("selection") != current for job in jobs):
         raise HistnetError(
             f"--select chooses one set of genes for the whole sheet, and {store.path} already has some of its "
             "datasets. Count them all afresh with --force."
         )
-    return stored == current
+    return all(job.old.get("selection") == current for job in jobs)

@@ -28,7 +28,6 @@ _TAKEN = {
 }
 _ROLES = ("mark", "control", "expression", "methylation")
 #: Raise a kind's number whenever the same records give it other values. Its marks are then counted again.
-#: `signatures._is_as_in_format_1` must learn of it too.
 _KIND_CHANGES = {"exons": 1, "table": 1}
 
 

@@ -9,11 +9,8 @@ from histnet_dask.counting.expression import loci_of
 from histnet_dask.counting.plan import Plan
 from histnet_dask.counting.replicates import replicates_of
 from histnet_dask.counting.sheet import SheetRow
-from histnet_dask.io.files import without_sheet
 from histnet_dask.io.tables.cells import content_digest
 from histnet_dask.io.tracks.options import TrackOptions
-from histnet_dask.options import InMemory
-from histnet_dask.provenance import state_when_read
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.store.fingerprints import fingerprint
 
@@ -58,9 +55,14 @@ def _renaming(plan: Plan, row: SheetRow) -> dict[str, str]:
     }
 
 
+def tells_inputs(stored: str) -> bool:
+    """Whether a stored signature has the form that `mark_signature` gives, and so can be compared with a sheet."""
+    return "-" in stored
+
+
 def has_same_inputs(stored: str, plan: Plan, rows: list[SheetRow], j: int) -> bool:
     """Whether a stored signature is of these files and options, even if an earlier release counted them otherwise."""
-    return stored.partition("-")[0] in (_of_inputs(plan, rows, j), _of_format_1_inputs(plan, rows))
+    return stored.partition("-")[0] == _of_inputs(plan, rows, j)
 
 
 def _of_inputs(plan: Plan, rows: list[SheetRow], j: int) -> str:
@@ -96,52 +98,3 @@ def selection_signature(plan: Plan) -> str:
     ]
     annotation = [content_digest(file) for file in (plan.options.annotation, plan.options.genes) if file]
     return fingerprint(sorted(marks), regions_identity(plan, 0), annotation)
-
-
-def holds(stored: str, plan: Plan, rows: list[SheetRow], j: int) -> bool:
-    """Whether the column that was stored under this signature is what counting would give now."""
-    if stored == mark_signature(plan, rows, j):
-        return True
-    return stored == _of_format_1_inputs(plan, rows) and _is_as_in_format_1(plan, rows)
-
-
-def _is_as_in_format_1(plan: Plan, rows: list[SheetRow]) -> bool:
-    """Whether histnet 0.2.0 counted these files alike. Tables are joined again, which costs nothing."""
-    spliced = rows[0].kind == "exons"
-    if spliced:
-        # Since then, signal may be of the minus strand, and annotations may give other exons. In a GTF that also
-        # changes the genes, and so any regions that are made of them.
-        is_gff3 = plan.annotation is not None and plan.annotation.format == "GFF3"
-        if not rows[0].is_reads or is_gff3 or any(regions.loci is None for regions in plan.regions):
-            return False
-    request = plan.targets.request(spliced)
-    return TALLY_REVISION == 1 and all(
-        row.track and not _renaming(plan, row) and row.track.is_as_in_revision_1(request) for row in rows
-    )
-
-
-def _of_format_1_inputs(plan: Plan, rows: list[SheetRow]) -> str:
-    """It knew files by their stamps."""
-
-    def stamp(path: Any) -> list[object]:
-        if isinstance(path, InMemory):
-            return [content_digest(path)]
-        return [path.name, *state_when_read(without_sheet(path)[0]).status[:2]]
-
-    options = plan.options
-    files = [options.blacklist, *([options.annotation, options.genes] if rows[0].role == "expression" else [])]
-    tracks = [[stamp(row.path), row.role, row.column, row.track and row.described()["format"]] for row in rows]
-    reading = options.model_dump(
-        mode="json", include={"min_mapq", "duplicates", "extend", "max_fragment", "binned", "per"}
-    )
-    return fingerprint(tracks, reading, [file and stamp(file) for file in files])
-
-
-def selection_holds(stored: str | None, plan: Plan) -> bool:
-    if stored == selection_signature(plan):
-        return True
-    every = [(name, mark, rows) for name, some in plan.cell_types.items() for mark, rows in some.items()]
-    in_format_1 = sorted([name, mark, _of_format_1_inputs(plan, rows)] for name, mark, rows in every)
-    return stored == fingerprint(in_format_1, regions_identity(plan, 0)) and all(
-        _is_as_in_format_1(plan, rows) for _, _, rows in every if rows[0].role == "mark"
-    )

@@ -3,14 +3,12 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
-import pysam
 import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
 from histnet_dask import HistnetError, query
-from histnet_dask.counting import counted, signatures
 from histnet_dask.io.annotation.transcripts import read_annotation
 from histnet_dask.io.tables.expression import read_quantities
 from histnet_dask.io.tracks.bam import Bam
@@ -332,29 +330,3 @@ def test_adding_a_mark_recounts_those_of_an_earlier_revision_in_place(lab, monke
     monkeypatch.setitem(FORMATS, "bedGraph", replace(FORMATS["bedGraph"], revision=99))
     after = lab.count("a.bam,new\nc.bg,c", regions="bins:200", force=False).attrs["marks"]
     assert [(mark, before.get(mark) == after[mark]) for mark in after] == [("c", False), ("a", True), ("new", False)]
-
-
-def test_the_counts_of_0_2_0_are_kept_where_a_file_has_nothing_that_is_now_read_otherwise(lab, monkeypatch):
-    reads(lab, "single.bam")
-    lab.bam("paired.bam", [("r", 99, "chr1", 10, "20M", 30, 50, 60)])
-    lab.bam("flagged.bam", [("r", 1024, "chr1", 10, "20M")])
-    pysam.view(
-        "-C",
-        "--output-fmt-option",
-        "no_ref=1",
-        "-o",
-        str(lab.folder / "single.cram"),
-        str(lab.folder / "single.bam"),
-        catch_stdout=False,
-    )
-    peak = "chr1\t10\t90\t.\t0\t.\t5\t9\t7\t10\n"
-    lab.text("once.narrowPeak", peak), lab.text("twice.narrowPeak", peak * 2)
-    outdated = ["paired.bam", "flagged.bam", "twice.narrowPeak"]
-    sheet = "\n".join(f"{name},{name}" for name in ["single.bam", "single.cram", "once.narrowPeak", *outdated])
-    with monkeypatch.context() as patch:
-        patch.setattr(signatures, "mark_signature", lambda plan, rows, j: signatures._of_format_1_inputs(plan, rows))
-        lab.count(sheet, regions="bins:1000")
-    read, tally = [], counted.tally_part
-    monkeypatch.setattr(counted, "tally_part", lambda track, *rest: read.append(track.path.name) or tally(track, *rest))
-    lab.count(sheet, regions="bins:1000", force=False, update=True)
-    assert sorted(read) == sorted(outdated)

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from itertools import islice
 
 import numpy as np
 
-from histnet_dask.io.tracks.base import Batch, Format, Request, extended
+from histnet_dask.io.tracks.base import Batch, Request, extended
 from histnet_dask.io.tracks.mates import Mates, Waiting
 from histnet_dask.stats.hashing import mix
 from histnet_dask.stats.intervals import CHROM, spans
@@ -151,12 +150,6 @@ class Fragments:
         ends = np.insert(reads.end.astype(np.int64), spliced, origins[spliced] + travelled[introns])
         read = np.insert(numbers, spliced, spliced)
         return Batch(self._chromosomes, reads.chrom[read], starts, np.maximum(ends, starts + 1), fragments=keys[read])
-
-
-def is_as_in_revision_1(first: Iterator[Alignments], format: Format, request: Request) -> bool:
-    """By a file's first alignments. Revision 2 changed the spans of pairs, and counts the duplicates that are kept."""
-    changed = (0 if request.spliced else PAIRED) | (DUPLICATE if request.options.duplicates == "keep" else 0)
-    return format.revision <= 2 and not any(some.has(changed).any() for some in islice(first, 1))
 
 
 def _is_whole(reads: Alignments, longest: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from isal import isal_zlib
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.binary import cut_short, file_ends
 from histnet_dask.io.files import reading
-from histnet_dask.io.tracks.alignments import Fragments, is_as_in_revision_1
+from histnet_dask.io.tracks.alignments import Fragments
 from histnet_dask.io.tracks.bam_records import BLOCK_START, Point, indexed_offsets, read_alignments, read_header
 from histnet_dask.io.tracks.base import Batch, Format, Request, Track
 
@@ -40,11 +40,6 @@ class Bam(Track):
         self._last = (path.stat().st_size, 0)
         self._chromosomes = [name for name, _ in references]
         self.sizes = dict(references)
-
-    def is_as_in_revision_1(self, request: Request) -> bool:
-        with reading(self.path, *_FAULTS):
-            first = read_alignments(self.path, self._first, self._last, len(self._chromosomes))
-            return is_as_in_revision_1(first, self.format, request)
 
     def parts(self, request: Request, most: int) -> list[Any]:
         """Each is four points: its records lie between the middle two, and their mates between the outer two.

@@ -121,10 +121,6 @@ class Track(ABC):
     def is_reads(self) -> bool:
         return self.format.holds == "reads"
 
-    def is_as_in_revision_1(self, request: Request) -> bool:
-        """Whether a cheap look shows that no later revision of its format changes what it gives."""
-        return self.format.revision == 1
-
     def parts(self, request: Request, most: int) -> list[Any]:
         """Up to about `most` parts that tasks can read apart, and that hold each record once. None is the whole."""
         return [None]

@@ -18,7 +18,7 @@ from isal import isal_zlib
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.binary import cut_short, file_ends
 from histnet_dask.io.files import open_text, reading
-from histnet_dask.io.tracks.alignments import Alignments, Fragments, is_as_in_revision_1
+from histnet_dask.io.tracks.alignments import Alignments, Fragments
 from histnet_dask.io.tracks.base import Batch, Format, Request, Track
 
 _BATCH = 2**16
@@ -127,10 +127,6 @@ class Cram(Track):
         return pysam.AlignmentFile(
             str(self.path.absolute()), "rc", reference_filename=reference, format_options=settings
         )
-
-    def is_as_in_revision_1(self, request: Request) -> bool:
-        with reading(self.path, ValueError), _blank_reference(self._references) as blank, self._open(blank) as file:
-            return is_as_in_revision_1(_batches(file.fetch(until_eof=True), False), self.format, request)
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         with reading(self.path, ValueError, IndexError):

@@ -68,12 +68,6 @@ class BroadPeaks(TextTrack):
 
 
 class NarrowPeaks(BroadPeaks):
-    def is_as_in_revision_1(self, request: Request) -> bool:
-        """Revision 2 takes a peak's summits as one."""
-        tally: Counter[str] = Counter()
-        next(self.read(None, request, tally))
-        return self.format.revision <= 2 and not tally["duplicate"]
-
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         yield _highest_summits(super().read(part, request, tally), tally)
 
