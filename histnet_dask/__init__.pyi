@@ -462,6 +462,7 @@ def import_table(
     variable: str | collections.abc.Sequence[str] = (),
     control: str | collections.abc.Sequence[str] = (),
     samples: histnet_dask.options.TableLike | None = None,
+    coordinates: histnet_dask.options.TableLike | None = None,
     replicates: typing.Literal["pool", "separate"] = "pool",
     per_kb: bool = False,
     names: str | collections.abc.Sequence[str] = (),
@@ -487,7 +488,9 @@ def import_table(
     control : default ()
         This variable is a control, such as the input. Takes a list too.
     samples : default None
-        A sheet of the table's columns: column, mark, and perhaps replicate, condition and role.
+        A sheet of the table's columns: column, mark, and perhaps replicate, condition, time and role.
+    coordinates : default None
+        A BED file or a table with the rows' coordinates, matched by id or else by order.
     replicates : default 'pool'
         Whether columns named like H3K4me3_rep1, _REP2 or .R1 are replicates of one mark.
     per_kb : default False
@@ -679,6 +682,7 @@ def read_table(
     variable: str | collections.abc.Sequence[str] = (),
     control: str | collections.abc.Sequence[str] = (),
     samples: histnet_dask.options.TableLike | None = None,
+    coordinates: histnet_dask.options.TableLike | None = None,
     replicates: typing.Literal["pool", "separate"] = "pool",
     per_kb: bool = False,
     names: str | collections.abc.Sequence[str] = (),
@@ -707,7 +711,9 @@ def read_table(
     control : default ()
         This variable is a control, such as the input. Takes a list too.
     samples : default None
-        A sheet of the table's columns: column, mark, and perhaps replicate, condition and role.
+        A sheet of the table's columns: column, mark, and perhaps replicate, condition, time and role.
+    coordinates : default None
+        A BED file or a table with the rows' coordinates, matched by id or else by order.
     replicates : default 'pool'
         Whether columns named like H3K4me3_rep1, _REP2 or .R1 are replicates of one mark.
     per_kb : default False

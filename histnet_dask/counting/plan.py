@@ -68,7 +68,7 @@ def make_plan(sheet: TableSource, options: CountOptions) -> Plan:
     samples = read_samples(sheet)
     if samples.note:
         say(f"{sheet.name}: {samples.note}")
-    cell_types = opened(samples.samples)
+    cell_types = opened(samples.checked(sample.mark for sample in samples.samples))
     entries = [entry for marks in cell_types.values() for own in marks.values() for entry in own]
     tracks = [entry.track for entry in entries if entry.track]
     check_files([track.path for track in tracks])

@@ -1,7 +1,7 @@
 """Which of a mark's files are one replicate."""
 
 from histnet_dask.counting.sheet import SheetRow
-from histnet_dask.io.tables.samples import replicate_names
+from histnet_dask.io.tables.biological import replicate_names
 
 
 def replicates_of(rows: list[SheetRow]) -> dict[str, list[SheetRow]]:

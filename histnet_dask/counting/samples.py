@@ -2,14 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from histnet_dask.counting import nfcore
+from histnet_dask.counting.groups import split_groups
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.files import format_of, require_file, user_path, without_sheet
 from histnet_dask.io.positional import lines_of
+from histnet_dask.io.tables import biological, design
 from histnet_dask.io.tables.cells import read_text_columns
+from histnet_dask.io.tables.design import MERGED, Design
 from histnet_dask.io.tables.sheets import columns_by_role
 from histnet_dask.io.tracks.recognising import is_track
 from histnet_dask.options import TableSource
@@ -18,11 +22,9 @@ from histnet_dask.store.layout import check_name
 #: The columns, and their other names.
 _COLUMNS = {
     "file": "file_?name|path|file_?path",
-    "mark": "target|factor|antibody",
     "cell_type": "cells?|cell_?(types?|lines?)|tissue|biosample.*",
     "condition": "conditions",
     "treatment": "treatments",
-    "replicate": "rep",
     "role": "roles",
     "format": "file_?format",
     "column": "columns",
@@ -32,9 +34,12 @@ _COLUMNS = {
     "bam": "bam_?reads",
     "peaks": "peak_?file",
     "fastq_1": "fastq",
+    **design.COLUMNS,
+    **biological.COLUMNS,
 }
 #: The first of these that a sheet has filled in gives its files.
 _FILE_COLUMNS = ("file", "bam", "peaks", "fastq_1")
+_DATASET_COLUMNS = ("cell_type", "condition", "treatment")
 _CHROMHMM = ("cell_type", "mark", "file", "control")
 _NOTHING = ("", "na", "n/a", "none", "-", ".")
 _YES = ("true", "yes", "1")
@@ -51,6 +56,9 @@ class SheetSample:
     file: Path
     mark: str
     dataset: str
+    #: The name of its cell type, or else of the sheet.
+    experiment: str
+    design: Design
     replicate: str = ""
     #: In lower case, and empty where the sheet does not say.
     role: str = ""
@@ -63,16 +71,23 @@ class SampleSheet:
     samples: list[SheetSample]
     #: Whose layout it has, and which of its columns are not used. Empty if there is nothing to say.
     note: str
+    #: The line that first names each target.
+    target_places: dict[str, str]
+
+    def checked(self, marks: Iterable[str]) -> list[SheetSample]:
+        """The samples, with their targets spelt as these marks are. Refuses a target that is none of them."""
+        known = list(dict.fromkeys(marks))
+        return [replace(s, design=design.check_targets(s.design, known, self.target_places)) for s in self.samples]
 
 
 def read_samples(path: TableSource) -> SampleSheet:
     """Paths are relative to the sheet. A sheet in memory is as one named sheet.tsv in the current folder."""
     home = without_sheet(path)[0] if isinstance(path, Path) else Path("sheet.tsv")
     if isinstance(path, Path) and (lines := _chromhmm_lines(path)):
-        return SampleSheet(_samples(lines, home), "read as ChromHMM's table of cells, marks and files")
+        return _sheet(lines, home, "", "read as ChromHMM's table of cells, marks and files")
 
-    names, columns, places = read_text_columns(path)
-    found = columns_by_role(path, names, _COLUMNS)
+    names, columns, places = read_text_columns(path, merged=True)
+    found = columns_by_role(path, names, _COLUMNS | design.mark_columns(names))
     if not places:
         raise HistnetError(f"{path} has a header and no rows.")
     cells = {role: [_tidy(role, cell) for cell in columns[j]] for role, j in found.items()}
@@ -85,23 +100,31 @@ def read_samples(path: TableSource) -> SampleSheet:
         for i, place in enumerate(places)
     ]
 
+    if "treatment" in used:
+        # As it was written: NA says that there was no treatment, and a blank may not.
+        written = [line | {"treatment": cell} for line, cell in zip(lines, columns[found["treatment"]], strict=True)]
+        pools = [(line.get("cell_type"), line.get("condition")) for line in lines]
+        design.refuse_merged_blanks(written, "treatment", pools)
+
     notes = []
     if _is_nf_core(cells):
         notes.append("read as nf-core's sheet")
         lines = nfcore.completed(lines, home.parent)
+        if "mark" not in cells and not any(cells.get("condition", ())):
+            lines = split_groups(lines, are_targets=used["sample"] == "group")
     elif used["file"] != "file" and "sample" in cells:
         notes.append("read as DiffBind's sheet")
     taken = {found[source] for source in used.values()}
     if unused := [name for j, name in enumerate(names) if j not in taken]:
         notes.append(f"unused columns: {listing(unused, 40)}")
-    return SampleSheet(_samples(lines, home), "; ".join(notes))
+    return _sheet(lines, home, names[found["time"]] if "time" in found else "", "; ".join(notes))
 
 
 def _tidy(role: str, cell: str) -> str:
     """macOS may write an accent apart from its letter, and R writes NA in an empty cell."""
-    if role in ("cell_type", "condition", "treatment", "control", "bam", "peaks") and cell.lower() in _NOTHING:
+    if role in (*_DATASET_COLUMNS, "control", "bam", "peaks") and cell.lower() in _NOTHING:
         return ""
-    return unicodedata.normalize("NFC", cell)
+    return design.plain(cell) if role in _DATASET_COLUMNS else unicodedata.normalize("NFC", cell)
 
 
 def _is_nf_core(cells: dict[str, list[str]]) -> bool:
@@ -143,35 +166,85 @@ def _chromhmm_lines(path: Path) -> list[Line]:
     ]
 
 
-def _samples(lines: list[Line], home: Path) -> list[SheetSample]:
+@dataclass(frozen=True)
+class _Dataset:
+    name: str
+    experiment: str
+    design: Design
+
+
+def _sheet(lines: list[Line], home: Path, time_heading: str, note: str) -> SampleSheet:
     """Each line's sample and, once in each dataset, the controls that its lines name."""
     for line in lines:
         if not line.get("file"):
             raise HistnetError(f"{line['where']} has no file.")
         _role_from_yes_or_no(line)
-    columns = [column for column in ("cell_type", "condition") if any(line.get(column) for line in lines)]
+    conditions = ["-".join(filter(None, (line.get("condition"), line.get("treatment")))) for line in lines]
+    designs = {
+        line["where"]: own
+        for line, own in zip(lines, design.read_designs(lines, conditions, time_heading), strict=True)
+    }
+    # Two spellings of one time are one time from here on.
+    lines = [line | {"time": design.time_name(designs[line["where"]])} for line in lines]
     controls = {line["where"]: _controls_of(line, lines) for line in lines}
     named = [line for line in lines if any(line in some for some in controls.values())]
     marks = [line for line in lines if line not in named]
     if not marks:
         raise HistnetError(f"{home} has nothing but controls.")
+    keys = [(line.get("cell_type", ""), condition) for line, condition in zip(lines, conditions, strict=True)]
+    targets, target_places = design.read_targets(lines, keys)
+    columns = [column for column in ("cell_type", "condition") if any(line.get(column) for line in lines)]
 
-    samples = []
-    added: dict[tuple[str, Path], SheetSample] = {}
+    listed: list[tuple[Line, SheetSample]] = []
+    added: dict[tuple[str, Path], tuple[Line, SheetSample]] = {}
+    names = []
     for line in marks:
-        sample = _sample(line, _dataset(line, columns, home), home)
-        samples.append(sample)
-        # A control is in the datasets that name it, and in the one that its own line gives.
-        beside = [other for other in named if _dataset_cells(other) == _dataset_cells(line)]
-        for control in (*controls[line["where"]], *beside):
-            mark = control.get("mark") or _control_name(control)
-            its = replace(_sample(control | {"mark": mark}, sample.dataset, home), role="control")
-            added.setdefault((its.dataset, its.file), its)
-    return [*samples, *added.values()]
+        own = designs[line["where"]]
+        for timed in _times_of(line, marks):
+            target = _target(line.get("cell_type", ""), own.condition, targets)
+            dataset = _dataset(line, replace(designs[timed["where"]], target=target), columns, home)
+            names.append((line["where"], dataset.name, (line.get("cell_type", ""), own.condition, timed["time"])))
+            listed.append((line, _sample(line, dataset, own, home)))
+            # A control is in the datasets that name it, and in those that its own line gives.
+            beside = [other for other in named if _is_beside(other, timed)]
+            for control in (*controls[line["where"]], *beside):
+                its_design = designs[control["where"]] if control in named else Design()
+                control = control | {"mark": control.get("mark") or _control_name(control)}
+                its = replace(_sample(control, dataset, its_design, home), role="control")
+                added.setdefault((its.dataset, its.file), (control, its))
+    design.refuse_shared_names(names)
+    return SampleSheet(_with_replicates([*listed, *added.values()]), note, target_places)
 
 
-def _dataset_cells(line: Line) -> list[str]:
-    return [line.get(column, "") for column in ("cell_type", "condition", "treatment")]
+def _with_replicates(rows: list[tuple[Line, SheetSample]]) -> list[SheetSample]:
+    lines, samples = zip(*rows, strict=True)
+    names = [sample.column or sample.file.name for sample in samples]
+    labels = biological.biological_labels(lines, names, [(sample.dataset, sample.mark) for sample in samples])
+    return [replace(sample, replicate=label) for sample, label in zip(samples, labels, strict=True)]
+
+
+def _target(cell_type: str, condition: str, targets: dict[tuple[str, str], str]) -> str:
+    """A condition's target in this cell type, or else the one that it has in all the others."""
+    elsewhere = {target for (_, other), target in targets.items() if condition and other == condition}
+    return targets.get((cell_type, condition), elsewhere.pop() if len(elsewhere) == 1 else "")
+
+
+def _course(line: Line) -> list[str]:
+    return [line.get(column, "") for column in _DATASET_COLUMNS]
+
+
+def _is_beside(control: Line, line: Line) -> bool:
+    return _course(control) == _course(line) and control["time"] in ("", line["time"])
+
+
+def _times_of(line: Line, marks: list[Line]) -> list[Line]:
+    """For each time that it joins, a line of that time. A control that has none joins all those of its condition."""
+    if line["time"]:
+        return [line]
+    timed = {other["time"]: other for other in marks if other["time"] and _course(other) == _course(line)}
+    if timed and line.get("role", "").lower() != "control":
+        raise HistnetError(f"{line['where']} has no time, though other rows of its condition have. {MERGED}")
+    return list(timed.values()) or [line]
 
 
 def _role_from_yes_or_no(line: Line) -> None:
@@ -188,7 +261,7 @@ def _controls_of(line: Line, lines: list[Line]) -> list[Line]:
     name = line.get("control", "")
     if not name:
         return []
-    same_dataset = [other for other in lines if _dataset_cells(other) == _dataset_cells(line)]
+    same_dataset = [other for other in lines if _is_beside(other, line)]
     for column, candidates in (("sample", lines), ("file", lines), ("mark", same_dataset), ("mark", lines)):
         if found := [other for other in candidates if other.get(column) == name]:
             return found
@@ -199,18 +272,24 @@ def _control_name(line: Line) -> str:
     return "IgG" if "igg" in (line.get("sample") or Path(line["file"]).name).lower() else "Input"
 
 
-def _dataset(line: Line, columns: list[str], home: Path) -> str:
-    """Its cell type, condition and treatment, as far as the sheet has them, or else the sheet's name."""
+def _dataset(line: Line, own: Design, columns: list[str], home: Path) -> _Dataset:
+    """Named by its cell type, condition, treatment and time, as far as the sheet has them, or else by the sheet."""
     if empty := [column for column in columns if not line.get(column)]:
-        raise HistnetError(f"{line['where']} has no {empty[0]}, though other rows have.")
-    words = [line[column] for column in (*columns, "treatment") if line.get(column)]
+        raise HistnetError(f"{line['where']} has no {empty[0]}, though other rows have. {MERGED}")
+    cell_type = line.get("cell_type", "")
     sheet_name = home.name.removesuffix(".gz").rpartition(".")[0] or home.name
-    return check_name("-".join(words) or unicodedata.normalize("NFC", sheet_name))
+    experiment = design.safe_name(cell_type or design.plain(sheet_name))
+    own = design.with_cell(own, leads=not cell_type)
+    words = [own.cell] if own.condition and not cell_type else [experiment, own.cell]
+    try:
+        return _Dataset(check_name("-".join(filter(None, words))), experiment, own)
+    except HistnetError as error:
+        raise HistnetError(f"{line['where']}: {error}") from None
 
 
-def _sample(line: Line, dataset: str, home: Path) -> SheetSample:
+def _sample(line: Line, dataset: _Dataset, own: Design, home: Path) -> SheetSample:
     if not line.get("mark"):
-        raise HistnetError(f"{line['where']} has no mark.")
+        raise HistnetError(f"{line['where']} has no mark. {MERGED}")
     spellings = [unicodedata.normalize(form, line["file"]).replace("\\", "/") for form in ("NFC", "NFD")]
     files = [home.parent / user_path(spelling) for spelling in spellings]
     file = next((file for file in files if without_sheet(file)[0].exists()), files[0])
@@ -218,5 +297,6 @@ def _sample(line: Line, dataset: str, home: Path) -> SheetSample:
         require_file(without_sheet(file)[0])
     except HistnetError as error:
         raise HistnetError(f"{line['where']}: {error} Paths are relative to the sheet.") from None
-    cells = {role: line.get(role, "") for role in ("replicate", "format", "column")}
-    return SheetSample(line["where"], file, line["mark"], dataset, role=line.get("role", "").lower(), **cells)
+    cells = {role: line.get(role, "") for role in ("format", "column")} | {"role": line.get("role", "").lower()}
+    joined = own.joining(dataset.design)
+    return SheetSample(line["where"], file, line["mark"], dataset.name, dataset.experiment, joined, **cells)

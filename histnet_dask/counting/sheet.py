@@ -1,6 +1,5 @@
 """The files of a sample sheet, opened, and grouped into datasets and marks."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from histnet_dask.counting.samples import SheetSample
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.files import reading, without_sheet
+from histnet_dask.io.tables.design import Design, folded
 from histnet_dask.io.tracks.base import Track
 from histnet_dask.io.tracks.methylation import may_be_calls
 from histnet_dask.io.tracks.recognising import is_track, open_track
@@ -44,6 +44,9 @@ class SheetRow:
     column: str
     #: The file as it was when its header was read.
     state: FileState = field(compare=False)
+    design: Design = field(compare=False)
+    #: The name of its cell type, or else of the sheet.
+    experiment: str = field(compare=False)
 
     def described(self) -> dict[str, str]:
         """Its cells in a dataset's table of files."""
@@ -76,7 +79,6 @@ def opened(samples: list[SheetSample]) -> dict[str, dict[str, list[SheetRow]]]:
     datasets: dict[str, dict[str, list[SheetRow]]] = {}
     for sample in samples:
         row = _opened(sample)
-        _refuse_other_spelling(sample.where, row.cell_type, datasets)
         marks = datasets.setdefault(row.cell_type, {})
         _refuse_other_spelling(sample.where, row.mark, marks)
         for replicate in marks.get(row.mark, []):
@@ -102,7 +104,18 @@ def _opened(sample: SheetSample) -> SheetRow:
     is_table = sample.role == "expression" and not is_track(path, sample.format)
     track = None if is_table else open_track(path, sample.format)
     role = _role(sample, track) if track else sample.role
-    return SheetRow(path, sample.mark, sample.dataset, sample.replicate, role, track, sample.column, state)
+    return SheetRow(
+        path,
+        sample.mark,
+        sample.dataset,
+        sample.replicate,
+        role,
+        track,
+        sample.column,
+        state,
+        sample.design,
+        sample.experiment,
+    )
 
 
 def _role(sample: SheetSample, track: Track) -> str:
@@ -126,16 +139,18 @@ def _role(sample: SheetSample, track: Track) -> str:
 
 
 def _refuse_other_spelling(where: str, name: str, known: Iterable[str]) -> None:
-    def bare(name: str) -> str:
-        return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-
-    if other := next((each for each in known if each != name and bare(each) == bare(name)), None):
+    if other := next((each for each in known if each != name and folded(each) == folded(name)), None):
         raise HistnetError(f"{where}: {name!r} and {other!r} differ only in letter case or the like. Spell them alike.")
 
 
 def _require_replicates(where: str, row: SheetRow, other: SheetRow) -> None:
     if (other.path, other.column) == (row.path, row.column):
         raise HistnetError(f"{where}: {row.path} is listed twice for {row.mark}.")
+    if len({(each.state.digest, without_sheet(each.path)[1], each.column) for each in (row, other)}) == 1:
+        raise HistnetError(
+            f"{where}: {row.path} is the same file as {other.path}, or a copy of it, and so no replicate of "
+            f"{row.mark}. List one of them."
+        )
     if len({(each.kind, each.role, each.is_reads) for each in (row, other)}) > 1:
         raise HistnetError(
             f"{where}: {row.path.name} ({row.kind}, {row.role}) and {other.path.name} ({other.kind}, {other.role}) "

@@ -174,7 +174,7 @@ def _import_step(section: _StudySection) -> Step:
     if files != [table] and "name" not in section.keys and not table.is_dir():
         raise HistnetError('A pattern of tables needs name = "…", for the dataset that they make.')
     name = check_name(str(section.keys.get("name") or table_name(table)))
-    names = dataset_names(name, ColumnSheet(section.options.get("samples")).conditions)
+    names = dataset_names(name, ColumnSheet(section.options.get("samples")).cells)
     return ImportStep(makes=[f"data/{each}" for each in names], options=section.options, name=name, table=table)
 
 

@@ -75,5 +75,5 @@ def test_accents_are_composed_and_the_command_tells_what_it_recognised(lab, hist
     lab.text(f"{decomposed}.bed", "chr1\t10\t20\n")
     sheet = lab.text("s.csv", f"file,mark,cell_type,batch\nHépatocyte.bed,m,{decomposed},1\n")
     told = histnet("count", lab.store, sheet, "--regions", lab.text("r.saf", "a\tchr1\t1\t90\t+\n")).err
-    for words in ("data/Hépatocyte:", "unused columns: batch", "r.saf: read as SAF", "BED, 1 record"):
+    for words in ("data/Hépatocyte:", "r.saf: read as SAF", "BED, 1 record"):
         assert words in told

@@ -6,7 +6,7 @@ import pytest
 
 import histnet_dask as hn
 from histnet_dask.io.tables import samples
-from histnet_dask.io.tables.samples import split_replicate
+from histnet_dask.io.tables.biological import split_replicate
 from histnet_dask.io.tables.sheets import read_sheet
 from tests.helpers import snapshot
 

@@ -1,12 +1,12 @@
 """One layer of a series: features × samples, from a table, MaxQuant, or a quantification of each sample."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.series.links import Features, place_id
@@ -21,11 +21,11 @@ from histnet_dask.io.tables.names import names_of_files
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.io.tables.opening import files_of, open_one
 from histnet_dask.io.tables.options import TableOptions
+from histnet_dask.io.tables.places import places_in
 from histnet_dask.options import TableSource
 
 _QUANTIFICATIONS = ("quant.sf", "*.sf", "*abundance.tsv", "*.isoforms.results", "*.genes.results", "*t_data.ctab")
 _COUNTS = ("*ReadsPerGene.out.tab", "*htseq*.txt", "*.counts")
-_PLACE = re.compile(r"(.+?)[:_-](\d+)[_-](\d+)")
 
 #: Each feature's chrom, start and end.
 Places = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -111,9 +111,8 @@ def _as_listed(samples: list[str], renamed: dict[str, str], options: SeriesOptio
 
 def _with_places(name: str, ids: list[str], samples: list[str], values: np.ndarray, places: Places | None) -> Layer:
     """Ids such as chr1:10-20 give their places."""
-    if not places and all(map(_PLACE.fullmatch, ids)):
-        chrom, start, end = np.array([match.groups() for match in map(_PLACE.fullmatch, ids) if match], object).T
-        places = chrom, start.astype(np.int64), end.astype(np.int64)
+    if not places and (spelt := places_in(pa.array(ids, pa.string()))):
+        places = spelt.chrom.to_numpy(zero_copy_only=False), spelt.start, spelt.end
     aliases = [[place] for place in map(place_id, *places)] if places else []
     return Layer(Features(name, ids, aliases), samples, values, places)
 

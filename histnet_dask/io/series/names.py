@@ -11,16 +11,15 @@ import numpy as np
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.series.times import (
     ASK,
-    NUMBER,
     REPLICATE,
     TIME,
     Sample,
     SamplesByLayer,
     are_enough,
-    as_number,
     has_unit,
     timed,
 )
+from histnet_dask.io.tables.times import NUMBER, as_number
 
 _BARE = re.compile(rf"(.*?[ _/-]|x|)({NUMBER})((?:[ _.-]r(?:ep)?[ _]?\d+)?)")
 _INDIVIDUALS = "sample|subject|patient|donor|individual|line|mouse|rat(?!io)|animal"
@@ -33,7 +32,7 @@ _MEASURE = re.compile(
     r"|genes?|tx|transcripts?|peaks?|bam|sorted|sample|rep(licate)?|time|x"
 )
 #: In a cohort, a word that differs may be a site or a batch. It is a condition where one group has one of these.
-_KNOWN_CONDITION = re.compile(
+KNOWN_CONDITION = re.compile(
     r"ctr?l|ctr|control|wt|ko|kd|(un)?treated|(un)?stim(ulated)?|vehicle|placebo|mock|dmso|tumou?r|normal|healthy|cases?"
 )
 
@@ -123,7 +122,7 @@ def _groups_of_cohort(names: list[str]) -> dict[str, Words]:
     common = set.intersection(*map(set, words.values()))
     groups = {name: tuple(word for word in each if word not in common) for name, each in words.items()}
     sizes = Counter(groups.values())
-    known = any(_KNOWN_CONDITION.fullmatch(word) for group in sizes for word in group)
+    known = any(KNOWN_CONDITION.fullmatch(word) for group in sizes for word in group)
     return groups if known and all(sizes) and min(sizes.values()) >= 4 else {}
 
 

@@ -1,7 +1,6 @@
 """A series' sample sheet: each sample's time, replicate and condition. Its further columns can serve as covariates."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from histnet_dask.errors import HistnetError, listing, unknown
-from histnet_dask.io.series.times import NUMBER, REPLICATE, UNIT, Sample, SamplesByLayer, are_enough, timed
+from histnet_dask.io.series.times import REPLICATE, Sample, SamplesByLayer, are_enough
 from histnet_dask.io.tables.cells import FIRST_COLUMN, read_text_columns
+from histnet_dask.io.tables.design import folded
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.io.tables.sheets import columns_by_role
+from histnet_dask.io.tables.times import UNIT, read_time
 from histnet_dask.options import TableSource
 
 _SPELLINGS = {
@@ -35,7 +36,7 @@ class SeriesSheet:
 
 def _read(path: TableSource, samples: set[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The columns by name, and each row's place for messages. A sheet with a column for each sample is turned."""
-    names, columns, lines = read_text_columns(path, unnamed=True)
+    names, columns, lines = read_text_columns(path, unnamed=True, merged=True)
     if not lines:
         raise HistnetError(f"{path} has a header and no rows.")
     if len(samples & set(names)) > max(1, *(len(samples & set(column)) for column in columns)):
@@ -59,21 +60,17 @@ def _roles(path: TableSource, table: dict[str, list[str]], samples: set[str]) ->
 def _one_spelling(cells: list[str]) -> list[str]:
     """Control and control are one level, spelt as it first is."""
     spelling: dict[str, str] = {}
-    return [spelling.setdefault(unicodedata.normalize("NFKC", cell).casefold().rstrip("."), cell) for cell in cells]
+    return [spelling.setdefault(folded(cell), cell) for cell in cells]
 
 
-def _sample(where: str, row: dict[str, str], usual_unit: str | None) -> Sample:
+def _sample(where: str, row: dict[str, str], time_heading: str) -> Sample:
     label = row.get("replicate", "").removesuffix(".0")
     label = match[1] if (match := REPLICATE.fullmatch(label.lower())) else label
     label = "/".join(filter(None, (row.get("subject", "").removesuffix(".0"), label)))
-    time = row.get("time", "").lower()
-    if time in MISSING:
+    if row.get("time", "").lower() in MISSING:
         return Sample(np.nan, label or row["sample"])
-    if match := re.fullmatch(
-        rf"(?:t|tp)? ?(-?{NUMBER}(?:e[+-]?\d\d?)?)[ _]?({UNIT}|s)?|({UNIT})[ _]?(-?{NUMBER})", time
-    ):
-        return timed(match[1] or match[4], match[2] or match[3] or usual_unit, label)
-    raise HistnetError(f"{where}: the time {row['time']!r} is not a number, with or without a unit such as h.")
+    time, unit = read_time(where, row["time"], time_heading)
+    return Sample(time, label, unit)
 
 
 def _condition_columns(
@@ -150,8 +147,7 @@ def read_sample_sheet(path: TableSource, columns: dict[str, list[str]], conditio
     table, places = _read(path, known)
     roles = _roles(path, table, known)
     rows = [{role: table[name][i] for role, name in roles.items()} for i in range(len(places))]
-    stated = re.search(rf"(?:^|[ _(\[])({UNIT})[)\]]?$", roles.get("time", "").lower())
-    samples = [_sample(where, row, stated[1] if stated else None) for where, row in zip(places, rows, strict=True)]
+    samples = [_sample(where, row, roles.get("time", "")) for where, row in zip(places, rows, strict=True)]
     chosen = _condition_columns(path, table, samples, conditions)
     samples = _with_conditions(samples, {name: table[name] for name in chosen}, places)
 

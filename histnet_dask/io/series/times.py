@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-NUMBER = r"\d+(?:[.,p]\d+)?"
-UNIT = r"sec(?:ond)?s?|min(?:ute)?s?|mo(?:nth)?s?|m|h(?:ou)?rs?|[hdw]p[a-z]|h|days?|d|weeks?|wks?|w|y(?:ea)?rs?"
+from histnet_dask.io.tables.times import NUMBER, UNIT, time_of
+
 _END = r"(?=rep|r\d|[^a-z\d]|$)"
 #: A time within a name in lower case: 24h, or day2.
 TIME = re.compile(
@@ -18,7 +18,6 @@ ASK = (
     "Give --samples a sheet with the columns sample, time and replicate (or, for a cohort, sample and subject), "
     "and condition if there are several."
 )
-_HOURS = {"s": 1 / 3600, "m": 1 / 60, "h": 1.0, "d": 24.0, "w": 168.0, "mo": 730.5, "y": 8766.0}
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,9 @@ class Sample:
 SamplesByLayer = dict[str, dict[str, Sample]]
 
 
-def as_number(written: str) -> float:
-    return float(re.sub("[,p]", ".", written))
-
-
 def timed(number: str, unit: str | None, replicate: str) -> Sample:
-    hours = _HOURS.get(unit[:2], _HOURS[unit[0]]) if unit else None
-    return Sample(round(as_number(number) * (hours or 1), 9), replicate, hours)
+    time, hours = time_of(number, unit)
+    return Sample(time, replicate, hours)
 
 
 def has_unit(name: str) -> bool:

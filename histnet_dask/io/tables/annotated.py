@@ -1,6 +1,5 @@
 """An AnnData as cells. Either of its axes may be the regions."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,9 +16,9 @@ from histnet_dask.io.tables.base import Cells, Columns, batch_rows
 from histnet_dask.io.tables.frames import PandasFrame
 from histnet_dask.io.tables.header import tidy_name
 from histnet_dask.io.tables.names import coordinate
+from histnet_dask.io.tables.places import places_in
 from histnet_dask.options import TableSource
 
-_PLACE = re.compile(r".+[:_-]\d+[_-]\d+")
 #: Without coordinates, an axis is the regions if it is this many times as long as the other.
 _MIN_RATIO = 2
 
@@ -27,9 +26,8 @@ _MIN_RATIO = 2
 def _has_coordinates(axis: pd.DataFrame) -> bool:
     if {"chrom", "start"} <= {coordinate(str(name)) for name in axis.columns}:
         return True
-    # Samples are named like day_1_2 too, but regions reach further than that.
-    names = [str(name) for name in axis.index[:100]]
-    return all(map(_PLACE.fullmatch, names)) and any(re.search(r"\d{3}[_-]\d{3,}$", name) for name in names)
+    spelt = places_in(pa.array([str(name) for name in axis.index[:100]], pa.string()))
+    return spelt is not None and spelt.reach_far
 
 
 def _regions_axis(source: TableSource, obs: pd.DataFrame, var: pd.DataFrame) -> str:

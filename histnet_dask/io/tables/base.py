@@ -53,6 +53,8 @@ class Cells:
         self.spare: set[str] = set()
         #: Whether whole numbers may be counts of reads.
         self.may_be_counts = True
+        #: A second file, which has its rows' coordinates.
+        self.coordinates: Cells | None = None
         self.notes = [self.header.note] if self.header.note else []
 
     @property

@@ -22,7 +22,11 @@ FIRST_COLUMN = "column_1"
 
 
 def open_cells(
-    path: TableSource, decimal: str | None = None, ignore: Sequence[str] = (), find: HeaderFinder = plain_header
+    path: TableSource,
+    decimal: str | None = None,
+    ignore: Sequence[str] = (),
+    find: HeaderFinder = plain_header,
+    merged: bool = False,
 ) -> Cells:
     """The cells as the file has them, by the end of its name. Columns to `ignore` have no say in the decimal mark."""
     if isinstance(path, InMemory):
@@ -33,7 +37,7 @@ def open_cells(
     if ending in (".parquet", ".pq"):
         return Parquet(path, decimal)
     if ending in (".xlsx", ".xlsm"):
-        return Workbook(path, decimal, find)
+        return Workbook(path, decimal, find, merged)
     if ending == ".npz":
         return Matrix(path)
     if ending == ".h5ad":
@@ -43,12 +47,15 @@ def open_cells(
     return Delimited(path, decimal, ignore, find)
 
 
-def read_text_columns(path: TableSource, unnamed: bool = False) -> tuple[list[str], list[list[str]], list[int]]:
+def read_text_columns(
+    path: TableSource, unnamed: bool = False, merged: bool = False
+) -> tuple[list[str], list[list[str]], list[int]]:
     """A small table as text: its named columns' names, their cells, and each row's place in the file.
 
     With `unnamed`, a first column that has no name, as R and pandas write ids, is kept as FIRST_COLUMN.
+    With `merged`, every cell of a workbook's merged range has the range's value, as a sample sheet means it.
     """
-    cells = open_cells(path, ".")
+    cells = open_cells(path, ".", merged=merged)
     columns: list[list[str]] = [[] for _ in cells.names]
     places: list[int] = []
     for batch, numbers in cells.batches():

@@ -13,6 +13,7 @@ from histnet_dask.io.tables.base import Cells
 from histnet_dask.io.tables.names import ID_NAME, coordinate, coordinate_columns, is_annotation, qualified_statistic
 from histnet_dask.io.tables.numbers import as_numbers, as_text
 from histnet_dask.io.tables.options import TableOptions
+from histnet_dask.io.tables.places import Spelt, places_in
 from histnet_dask.store.datasets import RESERVED
 
 _INDEX_NAME = re.compile(r"|unnamed: \d+|\.\.\.\d+|row_id|index|idx|row", re.IGNORECASE)
@@ -38,6 +39,10 @@ class Column:
     counting: bool = True
     #: Written with leading zeros, which an id must keep.
     padded: bool = False
+    #: Every cell is like chr1:10-20; some lie too far along to be anything but places; and some give a strand.
+    spells_places: bool = True
+    reaches_far: bool = False
+    has_strands: bool = False
     first_text: tuple[int, str] | None = None
     first_infinite: int | None = None
     #: Its first numbers.
@@ -46,6 +51,8 @@ class Column:
     def see(self, cells: pa.Array, places: np.ndarray, decimal: str | None) -> None:
         values, texts = as_numbers(cells, decimal)
         self.texts += len(texts)
+        if self.spells_places and len(cells):
+            self._see_places(places_in(cells) if len(texts) == len(cells) else None)
         if len(texts):
             self.blanks += pc.sum(pc.is_in(as_text(cells), pa.array([".", "-"]))).as_py()
         if len(texts) and self.first_text is None:
@@ -69,6 +76,12 @@ class Column:
         if self.single and not (self.whole and max(-self.low, self.high) <= 2**24):
             with np.errstate(over="ignore"):
                 self.single = bool((values.astype(np.float32) == values).all())
+
+    def _see_places(self, spelt: Spelt | None) -> None:
+        self.spells_places = spelt is not None and spelt.are_ordered
+        if spelt:
+            self.reaches_far |= spelt.reach_far
+            self.has_strands |= spelt.have_strands
 
     @property
     def is_text(self) -> bool:

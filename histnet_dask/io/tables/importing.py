@@ -11,12 +11,14 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.clusters import progress
+from histnet_dask.io.tables.biological import split_names
 from histnet_dask.io.tables.columns import assign_roles, coordinate, named, scan
+from histnet_dask.io.tables.locating import located
 from histnet_dask.io.tables.numbers import as_numbers, as_text
 from histnet_dask.io.tables.opening import open_table
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.replicates import Pooling, Seen, poolings
-from histnet_dask.io.tables.samples import ColumnSheet, split_replicate
+from histnet_dask.io.tables.samples import ColumnSheet
 from histnet_dask.options import TableLike
 from histnet_dask.provenance import recording
 from histnet_dask.signatures import keyword_options
@@ -26,7 +28,7 @@ from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import open_entry
 
 #: Raise it whenever the same file and options give another dataset. Studies then import again.
-REVISION = 2
+REVISION = 3
 _MAX_HISTOGRAM_VALUES = 2**22
 
 #: A table, or several to join.
@@ -38,7 +40,7 @@ def _for_columns(options: TableOptions, sheet: ColumnSheet, names: list[str]) ->
     spelt = {name.lower() for name in names}
     marks = [*options.control, *sheet.columns]
     variables = [name for name in marks if name.lower() in spelt and name not in options.exclude]
-    pooled = options.samples or any(split_replicate(name)[1] for name in names)
+    pooled = options.samples or any(label for _, label in split_names(names).values())
     expression = None if pooled and str(options.expression).lower() not in spelt else options.expression
     return options.model_copy(update={"expression": expression, "variable": (*options.variable, *variables)})
 
@@ -53,13 +55,14 @@ class _ScannedTable:
     def __init__(self, path: TablesLike, options: TableOptions, sheet: ColumnSheet) -> None:
         self._options = options
         self._sheet = sheet
-        self.cells = cells = open_table(path, options)
+        cells = open_table(path, options)
         options = _for_columns(options, sheet, [*cells.names, *cells.renamed])
         for name in filter(None, (options.id, options.expression, *options.label, *options.variable)):
             named(cells, name)
         excluded = [named(cells, name) for name in options.exclude]
         columns, rows = scan(cells, excluded)
-        self.roles = roles = assign_roles(cells, columns, rows, options)
+        cells, roles = located(cells, assign_roles(cells, columns, rows, options), rows)
+        self.cells, self.roles = cells, roles
         variables = roles.variables
         dtype = smallest_type(
             min(column.low for column in variables),
@@ -152,7 +155,7 @@ def import_table(store: StorePath, name: str, path: TablesLike, *, force: bool =
 
     with recording():
         sheet = ColumnSheet(options.samples)
-        refuse(dataset_names(name, sheet.conditions))
+        refuse(dataset_names(name, sheet.cells))
         table = _ScannedTable(path, options, sheet)
         datasets = table.datasets()
         names = dict(zip(datasets, dataset_names(name, datasets), strict=True))

@@ -10,9 +10,12 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.io.files import user_table, without_sheet
 from histnet_dask.io.tables.base import Cells, Derived
 from histnet_dask.io.tables.cells import open_cells
+from histnet_dask.io.tables.header import Header, Row
 from histnet_dask.io.tables.joining import joined
 from histnet_dask.io.tables.layouts.applying import LaidOut
+from histnet_dask.io.tables.layouts.headerless import OnlyIntervalsError
 from histnet_dask.io.tables.layouts.recognising import header_of, layout_of
+from histnet_dask.io.tables.locating import has_coordinates, has_only_coordinates
 from histnet_dask.io.tables.names import coordinate
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.options import TableSource
@@ -49,10 +52,41 @@ def open_table(given: object, options: TableOptions) -> Cells:
     for each in given if isinstance(given, list | tuple) and given else [given]:
         source = user_table(each)
         sources += table_files(source) if isinstance(source, Path) else [source]
-    parts = [open_one(source, options) for source in sources]
+    parts, coordinates = _parts(sources, options)
     table = parts[0] if len(parts) == 1 else joined(parts, options)
     names = [name.strip() for each in options.names for name in each.split(",")]
-    return _Renamed(table, names) if names else table
+    table = _Renamed(table, names) if names else table
+    table.coordinates = coordinates
+    return table
+
+
+def _parts(sources: list[TableSource], options: TableOptions) -> tuple[Sequence[Cells], Cells | None]:
+    """The tables of values, and the one that only gives them coordinates, if any."""
+    if options.coordinates:
+        return [open_one(source, options) for source in sources], _open_coordinates(options.coordinates)
+    parts: list[Cells] = []
+    for source in sources:
+        try:
+            parts.append(open_one(source, options))
+        except OnlyIntervalsError:
+            if not parts or any(map(has_coordinates, parts)):
+                raise
+            parts.append(_open_coordinates(source))
+    placed = list(filter(has_coordinates, parts))
+    if len(parts) > 1 and len(placed) == 1 and has_only_coordinates(placed[0]):
+        return [part for part in parts if part is not placed[0]], placed[0]
+    return parts, None
+
+
+def _open_coordinates(source: TableSource) -> Cells:
+    def find(rows: Sequence[Row], path: Path) -> Header:
+        try:
+            return header_of(rows, path, names_given=True)
+        except OnlyIntervalsError as error:
+            return error.header
+
+    table = open_cells(source, find=find)
+    return LaidOut(table, layout_of(table), table.names)
 
 
 def open_one(source: TableSource, options: TableOptions) -> LaidOut:

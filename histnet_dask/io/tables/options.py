@@ -15,7 +15,11 @@ class TableOptions(Options):
     variable: Names = Field((), description="Take this column as a variable, whatever its name.")
     control: Names = Field((), description="This variable is a control, such as the input. Repeat for more.")
     samples: Table | None = Field(
-        None, description="A sheet of the table's columns: column, mark, and perhaps replicate, condition and role."
+        None,
+        description="A sheet of the table's columns: column, mark, and perhaps replicate, condition, time and role.",
+    )
+    coordinates: Table | None = Field(
+        None, description="A BED file or a table with the rows' coordinates, matched by id or else by order."
     )
     replicates: Literal["pool", "separate"] = Field(
         "pool", description="Whether columns named like H3K4me3_rep1, _REP2 or .R1 are replicates of one mark."

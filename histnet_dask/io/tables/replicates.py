@@ -7,8 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.io.tables.biological import replicate_names, split_names
+from histnet_dask.io.tables.design import check_targets
 from histnet_dask.io.tables.options import TableOptions
-from histnet_dask.io.tables.samples import ColumnSample, ColumnSheet, from_names, replicate_names, split_replicate
+from histnet_dask.io.tables.samples import ColumnSample, ColumnSheet, from_names
 from histnet_dask.passes.reads import kb_of, length_columns
 from histnet_dask.stats.poisson import are_large_counts, like_counts, may_be_summed
 from histnet_dask.stats.replicates import different_units
@@ -67,15 +69,15 @@ def poolings(
     listed = sheet.samples(table.variables, excluded, source, renamed)
     rest = [column for column in table.variables if column not in {sample.column for sample in listed}]
     others = from_names(rest, source) if options.replicates == "pool" else [ColumnSample(c, c) for c in rest]
-    unlisted_marks = {split_replicate(column)[0] if options.replicates == "pool" else column for column in rest}
+    unlisted_marks = {mark for mark, _ in split_names(rest).values()} if options.replicates == "pool" else set(rest)
     if taken := unlisted_marks & {sample.mark for sample in listed}:
         raise HistnetError(
             f"{options.samples} does not list all the columns of {listing(taken)}. Add them, or exclude them."
         )
     samples = _with_roles([*listed, *others], options, source, renamed)
-    conditions = sheet.conditions
-    if emptied := set(conditions) - {sample.condition for sample in listed}:
-        raise HistnetError(f"Every column of {listing(emptied)} is excluded. Take its rows off {options.samples}.")
+    marks = [sample.mark for sample in samples]
+    samples = [replace(s, design=check_targets(s.design, marks, sheet.target_places)) for s in samples]
+    conditions = list(sheet.cells)
     unlisted = []
     if conditions:
         # A column that nothing speaks of could be of any condition.
@@ -84,7 +86,7 @@ def poolings(
     table = replace(table, attrs=table.attrs | {"unlisted": unlisted})
     return {
         condition: _pooling(
-            table, [s for s in samples if s.condition in (condition, "") and s.column not in unlisted], seen, options
+            table, [s for s in samples if s.design.cell in (condition, "") and s.column not in unlisted], seen, options
         )
         for condition in conditions or [""]
     }

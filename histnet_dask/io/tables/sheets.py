@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.tables.cells import read_text_columns
+from histnet_dask.io.tables.design import MERGED, mark_columns
 from histnet_dask.options import TableSource
 
 
@@ -30,17 +31,18 @@ def columns_by_role(
 
 def read_sheet(
     path: TableSource, spellings: Mapping[str, str], required: Sequence[str]
-) -> list[tuple[str, dict[str, str]]]:
-    """Each row's place, for messages, and its cells by role."""
-    names, columns, places = read_text_columns(path)
-    found = {role: columns[j] for role, j in columns_by_role(path, names, spellings, required).items()}
-    rows = [
-        (f"{path}, line {place}", {role: cells[i] for role, cells in found.items()}) for i, place in enumerate(places)
+) -> tuple[list[dict[str, str]], dict[str, str]]:
+    """Each row's cells by role, with its place for messages under "where"; and each role's heading."""
+    names, columns, places = read_text_columns(path, merged=True)
+    found = columns_by_role(path, names, {**spellings, **mark_columns(names)}, required)
+    lines = [
+        {"where": f"{path}, line {place}"} | {role: columns[j][i] for role, j in found.items()}
+        for i, place in enumerate(places)
     ]
-    if not rows:
+    if not lines:
         raise HistnetError(f"{path} has a header and no rows.")
-    for where, row in rows:
+    for i, line in enumerate(lines):
         for role in required:
-            if not row[role]:
-                raise HistnetError(f"{where} has no {role}.")
-    return rows
+            if not line[role]:
+                raise HistnetError(f"{line['where']} has no {role}. {MERGED if i else ''}".strip())
+    return lines, {role: names[j] for role, j in found.items()}

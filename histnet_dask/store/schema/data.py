@@ -2,6 +2,9 @@
 
 from histnet_dask.store.schema.tables import Table
 
+#: What the values of a track can be.
+KINDS = ("counts", "signal", "peaks", "levels", "fraction")
+
 #: A column of `files` for each reason to drop a record.
 DROPPED = {
     "unmapped": "unmapped",

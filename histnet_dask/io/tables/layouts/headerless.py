@@ -21,6 +21,14 @@ _POSITION = r"\d+|[1-9]\d{0,2}([.,]\d{3})+"
 _COVERAGE = ["covered_bases", "length", "covered_share"]
 
 
+class OnlyIntervalsError(HistnetError):
+    """The file has no values. With this `header` it can still give another table its coordinates."""
+
+    def __init__(self, message: str, header: Header | None = None) -> None:
+        super().__init__(message)
+        self.header = header or Header()
+
+
 class _FirstCells:
     """A column's first cells."""
 
@@ -93,11 +101,6 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
         return None
     start, end, *others = columns[first + 1 :]
     extras = [] if first else _bed_columns(start.values, end.values, others, format_of(path))
-    if len(extras) == len(others) or (len(others) == 1 and format_of(path) in ("bedgraph", "bdg", "bg")):
-        raise HistnetError(
-            f"{path} seems to be a BED file of regions, reads, peaks or signal, with no columns beyond its own. "
-            "Give it to histnet count, as --regions or in the sample sheet."
-        )
     ids = ["id"] if first else []
     names = _numbered([*ids, "chrom", "start", "end", *extras], len(columns))
     # bedtools coverage follows its count with these three.
@@ -106,7 +109,14 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
     id_column = "name" if "name" in names and len(set(others[0].cells)) > 1 else "id" if first else None
     annotations = [name for name in names if name in (*_BED, *_PEAK, *_COVERAGE) and name != id_column]
     doubt = "column_5 was taken as a variable: if it is BED's score, --exclude it" if extras == ["name"] else ""
-    return Header(rows[0][0] - 1, names, id=id_column, annotations=annotations, note=doubt)
+    header = Header(rows[0][0] - 1, names, id=id_column, annotations=annotations, note=doubt)
+    if len(extras) == len(others) or (len(others) == 1 and format_of(path) in ("bedgraph", "bdg", "bg")):
+        raise OnlyIntervalsError(
+            f"{path} seems to be a BED file of regions, reads, peaks or signal, with no columns beyond its own. "
+            "Give it to histnet count, as --regions or in the sample sheet.",
+            header,
+        )
+    return header
 
 
 def _bed_columns(start: np.ndarray, end: np.ndarray, others: list[_FirstCells], ending: str) -> list[str]:
