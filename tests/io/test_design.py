@@ -73,6 +73,7 @@ def test_any_text_gets_a_name_of_its_own():
         ("mark,condition", "a,+dox|a,Kdm6a-/-|a,knock\u00a0out", {"+dox": "s", "Kdm6a-_-": "t", "knock out": "u"}),
         ("mark,time", "a,0|a,30 min|a,0.5h|a,day 3|a,D3|a,72 h", {"0h": "s", "30min": "tu", "72h": "vwx"}),
         ("mark,Time (min)", "a,20|a,120|a,2h|a,-60", {"20min": "s", "2h": "tu", "minus1h": "v"}),
+        ("mark,time\uff08h\uff09", "a,0.5|a,\uff12", {"30min": "s", "2h": "t"}),
         ("mark,timepoint", "a,T1|a,2|b,NA", {"t1": "su", "t2": "tu"}),
         (
             "mark,condition,time",

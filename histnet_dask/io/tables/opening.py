@@ -63,7 +63,7 @@ def open_table(given: object, options: TableOptions) -> Cells:
 def _parts(sources: list[TableSource], options: TableOptions) -> tuple[Sequence[Cells], Cells | None]:
     """The tables of values, and the one that only gives them coordinates, if any."""
     if options.coordinates:
-        return [open_one(source, options) for source in sources], _open_coordinates(options.coordinates)
+        return [open_one(source, options) for source in sources], _open_coordinates(options.coordinates, options)
     parts: list[Cells] = []
     for source in sources:
         try:
@@ -71,21 +71,21 @@ def _parts(sources: list[TableSource], options: TableOptions) -> tuple[Sequence[
         except OnlyIntervalsError:
             if not parts or any(map(has_coordinates, parts)):
                 raise
-            parts.append(_open_coordinates(source))
+            parts.append(_open_coordinates(source, options))
     placed = list(filter(has_coordinates, parts))
     if len(parts) > 1 and len(placed) == 1 and has_only_coordinates(placed[0]):
         return [part for part in parts if part is not placed[0]], placed[0]
     return parts, None
 
 
-def _open_coordinates(source: TableSource) -> Cells:
+def _open_coordinates(source: TableSource, options: TableOptions) -> Cells:
     def find(rows: Sequence[Row], path: Path) -> Header:
         try:
             return header_of(rows, path, names_given=True)
         except OnlyIntervalsError as error:
             return error.header
 
-    table = open_cells(source, find=find)
+    table = open_cells(source, options.decimal, find=find)
     return LaidOut(table, layout_of(table), table.names)
 
 

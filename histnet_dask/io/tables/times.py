@@ -1,6 +1,7 @@
 """Times as people write them in sheets."""
 
 import re
+import unicodedata
 
 from histnet_dask.errors import HistnetError
 
@@ -22,10 +23,14 @@ def time_of(number: str, unit: str | None) -> Time:
     return round(as_number(number) * (hours or 1), 9), hours
 
 
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+
+
 def read_time(where: str, cell: str, heading: str) -> Time:
     """A bare number has the unit of its column's `heading`, such as time (h), if that gives one."""
-    match = _WRITTEN.fullmatch(" ".join(cell.lower().split()))
+    match = _WRITTEN.fullmatch(_plain(cell))
     if not match:
         raise HistnetError(f"{where}: the time {cell!r} is not a number, with or without a unit such as h.")
-    stated = re.search(rf"(?:^|[ _(\[])({UNIT})[)\]]?$", heading.lower())
+    stated = re.search(rf"(?:^|[ _(\[])({UNIT})[)\]]?$", _plain(heading))
     return time_of(match[1] or match[4], match[2] or match[3] or (stated[1] if stated else None))
