@@ -183,7 +183,8 @@ class Delimited(Cells):
     def _parse(self, text: str, rows: int) -> Columns | None:
         """None unless the text is so many rows, each with a cell for every column."""
         names = [str(j) for j in range(len(self.names))]
-        content = text.encode()
+        # In Arrow's own memory: a thread of Arrow's that lets go of Python's bytes as Python exits aborts the process.
+        content = pa.scalar(text, pa.large_string()).as_buffer()
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(content),
