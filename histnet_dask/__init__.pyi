@@ -226,14 +226,18 @@ def compare(
     bootstraps: int | None = None,
     confidence: float = 0.95,
     min_difference: float = 0.05,
+    contrasts: typing.Literal["together", "apart"] = "together",
     antibodies: histnet_dask.options.TableLike | None = None,
     variables: typing.Literal["auto", "common", "own"] = "auto",
     agree: int = 2,
+    control: str | None = None,
 ) -> xarray.DataTree:
     """Tables `overlap`, `consensus`, `differences` and `edges` for two networks or more, by name.
 
     Each member is a dataset, or (dataset, options of its own): `{"rank": cd4, "log": (cd4, {"transform":
     "log"})}`. All members share the seed and the rule for blocks.
+    An experiment, as `read_table` or `open_store` gives it, stands for its conditions and times. Times add the tables
+    `course` and `trends`.
 
     Results of `bayes` for members give the table `arrows` instead, and take only the option `agree`.
 
@@ -264,7 +268,7 @@ def compare(
     noise : default 'correct'
         Whether to allow for the noise that replicates and counts show.
     min_pcor : default None
-        The least corrected partial correlation of an edge: by default 0.1, or 0.05 among 50 peak tracks.
+        The least corrected partial correlation of an edge: by default 0.1, or 0.05 between two tracks of peaks.
     folds : default 10
         Folds of the cross-validation.
     votes : default None
@@ -281,6 +285,8 @@ def compare(
         Coverage of the intervals.
     min_difference : default 0.05
         The least change of partial correlation that counts.
+    contrasts : default 'together'
+        Whether --fdr holds for the differences of all networks together, or for each two.
     antibodies : default None
         A table of cross-reactions: an antibody's target, then what else it binds.
     variables : default 'auto'
@@ -288,6 +294,8 @@ def compare(
         otherwise.
     agree : default 2
         Networks that must have an edge, with one sign, for the consensus.
+    control : default None
+        Test each condition against this one, at the same time, and not against all the others.
     """
 
 def count(
@@ -301,6 +309,7 @@ def count(
     extend: int = 0,
     max_fragment: int = 2000,
     binned: bool = False,
+    kind: str | collections.abc.Sequence[str] = (),
     regions: str | collections.abc.Sequence[str] = ("tss:2000",),
     annotation: str | os.PathLike[str] | None = None,
     genes: histnet_dask.options.TableLike | None = None,
@@ -330,6 +339,9 @@ def count(
         A pair that spans more is counted as its first read.
     binned : default False
         bedGraph, wig and bigWig files hold counts per bin: use Yu's rule.
+    kind : default ()
+        TRACK=KIND: take a track, a mark or a pattern such as 'H3*' as counts, signal, peaks, levels or fraction.
+        Takes a list too.
     regions : default ('tss:2000',)
         tss:W, tss:UP,DOWN, body, bins:W or a file of regions. Repeat for several datasets from one pass.
     annotation : default None
@@ -455,6 +467,8 @@ def import_table(
     path: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike],
     *,
     force: bool = False,
+    add: bool = False,
+    kind: str | collections.abc.Sequence[str] = (),
     id: str | None = None,
     expression: str | None = None,
     exclude: str | collections.abc.Sequence[str] = (),
@@ -471,10 +485,14 @@ def import_table(
 ) -> typing.Any:
     """Streams a table of any length into `data/NAME` of a store, and returns it lazily, as `read_table` would.
 
-    Conditions go to `data/NAME-CONDITION`. `force` replaces what is there.
+    Conditions and times go to `data/NAME-CONDITION-TIME`. `force` replaces what is there. With `add`, the table's
+    columns join those that NAME has, on the same rows; the result then has the datasets that changed.
 
     Parameters
     ----------
+    kind : default ()
+        TRACK=KIND: take a track, a mark or a pattern such as 'H3*' as counts, signal, peaks, levels or fraction.
+        Takes a list too.
     id : default None
         The column of row ids; by default the first that looks like it.
     expression : default None
@@ -506,6 +524,7 @@ def import_table(
 def open_store(path: str | os.PathLike[str]) -> xarray.DataTree:
     """Every whole dataset and result in a store, as a lazy tree: `open_store(path)["spcn/cd4/edges"]`.
 
+    An experiment's node has its `tracks`, and a dataset for each condition and time.
     Chunks are read when their values are asked for. A lost or corrupt one is a HistnetError that names it.
     """
 
@@ -594,7 +613,7 @@ def qc(
 ) -> xarray.DataTree:
     """`tracks` has each track's depth, zeros, reliability, agreement and verdict, and `correlations` every two's.
 
-    The numbers are from an even sample of up to about 24,000 rows, without the artefacts.
+    The numbers are from a sample of up to about 24,000 rows, without the artefacts.
 
     Parameters
     ----------
@@ -675,6 +694,7 @@ def read_series(
 def read_table(
     path: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike],
     *,
+    kind: str | collections.abc.Sequence[str] = (),
     id: str | None = None,
     expression: str | None = None,
     exclude: str | collections.abc.Sequence[str] = (),
@@ -692,12 +712,15 @@ def read_table(
     """A table in memory: an xarray Dataset of `signal(region, variable)` with its rows' ids and coordinates.
 
     `path` is a file, or a pandas or Dask DataFrame, an Arrow frame or an AnnData; or a list of them to join.
-    Replicates are pooled, and kept in `replicate_signal`. Where `samples` gives conditions, the result is a DataTree
-    with a dataset for each.
+    Replicates are pooled, and kept in `replicate_signal`. Where `samples` gives conditions or times, the result is a
+    DataTree with a dataset for each.
     Refuses infinities, text among numbers, duplicate column names and replicates in different units.
 
     Parameters
     ----------
+    kind : default ()
+        TRACK=KIND: take a track, a mark or a pattern such as 'H3*' as counts, signal, peaks, levels or fraction.
+        Takes a list too.
     id : default None
         The column of row ids; by default the first that looks like it.
     expression : default None
@@ -761,6 +784,7 @@ def spcn(
     bootstraps: int | None = None,
     confidence: float = 0.95,
     min_difference: float = 0.05,
+    contrasts: typing.Literal["together", "apart"] = "together",
     antibodies: histnet_dask.options.TableLike | None = None,
     by: str | os.PathLike[str] | None = None,
     complexes: histnet_dask.options.TableLike | None = None,
@@ -798,7 +822,7 @@ def spcn(
     noise : default 'correct'
         Whether to allow for the noise that replicates and counts show.
     min_pcor : default None
-        The least corrected partial correlation of an edge: by default 0.1, or 0.05 among 50 peak tracks.
+        The least corrected partial correlation of an edge: by default 0.1, or 0.05 between two tracks of peaks.
     folds : default 10
         Folds of the cross-validation.
     votes : default None
@@ -815,6 +839,8 @@ def spcn(
         Coverage of the intervals.
     min_difference : default 0.05
         The least change of partial correlation that counts.
+    contrasts : default 'together'
+        Whether --fdr holds for the differences of all networks together, or for each two.
     antibodies : default None
         A table of cross-reactions: an antibody's target, then what else it binds.
     by : default None
@@ -849,6 +875,7 @@ def top_regions(
     bootstraps: int | None = None,
     confidence: float = 0.95,
     min_difference: float = 0.05,
+    contrasts: typing.Literal["together", "apart"] = "together",
     antibodies: histnet_dask.options.TableLike | None = None,
     by: str | os.PathLike[str] | None = None,
     complexes: histnet_dask.options.TableLike | None = None,
@@ -885,7 +912,7 @@ def top_regions(
     noise : default 'correct'
         Whether to allow for the noise that replicates and counts show.
     min_pcor : default None
-        The least corrected partial correlation of an edge: by default 0.1, or 0.05 among 50 peak tracks.
+        The least corrected partial correlation of an edge: by default 0.1, or 0.05 between two tracks of peaks.
     folds : default 10
         Folds of the cross-validation.
     votes : default None
@@ -902,6 +929,8 @@ def top_regions(
         Coverage of the intervals.
     min_difference : default 0.05
         The least change of partial correlation that counts.
+    contrasts : default 'together'
+        Whether --fdr holds for the differences of all networks together, or for each two.
     antibodies : default None
         A table of cross-reactions: an antibody's target, then what else it binds.
     by : default None

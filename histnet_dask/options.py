@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
@@ -107,6 +108,12 @@ def _dumped(table: TableSource, info: SerializationInfo) -> Any:
     return str(table) if info.mode_is_json() else table
 
 
+def _pairs(value: Any) -> Any:
+    return tuple(f"{key}={own}" for key, own in value.items()) if isinstance(value, Mapping) else _several(value)
+
+
+#: Each as NAME=VALUE. Python and studies can give a mapping.
+Pairs = Annotated[tuple[str, ...], BeforeValidator(_pairs)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
 #: A user's file. A study gives it relative to itself, and ~ is the home folder.
 File = Annotated[Path, BeforeValidator(_file)]
@@ -160,6 +167,16 @@ class Options(BaseModel):
     def as_json(self) -> dict[str, Any]:
         """The options as an entry records them."""
         return self.model_dump(mode="json")
+
+
+class KindOptions(Options):
+    """Of both readers of tracks."""
+
+    kind: Pairs = Field(
+        (),
+        description="TRACK=KIND: take a track, a mark or a pattern such as 'H3*' as counts, signal, peaks, levels or "
+        "fraction. Repeat for more.",
+    )
 
 
 class AnalysisOptions(Options):

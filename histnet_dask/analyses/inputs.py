@@ -8,10 +8,10 @@ import xarray as xr
 
 from histnet_dask.filesystems import Place
 from histnet_dask.passes.source import Source
-from histnet_dask.store.datasets import open_source
+from histnet_dask.store.experiments import Cell, cells_named
 from histnet_dask.store.fingerprints import values_fingerprint, without_origin
 from histnet_dask.store.layout import Store
-from histnet_dask.store.reading import open_entry
+from histnet_dask.store.reading import open_entry, open_source
 
 
 @dataclass
@@ -23,6 +23,7 @@ class Inputs:
     _visible: Collection[str] | None = None
     #: The fingerprint of each entry that was read, in the order of reading.
     read: dict[str, str] = field(default_factory=dict)
+    _cells: dict[str, Cell] = field(default_factory=dict)
 
     @property
     def store_path(self) -> str:
@@ -31,6 +32,13 @@ class Inputs:
     def names(self, kind: str) -> list[str]:
         names = self._store.names(kind)
         return [name for name in names if self._visible is None or f"{kind}/{name}" in self._visible]
+
+    def experiment(self, name: str) -> list[str]:
+        """The datasets of an experiment, or of one of its conditions. They then know where they stand in it."""
+        visible = self.names("data")
+        cells = {cell.name: cell for cell in cells_named(self._store, name) if cell.name in visible}
+        self._cells |= cells
+        return list(cells)
 
     def attributes(self, entry: str) -> dict[str, Any]:
         attrs = self._store.attributes(entry)
@@ -51,7 +59,9 @@ class Inputs:
         """A dataset's values and roles. Its files' names and options are out of reach, so they can change freely."""
         self._note_values(f"data/{name}")
         source = open_source(self._store, name, self._scratch, self._resume)
-        source.dataset.attrs = without_origin(source.dataset.attrs)
+        attrs = source.dataset.attrs
+        design = self._cells[name].facts() if name in self._cells else {"experiment": attrs.get("experiment", "")}
+        source.dataset.attrs = without_origin(attrs) | design
         return source
 
     def series(self, name: str) -> xr.DataTree:

@@ -66,7 +66,7 @@ class Analysis(Kind):
     #: For an analysis of several entries together: the fewest that it takes.
     min_together: int | None = None
     #: What its arguments are, for the command's help.
-    argument_help: str = "The dataset's name in the store."
+    argument_help: str = "The dataset's name in the store, or an experiment's for each of its datasets."
     #: The query to suggest after a run: what it lists, the table, and the condition.
     suggested_query: tuple[str, str, str] | None = None
     #: Takes `Inputs`, the names and the options, where `function` cannot simply be given those entries.
@@ -89,7 +89,7 @@ class Analysis(Kind):
     exports: dict[str, Lazy] = field(default_factory=dict)
     #: Takes the result, and gives the pairs (columns a and b) whose evidence the report holds.
     evidence_pairs: Lazy | None = None
-    #: Takes a stored result of an earlier revision, and gives it the tables and columns that showing it needs.
+    #: Takes a stored result of the first revision, and gives it the tables and columns that showing it needs.
     upgrade: Lazy | None = None
     #: Further functions for Python users, by name.
     functions: dict[str, Lazy] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from histnet_dask.clusters.graph import serial_blas
 from histnet_dask.errors import HistnetError
 from histnet_dask.passes.source import Source
 from histnet_dask.signatures import keyword_options
+from histnet_dask.stats.tables import Tables
 from histnet_dask.store.schema.tables import validate
 
 #: Regions × variables: an xarray Dataset or a node of a store, a data frame, an AnnData, or a table's path.
@@ -24,7 +25,7 @@ Data: TypeAlias = Any
 _read_table = Lazy("histnet_dask.io.tables.importing:read_table")
 
 
-class Result(xr.DataTree):
+class Result(Tables):
     """A tree of tables. In a notebook, a whole result shows its summary and its main figure."""
 
     __slots__ = ()
@@ -56,7 +57,7 @@ def is_outdated(analysis: Analysis, attrs: dict[Any, Any]) -> bool:
 def as_current(result: xr.DataTree) -> xr.DataTree:
     """A result of any revision, as today's summaries, figures and sections expect it."""
     analysis = analysis_of(result)
-    if analysis and analysis.upgrade and is_outdated(analysis, result.attrs):
+    if analysis and analysis.upgrade and result.attrs.get("revision", 1) == 1:
         return analysis.upgrade(result.copy())  # type: ignore[no-any-return,unused-ignore]
     return result
 

@@ -17,22 +17,22 @@ def _parameter(name: str, annotation: Any, **default: Any) -> inspect.Parameter:
 def _add_command(analysis: Analysis) -> None:
     def run(store: str, names: str | list[str], label: str | None, options: dict[str, Any]) -> None:
         from histnet_dask.drawing.words import command as typed
-        from histnet_dask.study.analysing import analyse, joint_label
+        from histnet_dask.study.analysing import analyse, runs_for
 
-        names = [names] if isinstance(names, str) else names
-        label = label or joint_label(names)
-        result = analyse(analysis, store, names, label, options)
-        maker = analysis.for_entry(result.attrs)
-        tell(maker.summary(result))
-        entry = f"{analysis.name}/{label}"
-        if maker.suggested_query:
-            what, table, where = maker.suggested_query
-            tell(f"Saved as {entry}. To list {what}:\n{typed('query', store, f'{entry}/{table}', '--where', where)}")
-        else:
-            tell(f"Saved as {entry}")
+        for own, own_label in runs_for(analysis, store, [names] if isinstance(names, str) else names, label):
+            result = analyse(analysis, store, own, own_label, options)
+            maker = analysis.for_entry(result.attrs)
+            tell(maker.summary(result))
+            entry = f"{analysis.name}/{own_label}"
+            if maker.suggested_query:
+                what, table, where = maker.suggested_query
+                query = typed("query", store, f"{entry}/{table}", "--where", where)
+                tell(f"Saved as {entry}. To list {what}:\n{query}")
+            else:
+                tell(f"Saved as {entry}")
 
     several = analysis.min_together
-    metavar = " ".join(["NAME"] * several) + "..." if several else "NAME"
+    metavar = "NAME..." if several else "NAME"
     names = typer.Argument(metavar=metavar, help=analysis.argument_help)
     usual = "NAME-NAME" if several else "NAME"
     label = typer.Option("--as", metavar="LABEL", help=f"The result's name, if not {usual}.")

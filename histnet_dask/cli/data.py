@@ -22,31 +22,39 @@ def import_(
     ],
     options: dict[str, Any],
     force: Force = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add its columns to those that NAME has, on the same rows.")
+    ] = False,
 ) -> None:
     """Put a table of regions × variables into a store."""
-    from histnet_dask.io.tables.importing import dataset_names, import_table
+    from histnet_dask.io.tables.importing import import_into
+    from histnet_dask.store.layout import Store
     from histnet_dask.study import data_summaries
 
-    imported = import_table(store, name, tables, force=force, **options)
-    tell(data_summaries.imported(imported))
-    names = dataset_names(name, getattr(imported, "children", ()))
+    names = import_into(store, name, tables, TableOptions.parse(options), force, add)
+    tell(data_summaries.imported(Store.open(store), name, names))
     tell(f"Saved as {', '.join(f'data/{each}' for each in names)} in {store}")
 
 
 @command("count", CountOptions, placed=True)
 def count(
     store: StoreArgument,
-    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="Columns: file, mark, [cell_type, replicate, role].")],
+    sheet: Annotated[
+        Path, typer.Argument(metavar="SHEET", help="Columns: file, mark, [cell_type, condition, time, …].")
+    ],
     options: dict[str, Any],
     force: Force = False,
 ) -> None:
-    """Count tracks of reads or signal in regions: a dataset for each cell type."""
+    """Count tracks of reads or signal in regions: a dataset for each cell type, condition and time."""
     from histnet_dask.counting.datasets import count_into
     from histnet_dask.store.layout import Store
     from histnet_dask.study import data_summaries
 
-    for name in count_into(store, sheet, CountOptions.parse(options), force, update=False):
+    names = count_into(store, sheet, CountOptions.parse(options), force, update=False)
+    for name in names:
         tell(f"data/{name}: {data_summaries.counted(Store.open(store), name)}")
+    for line in data_summaries.of_experiments(Store.open(store), names):
+        tell(line)
     tell(f"Saved in {store}")
 
 

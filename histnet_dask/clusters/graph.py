@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any
@@ -12,7 +13,7 @@ import dask
 from dask import threaded
 from dask.callbacks import Callback
 from dask.delayed import Delayed
-from greenlet import getcurrent, greenlet
+from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
 from histnet_dask.clusters import progress
@@ -68,14 +69,8 @@ def serial_blas() -> Iterator[None]:
 
 def on_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """`map` on this machine's cores, cluster or not: for brief work on what is already here."""
-    shared = _Sealed(function)
-    calls = [task(_apply, shared, _Sealed(item)) for item in items]
-    with serial_blas():
-        return list(dask.compute(*calls, scheduler=threaded.get))
-
-
-def _apply(function: _Sealed, item: _Sealed) -> Any:
-    return function()(item())
+    with serial_blas(), ThreadPoolExecutor(dask.config.get("num_workers", None) or CPU_COUNT) as pool:
+        return list(pool.map(function, items))
 
 
 def kept(node: Delayed, label: str = "Preparing") -> Delayed:
@@ -86,14 +81,8 @@ def kept(node: Delayed, label: str = "Preparing") -> Delayed:
     return dask.persist(node)[0]  # type: ignore[no-any-return,unused-ignore]
 
 
-class JointCall(greenlet):
-    """A call within `together`, which computes its graphs for it."""
-
-
 def run(label: str, graph: Any) -> Any:
     """The value of a task, or of a list of tasks, from the current client or else from threads."""
-    if isinstance(caller := getcurrent(), JointCall) and caller.parent is not None:
-        return caller.parent.switch(label, graph)
     client = current_client()
     log.info("%s: started on %s", label, "threads" if client is None else "the cluster")
     began = time.monotonic()

@@ -74,36 +74,30 @@ def mean_of_present(replicates: list[np.ndarray]) -> np.ndarray:
         return np.nansum(replicates, axis=0) / np.sum(~np.isnan(replicates), axis=0)
 
 
-#: A column is sums, a value for every region, or the place of a column in the dataset that is being added to.
-Column = Sums | SiteMeans | np.ndarray | int
+#: A column is sums, or a value for every region.
+Column = Sums | SiteMeans | np.ndarray
 
 
-def chunk_values(
-    columns: list[Column], regions: Regions, rows: np.ndarray | range, old: np.ndarray | None
-) -> np.ndarray:
+def chunk_values(columns: list[Column], regions: Regions, rows: np.ndarray | range) -> np.ndarray:
     """rows × columns, with each column contiguous."""
     index = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
     values = np.empty((len(columns), len(index))).T
     for j, column in enumerate(columns):
-        if isinstance(column, int):
-            assert old is not None
-            values[:, j] = old[:, column]
-        else:
-            values[:, j] = column[index] if isinstance(column, np.ndarray) else column.values(regions, index)
+        values[:, j] = column[index] if isinstance(column, np.ndarray) else column.values(regions, index)
     return values
 
 
 def nonzero_values(column: Column, regions: Regions, rows: range) -> tuple[np.ndarray, np.ndarray]:
-    """The places among `rows` where a newly counted column is not 0, and its values there."""
+    """The places among `rows` where a column is not 0, and its values there."""
     if isinstance(column, Sums) and not column.unknown:
         return column.nonzero(regions, rows)
-    values = chunk_values([column], regions, rows, None)[:, 0]
+    values = chunk_values([column], regions, rows)[:, 0]
     places = np.flatnonzero(values != 0)
     return places, values[places]
 
 
 def sparse_chunks(columns: list[Column], regions: Regions, rows: range, step: int) -> Iterator[csc_array]:
-    """As `chunk_values`, `step` rows at a time, for newly counted columns that are mostly 0."""
+    """As `chunk_values`, `step` rows at a time, for columns that are mostly 0."""
     found = [nonzero_values(column, regions, rows) for column in columns]
     starts = np.arange(0, len(rows) + step, step, dtype=np.int32)
     cuts = np.array([np.searchsorted(places, starts) for places, _ in found])

@@ -7,12 +7,13 @@ from histnet_dask.counting.jobs import plan_jobs
 from histnet_dask.counting.options import CountOptions
 from histnet_dask.counting.plan import make_plan
 from histnet_dask.counting.selecting import selected_rows
-from histnet_dask.counting.writing import files_table, write_datasets
+from histnet_dask.counting.writing import changes, files_table, write_datasets
 from histnet_dask.io.files import user_table
 from histnet_dask.options import TableLike, TableSource
 from histnet_dask.provenance import inherit, recording
 from histnet_dask.signatures import keyword_options
 from histnet_dask.store.layout import Store, StorePath
+from histnet_dask.store.opening import StoredDataset
 from histnet_dask.store.reading import open_entry
 
 #: Raise it whenever the same files and options give another dataset. Studies then write their datasets again, from
@@ -36,7 +37,7 @@ def count(
 def count_into(path: StorePath, sheet: TableSource, options: CountOptions, force: bool, update: bool) -> list[str]:
     """`count`, giving only the datasets' names."""
     with recording():
-        plan = make_plan(sheet, options)
+        plan = make_plan(sheet, options, lambda: [] if force or update else _stored_marks(path))
         # A refusal need not wait for another writer.
         if not Store.absent(path):
             opened = Store.open(path)
@@ -47,11 +48,20 @@ def count_into(path: StorePath, sheet: TableSource, options: CountOptions, force
                 tracks = dict.fromkeys(row for job in jobs for rows in job.to_count.values() for row in rows)
                 counted = count_tracks(plan, list(tracks), folder)
                 # Every refusal comes before the first dataset is written.
-                files = [files_table(counted, job, store) for job in jobs]
-                rows = selected_rows(counted, jobs, store)
+                files = [files_table(counted, job) for job in jobs]
+                rows = selected_rows(counted, jobs)
                 for job in jobs:
                     if job.adds:
                         inherit(map(store.file_spelt, job.old.get("files_read", ())))
                 datasets = zip(jobs, rows, files, strict=True)
-                write_datasets(counted, [each for each in datasets if each[0].to_count or not each[0].adds], store)
+                write_datasets(counted, [each for each in datasets if changes(plan, each[0])], store)
     return [job.name for job in jobs]
+
+
+def _stored_marks(path: StorePath) -> list[str]:
+    if Store.absent(path):
+        return []
+    store = Store.open(path)
+    return store.steadily(
+        lambda: [mark for name in store.names("data") for mark in StoredDataset.named(store, name).variables]
+    )

@@ -1,6 +1,6 @@
 """For each dataset of a count: which marks must be counted, and which the store already has."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from histnet_dask.counting import signatures
@@ -8,8 +8,8 @@ from histnet_dask.counting.genome import agreed_lengths
 from histnet_dask.counting.plan import Plan, dataset_name
 from histnet_dask.counting.sheet import SheetRow
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.layout import Store
+from histnet_dask.store.opening import StoredDataset
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,20 @@ class Job:
     j: int
     #: The sheet's marks.
     marks: dict[str, list[SheetRow]]
-    #: The attributes of the stored dataset that it builds on, and that dataset's marks that stay.
-    old: dict[str, Any] = field(default_factory=dict)
+    #: The stored dataset that it builds on, and that dataset's marks that stay.
+    stored: StoredDataset | None = None
     kept: tuple[str, ...] = ()
     #: Whether it adds to that dataset. If not, the dataset becomes what the sheet alone would give.
     adds: bool = False
+
+    @property
+    def old(self) -> dict[str, Any]:
+        return self.stored.attrs if self.stored else {}
+
+    @property
+    def first(self) -> SheetRow:
+        """All its rows have one cell type, condition, time and target."""
+        return next(iter(self.marks.values()))[0]
 
     @property
     def to_count(self) -> dict[str, list[SheetRow]]:
@@ -31,7 +40,7 @@ class Job:
 
     @property
     def variables(self) -> list[str]:
-        return list(self.old["marks"] | self.to_count) if self.adds else list(self.marks)
+        return list(dict.fromkeys([*(self.stored.variables if self.stored and self.adds else ()), *self.marks]))
 
     @property
     def dnase(self) -> list[SheetRow] | None:
@@ -68,7 +77,8 @@ def _unchanged(plan: Plan, job: Job, old: dict[str, Any]) -> list[str]:
 
 
 def _update(plan: Plan, job: Job, store: Store) -> Job:
-    old = store.attributes(f"data/{job.name}")
+    stored = StoredDataset.named(store, job.name)
+    old = stored.attrs
     if old.get("regions") != signatures.regions_identity(plan, job.j):
         return job
     kept = _unchanged(plan, job, old)
@@ -77,25 +87,26 @@ def _update(plan: Plan, job: Job, store: Store) -> Job:
         return job
     if old.get("reach") != signatures.reach_signature(plan):
         kept = [mark for mark in kept if not any(row.by_stretches for row in job.marks[mark])]
-    return replace(job, old=old, kept=tuple(kept))
+    return replace(job, stored=stored, kept=tuple(kept))
 
 
 def _addition(plan: Plan, job: Job, store: Store) -> Job:
-    old = store.attributes(f"data/{job.name}")
+    stored = StoredDataset.named(store, job.name)
+    old = stored.attrs
     if old.get("regions") != signatures.regions_identity(plan, job.j):
         raise HistnetError(f"{store.path} already has data/{job.name}, on other regions. Replace it with --force.")
     lengths = {length.name: length.size for length in plan.targets.lengths.values()}
     agreed_lengths([(f"data/{job.name}", old["chrom_sizes"]), (f"the files of {plan.sheet}", lengths)])
     unchanged = _unchanged(plan, job, old)
     # Marks that an earlier release counted otherwise are counted again.
-    outdated = [mark for mark in job.marks if mark in old["marks"] and mark not in unchanged]
-    changed = [mark for mark in outdated if not _has_same_files(plan, job, mark, old["marks"][mark], store)]
+    outdated = [mark for mark in job.marks if mark in stored.variables and mark not in unchanged]
+    changed = [mark for mark in outdated if not _has_same_files(plan, job, mark, stored)]
     if changed:
         raise HistnetError(
             f"data/{job.name} already has {listing(changed)}, from other files or options. Give the new ones other "
             "names, or count the dataset afresh with --force."
         )
-    job = replace(job, old=old, kept=tuple(mark for mark in old["marks"] if mark not in outdated), adds=True)
+    job = replace(job, stored=stored, kept=tuple(mark for mark in stored.variables if mark not in outdated), adds=True)
     expressed = {mark for mark, rows in job.to_count.items() if rows[0].role == "expression"}
     if old["expression"] and expressed - {old["expression"]}:
         raise HistnetError(
@@ -104,11 +115,12 @@ def _addition(plan: Plan, job: Job, store: Store) -> Job:
     return job
 
 
-def _has_same_files(plan: Plan, job: Job, mark: str, signature: str, store: Store) -> bool:
+def _has_same_files(plan: Plan, job: Job, mark: str, stored: StoredDataset) -> bool:
     """By the stored signature or, where that does not tell, by the names in the dataset's table of files."""
-    if signatures.tells_inputs(signature):
+    signature = stored.attrs["marks"].get(mark)
+    if signature and signatures.tells_inputs(signature):
         return signatures.has_same_inputs(signature, plan, job.marks[mark], job.j)
-    files = CheckedEntry.of(store, f"data/{job.name}").frame("files")
+    files = stored.entry.frame("files")
     return sorted(files["file"][files["mark"] == mark]) == sorted(row.path.name for row in job.marks[mark])
 
 

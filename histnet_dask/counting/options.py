@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from histnet_dask.io.tracks.options import TrackOptions
-from histnet_dask.options import File, Names, Table
+from histnet_dask.options import File, KindOptions, Names, Table
 
 
-class CountOptions(TrackOptions):
+class CountOptions(KindOptions, TrackOptions):
     paper: ClassVar[dict[str, Any]] = {"select": "representative"}
 
     regions: Names = Field(

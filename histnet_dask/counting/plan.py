@@ -1,6 +1,6 @@
 """What a count will read, with every file's header checked before any is counted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from histnet_dask.counting.samples import read_samples
 from histnet_dask.counting.sheet import SheetRow, opened
 from histnet_dask.counting.sources import Sources, read_sources
 from histnet_dask.counting.tallying import Targets
+from histnet_dask.counting.tracks import given_kinds
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.annotation.transcripts import Annotation
 from histnet_dask.io.tracks.base import Track
@@ -43,6 +44,8 @@ class Plan:
     targets: Targets
     #: How the sheet was read, and which of its columns were not used.
     sheet_note: str
+    #: The kind that --kind or the sheet gives a mark, by its cell type and its name.
+    kinds: dict[tuple[str, str], str]
 
     @cached_property
     def tables(self) -> dict[tuple[SheetRow, int], tuple[np.ndarray, str, int]]:
@@ -63,12 +66,15 @@ class Plan:
         return tuple(i for name, i in self.targets.chromosomes.items() if any(name not in own for own in headers))
 
 
-def make_plan(sheet: TableSource, options: CountOptions) -> Plan:
+def make_plan(sheet: TableSource, options: CountOptions, stored_marks: Callable[[], list[str]]) -> Plan:
+    """A target can be one of the sheet's marks, or one that the store has."""
     specs = _specs(options)
     samples = read_samples(sheet)
     if samples.note:
         say(f"{sheet.name}: {samples.note}")
-    cell_types = opened(samples.checked(sample.mark for sample in samples.samples))
+    marks = [sample.mark for sample in samples.samples]
+    cell_types = opened(samples.checked([*(stored_marks() if samples.target_places else ()), *marks]))
+    kinds = given_kinds(cell_types, options.kind, sheet.name)
     entries = [entry for marks in cell_types.values() for own in marks.values() for entry in own]
     tracks = [entry.track for entry in entries if entry.track]
     check_files([track.path for track in tracks])
@@ -90,7 +96,7 @@ def make_plan(sheet: TableSource, options: CountOptions) -> Plan:
     targets = Targets(
         chromosomes.numbers, sources.spellings, sources.lengths, places, exons, blacklist, wanted, options
     )
-    plan = Plan(sheet, options, cell_types, sources.annotation, regions, targets, samples.note)
+    plan = Plan(sheet, options, cell_types, sources.annotation, regions, targets, samples.note, kinds)
     _ = plan.tables
     return plan
 

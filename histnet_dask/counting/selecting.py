@@ -9,8 +9,6 @@ from histnet_dask.counting.sheet import SheetRow
 from histnet_dask.errors import HistnetError
 from histnet_dask.stats.hashing import plain_chromosome
 from histnet_dask.stats.intervals import CHROM, representatives
-from histnet_dask.store.datasets import open_source
-from histnet_dask.store.layout import Store
 
 SHORTEST_GENE, GENE_MARGIN = 2000, 1000
 
@@ -18,21 +16,18 @@ SHORTEST_GENE, GENE_MARGIN = 2000, 1000
 RowNumbers = np.ndarray | range
 
 
-def selected_rows(counted: Counted, jobs: list[Job], store: Store) -> list[RowNumbers]:
+def selected_rows(counted: Counted, jobs: list[Job]) -> list[RowNumbers]:
     plan = counted.plan
     if plan.options.select == "all" and not plan.options.min_dnase:
         return [range(len(plan.regions[job.j].places)) for job in jobs]
     chooses_genes = plan.options.select != "all" and not any(job.old for job in jobs)
     genes = _representatives(counted, jobs) if chooses_genes else None
-    return [
-        open_source(store, job.name).dataset["region_number"].values if job.old else _rows(counted, job, genes)
-        for job in jobs
-    ]
+    return [job.stored.entry.array("region_number") if job.stored else _rows(counted, job, genes) for job in jobs]
 
 
 def _whole_column(counted: Counted, rows: list[SheetRow], j: int) -> np.ndarray:
     regions = counted.plan.regions[j]
-    return chunk_values([counted.column(rows, j)], regions, range(len(regions.places)), None)[:, 0]
+    return chunk_values([counted.column(rows, j)], regions, range(len(regions.places)))[:, 0]
 
 
 def _representatives(counted: Counted, jobs: list[Job]) -> np.ndarray:

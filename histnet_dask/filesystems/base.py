@@ -1,7 +1,7 @@
 """What histnet needs of any storage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Self
 
@@ -37,6 +37,13 @@ class Place(ABC):
     @abstractmethod
     def stream(self, pieces: Iterable[bytes | memoryview], durable: bool = False) -> None:
         """As `write`, for pieces that are made as they are needed."""
+
+    @abstractmethod
+    def share(self, paths: Mapping[str, str], source: Self) -> None:
+        """Gives this folder files of `source`, which stay there too: each key is its path here, and its value there.
+
+        No byte passes through this process, unless a file system has no links.
+        """
 
     @abstractmethod
     def make(self, private: bool = False) -> Self:

@@ -4,7 +4,7 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,6 +75,14 @@ class Local(Place):
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+    def share(self, paths: Mapping[str, str], source: Self) -> None:
+        confirm_hold(str(self))
+        for ours, theirs in paths.items():
+            try:
+                os.link(source.path / theirs, self.path / ours)
+            except OSError:
+                shutil.copyfile(source.path / theirs, self.path / ours)
 
     def make(self, private: bool = False) -> Self:
         confirm_hold(str(self))

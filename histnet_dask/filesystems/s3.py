@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -60,6 +60,13 @@ class S3(Place):
     def stream(self, pieces: Iterable[bytes | memoryview], durable: bool = False) -> None:
         self.request("put_object", Body=b"".join(pieces))
 
+    def share(self, paths: Mapping[str, str], source: Self) -> None:
+        def copy(path: str) -> None:
+            original = {"Bucket": source.bucket, "Key": (source / paths[path]).key}
+            (self / path).request("copy_object", CopySource=original)
+
+        self._each(list(paths), copy)
+
     def make(self, private: bool = False) -> Self:
         return self
 
@@ -114,15 +121,12 @@ class S3(Place):
         """S3 cannot rename. A former writer is stopped by the check of its lease before each request."""
 
     def move_over(self, target: Self, mark: str, spare: Self) -> None:
-        def copy(path: str) -> None:
-            (target / path).request("copy_object", CopySource={"Bucket": self.bucket, "Key": (self / path).key})
-
         new = self._listed()
         old = target._listed()
         target._delete([mark])
         target._delete(old.keys() - new.keys())
-        self._each([path for path in new if path != mark], copy)
-        copy(mark)
+        target.share({path: path for path in new if path != mark}, self)
+        target.share({mark: mark}, self)
         self._delete([mark])
 
     def discard(self, mark: str, spare: Self) -> None:

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from dask.delayed import Delayed
 
-from histnet_dask.clusters.graph import constant, run, task, tree_reduce
-from histnet_dask.clusters.together import together
+from histnet_dask.clusters.graph import constant, task, tree_reduce
+from histnet_dask.clusters.passes import Pass, joint, known
 from histnet_dask.errors import HistnetError, listing
+from histnet_dask.passes.digests import CHROM, ID, POSITION
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.blocks import MEGABASE, MIN_BLOCKS, Blocks, run_length
@@ -27,8 +28,8 @@ Census = tuple[np.ndarray, np.ndarray]
 
 def block_keys(source: Source, blocks: Blocks) -> list[Delayed]:
     """Tasks that give the key of each row's block, chunk by chunk."""
-    if known := source.known_block_keys(blocks):
-        return known
+    if dealt := source.known_block_keys(blocks):
+        return dealt
     shared, absent = constant(blocks), [None] * (len(source.starts) - 1)
     labels = source.keys(blocks.column) if blocks.column else absent
     places = source.column(source.position) if blocks.kind == "genome" and source.position else absent
@@ -39,45 +40,58 @@ def block_keys(source: Source, blocks: Blocks) -> list[Delayed]:
     return source.aligned(keys)
 
 
-def choose_blocks(datasets: Sequence[Usable], choice: str) -> list[Blocks]:
+def id_census(datasets: Sequence[Usable], choice: str) -> Pass[list[np.ndarray]]:
+    """For each dataset, the numbers of used rows in a sample of its ids. Empty if blocks will not go by ids."""
+    if choice != "auto" or _along_genome(datasets) or not all(usable.source.id for usable in datasets):
+        return known([])
+    return joint(*map(_census, datasets))
+
+
+def choose_blocks(datasets: Sequence[Usable], choice: str, census: list[np.ndarray]) -> Pass[list[Blocks]]:
     """Blocks for each dataset, by one rule, so that a region that they share has one key in all."""
     if choice != "auto":
-        return [_chosen(usable, choice) for usable in datasets]
-    if all(usable.source.position for usable in datasets):
-        for size in _SHRINKING:
-            blocks = Blocks("genome", size, "chrom")
-            if all(together(_enough, datasets, [blocks] * len(datasets))):
-                return [blocks] * len(datasets)
-
-    by_id, repeats = [Blocks("label", column=usable.source.id) for usable in datasets], 0.0
-    sizes = together(_census, datasets, by_id) if all(blocks.column for blocks in by_id) else []
-    identified = bool(sizes) and all(
-        len(each) >= min(MIN_BLOCKS, usable.rows) for usable, each in zip(datasets, sizes, strict=True)
+        return known([_chosen(usable, choice) for usable in datasets])
+    if blocks := _along_genome(datasets):
+        return known([blocks] * len(datasets))
+    identified = bool(census) and all(
+        len(each) >= min(MIN_BLOCKS, usable.rows) for usable, each in zip(datasets, census, strict=True)
     )
-    if identified:
-        repeats = max(float(each.mean()) for each in sizes)
+    repeats = max(float(each.mean()) for each in census) if identified else 0.0
     # A few repeated ids in a table whose adjacent rows correlate are the lesser danger.
     if repeats < 1.5:
         lengths = [run_length(usable.neighbours, usable.source.rows) for usable in datasets]
         if max(lengths) > 1 and identified and len(datasets) > 1:
             return _runs_by_id([usable.source for usable in datasets], lengths)
         if max(lengths) > 1 or not identified:
-            return [Blocks("run", max(lengths), shared=max(lengths) > 1)] * len(datasets)
-    return [Blocks("label", column=blocks.column, shared=repeats > 1) for blocks in by_id]
+            return known([Blocks("run", max(lengths), shared=max(lengths) > 1)] * len(datasets))
+    return known([Blocks("label", column=usable.source.id, shared=repeats > 1) for usable in datasets])
 
 
-def _runs_by_id(sources: list[Source], lengths: list[int]) -> list[Blocks]:
+def _along_genome(datasets: Sequence[Usable]) -> Blocks | None:
+    """The longest stretches of which every dataset's sample meets enough."""
+    if not all(usable.source.position for usable in datasets):
+        return None
+    places = [(len(usable.stats.sample), usable.beside(CHROM), usable.beside(POSITION)) for usable in datasets]
+    lengths = (Blocks("genome", size, "chrom") for size in _SHRINKING)
+    return next((own for own in lengths if all(len(np.unique(own.keys(0, *at))) >= MIN_BLOCKS for at in places)), None)
+
+
+def _runs_by_id(sources: list[Source], lengths: list[int]) -> Pass[list[Blocks]]:
     """The runs of the dataset that needs the longest. A dataset with other rows finds its runs there by id."""
     leader, runs = int(np.argmax(lengths)), Blocks("run", max(lengths))
     if max(source.rows for source in sources) > _MAX_PAIRED_ROWS:
-        return [runs] * len(sources)
-    keys = [np.concatenate(chunks) for chunks in run("Pairing rows", [s.keys(str(s.id)) for s in sources])]
-    ids, rows = np.unique(keys[leader], return_index=True)
-    borrowed = ids, (rows // runs.size).astype(np.uint64)
-    return [
-        runs if np.array_equal(own, keys[leader]) else replace(runs, column=source.id, borrowed=borrowed)
-        for source, own in zip(sources, keys, strict=True)
-    ]
+        return known([runs] * len(sources))
+
+    def paired(found: list[list[np.ndarray]]) -> list[Blocks]:
+        keys = [np.concatenate(chunks) for chunks in found]
+        ids, rows = np.unique(keys[leader], return_index=True)
+        borrowed = ids, (rows // runs.size).astype(np.uint64)
+        return [
+            runs if np.array_equal(own, keys[leader]) else replace(runs, column=source.id, borrowed=borrowed)
+            for source, own in zip(sources, keys, strict=True)
+        ]
+
+    return Pass("Pairing rows", [source.keys(str(source.id)) for source in sources], paired)
 
 
 def _chosen(usable: Usable, choice: str) -> Blocks:
@@ -111,16 +125,12 @@ def _merge(parts: list[Census]) -> Census:
     return distinct[:_CENSUS], sizes[:_CENSUS]
 
 
-def _census(usable: Usable, blocks: Blocks, chunks: int | None = None) -> np.ndarray:
-    """The numbers of used rows in a sample of the blocks: in all of them, up to _CENSUS."""
-    keys = block_keys(usable.source, blocks)[:chunks]
-    values = usable.source.chunks(usable.required) if usable.has_gaps else [None] * len(keys)
-    parts = [task(_count, *pair) for pair in zip(keys, values, strict=False)]
-    return run("Finding blocks", tree_reduce(_merge, parts))[1]
-
-
-def _enough(usable: Usable, blocks: Blocks) -> bool:
-    # The first chunks of a genome settle it, and save a pass.
-    if len(usable.source.starts) > 3 and len(_census(usable, blocks, chunks=2)) >= MIN_BLOCKS:
-        return True
-    return len(_census(usable, blocks)) >= MIN_BLOCKS
+def _census(usable: Usable) -> Pass[np.ndarray]:
+    """Of all the ids, up to _CENSUS of them."""
+    source, by_id = usable.source, Blocks("label", column=usable.source.id)
+    if source.digest.is_whole:
+        return known(_count(by_id.keys(0, usable.rows, usable.beside(ID), None), None)[1])
+    keys = block_keys(source, by_id)
+    values = source.chunks(usable.required) if usable.has_gaps else [None] * len(keys)
+    parts = [task(_count, *pair) for pair in zip(keys, values, strict=True)]
+    return Pass("Finding blocks", tree_reduce(_merge, parts), lambda census: census[1])

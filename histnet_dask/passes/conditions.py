@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from histnet_dask.clusters.graph import constant, run, task
+from histnet_dask.clusters.graph import constant, task
+from histnet_dask.clusters.passes import Pass
 from histnet_dask.errors import HistnetError
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.expressions import Expression
 from histnet_dask.stats.runs import Runs
-from histnet_dask.stats.sparse import column_of
 
 
 def _plain(values: np.ndarray) -> np.ndarray:
@@ -20,7 +20,7 @@ def _failing(condition: Expression, columns: dict[str, np.ndarray], first_row: i
     return Runs.of(~np.broadcast_to(condition(lambda name: _plain(columns[name])), rows), first_row)
 
 
-def rows_failing(source: Source, where: str) -> Runs:
+def rows_failing(source: Source, where: str) -> Pass[Runs]:
     """The condition can name variables and the columns that describe rows. Refuses one that no row meets."""
     condition = Expression(where, [*source.labels, *source.variables], source.name)
     used = set()
@@ -32,17 +32,17 @@ def rows_failing(source: Source, where: str) -> Runs:
     if (kind := condition(no_rows).dtype.kind) != "b":
         example = "> 0" if kind in "iuf" else "== 'a name'"
         raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} {example}.")
-    chunks = source.quickest_chunks()
-    columns = {
-        name: source.column(name) if name in source.labels else [task(column_of, c, source.index(name)) for c in chunks]
-        for name in used
-    }
+    columns = {name: source.column(name) if name in source.labels else source.variable(name) for name in used}
     shared = constant(condition)
     parts = [
         task(_failing, shared, {name: own[i] for name, own in columns.items()}, start, stop - start)
         for i, (start, stop) in enumerate(pairwise(source.starts))
     ]
-    failing = Runs.union(run("Choosing rows", parts))
-    if failing.rows == source.rows:
-        raise HistnetError(f"No row of {source.name} meets --where {where!r}.")
-    return failing
+
+    def checked(found: list[Runs]) -> Runs:
+        failing = Runs.union(found)
+        if failing.rows == source.rows:
+            raise HistnetError(f"No row of {source.name} meets --where {where!r}.")
+        return failing
+
+    return Pass("Choosing rows", parts, checked)

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 from dask.delayed import Delayed
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
-from histnet_dask.clusters.graph import constant, run, task, tree_reduce
+from histnet_dask.clusters.graph import constant, task, tree_reduce
+from histnet_dask.clusters.passes import Pass
 from histnet_dask.filesystems import Place
+from histnet_dask.passes import shuffle
 from histnet_dask.passes.blocking import block_keys
-from histnet_dask.passes.scratch import is_shared, own_folder, write_shared
 from histnet_dask.passes.selection import Usable
-from histnet_dask.passes.transforms import Transform, chunks_for, transformed
+from histnet_dask.passes.shuffle import Dealt, Scratch, all_dealt, as_arrays, as_rows, rows_by_part
+from histnet_dask.passes.transforms import Transform, chunks_for
 from histnet_dask.stats.blocks import Blocks, deal
 from histnet_dask.stats.columns import complete_rows, transposed
 from histnet_dask.stats.sparse import Chunk, moments_by_group, rows_at
-
-__all__ = ["Transform", "group_moments", "total_moments", "transformed"]
 
 #: Values are transformed and multiplied this many at a time, so that they stay in the cache.
 _TILE = 2**16
@@ -38,12 +38,9 @@ def _coded(values: Chunk, keys: np.ndarray, chunk: int, transform: Transform, gr
     return transform.codes(rows_at(values, used), chunk), deal(keys[used], groups, seed)
 
 
-def _by_group(codes: Any, group: np.ndarray) -> tuple[Any, np.ndarray]:
-    order = np.argsort(group, kind="stable")
-    if not isinstance(codes, np.ndarray):
-        return codes[order], group[order]
-    rows = codes if codes.flags.c_contiguous else transposed(codes.T)
-    return rows.take(order, axis=0), group[order]
+def _by_row(codes: Any) -> Any:
+    """In the form whose rows are quick to take."""
+    return transposed(codes.T) if isinstance(codes, np.ndarray) and not codes.flags.c_contiguous else codes
 
 
 def _multiply(codes: Any, transform: Transform, total: np.ndarray) -> None:
@@ -74,7 +71,8 @@ def _chunk_moments(coded: tuple[Any, np.ndarray], transform: Transform, groups: 
         # Copies, so that one group's matrix does not keep all the others in memory.
         return {int(label): own.copy() for label, own in zip(np.flatnonzero(present), found, strict=True)}
     if len(_changes(group)) > 2 * groups:
-        codes, group = _by_group(codes, group)
+        order = np.argsort(group, kind="stable")
+        codes, group = rows_at(_by_row(codes), order), group[order]
     moments: dict[int, np.ndarray] = {}
     for start, stop in pairwise([*_changes(group).tolist(), len(group)]):
         if (label := int(group[start])) not in moments:
@@ -98,87 +96,70 @@ def _by_name(moments: np.ndarray, transform: Transform) -> np.ndarray:
     return ordered
 
 
-def _added_up(chunks: list[Delayed], transform: Transform, out: np.ndarray) -> None:
+def _added_up(chunks: list[Delayed], transform: Transform, shape: tuple[int, int, int]) -> Pass[np.ndarray]:
+    def stacked(summed: dict[int, np.ndarray]) -> np.ndarray:
+        moments = np.zeros(shape)
+        while summed:
+            group, total = summed.popitem()
+            moments[group] = _by_name(total, transform)
+        return moments
+
     shared = constant(transform)
-    parts = [task(_chunk_moments, coded, shared, len(out)) for coded in chunks]
-    summed = run("Multiplying", tree_reduce(_add, parts, width=8 if out.shape[1] <= 200 else 2))
-    while summed:
-        group, total = summed.popitem()
-        out[group] = _by_name(total, transform)
+    parts = [task(_chunk_moments, coded, shared, shape[0]) for coded in chunks]
+    return Pass("Multiplying", tree_reduce(_add, parts, width=8 if shape[1] <= 200 else 2), stacked)
 
 
-def _deal_rows(coded: tuple[Any, np.ndarray], groups: int, file: Place) -> tuple[np.ndarray, np.dtype]:
-    """Writes the codes group after group. Returns each group's rows, values and bytes; and the type of the codes."""
-    codes, group = _by_group(*coded)
-    pieces: list[np.ndarray] = []
-    sizes = []
-    for start, stop in pairwise(np.searchsorted(group, np.arange(groups + 1)).tolist()):
-        if isinstance(codes, np.ndarray):
-            own = [codes[start:stop].reshape(-1)]
-        else:
-            bounds = codes.indptr[start : stop + 1].astype(np.int32)
-            held = slice(bounds[0], bounds[-1])
-            own = [codes.data[held], codes.indices[held].astype(np.int32), bounds - bounds[0]]
-        pieces += own
-        sizes.append([stop - start, len(own[0]), sum(array.nbytes for array in own)])
-    write_shared(file, [piece.data for piece in pieces])
-    return np.array(sizes), codes.dtype
+def _deal_rows(coded: tuple[Any, np.ndarray], groups: int, folder: Place, chunk: int) -> Dealt:
+    codes = _by_row(coded[0])
+    return shuffle.deal(folder, chunk, (as_arrays(rows_at(codes, rows)) for rows in rows_by_part(coded[1], groups)))
 
 
-def _dealt_codes(folder: Place, pieces: np.ndarray, dtype: np.dtype, transform: Transform) -> Iterator[Any]:
-    """A group's codes, in batches. `pieces` has each chunk's rows, values and bytes, and where they start."""
-    width = len(transform.order)
-    batch = np.cumsum(pieces[:, 1]) // _GATHERED
-    for number in np.unique(batch[pieces[:, 0] > 0]):
-        gathered = []
-        for chunk in np.flatnonzero((batch == number) & (pieces[:, 0] > 0)):
-            rows, count, size, offset = pieces[chunk].tolist()
-            piece = np.empty(size, np.uint8)
-            (folder / f"chunk-{chunk}").fill(offset, piece.data)
-            values, places = piece[: count * dtype.itemsize].view(dtype), piece[count * dtype.itemsize :].view(np.int32)
-            if transform.layout.sparse:
-                gathered.append(csr_array((values, places[:count], places[count:]), shape=(rows, width)))
-            else:
-                gathered.append(values.reshape(rows, width))
+def _dealt_codes(dealt: Dealt, group: int, transform: Transform) -> Iterator[Any]:
+    """A group's codes, in batches."""
+    batch = np.cumsum(dealt.sizes[:, group, 0] // dealt.types[0].base.itemsize) // _GATHERED
+    for number in np.unique(batch):
+        chunks = np.flatnonzero(batch == number).tolist()
+        gathered = [as_rows(dealt.piece(chunk, group), len(transform.order)) for chunk in chunks]
         yield vstack(gathered, format="csr") if transform.layout.sparse else np.concatenate(gathered)
 
 
-def _multiply_group(folder: Place, group: int, pieces: np.ndarray, dtype: np.dtype, transform: Transform) -> None:
+def _multiply_group(dealt: Dealt, group: int, transform: Transform) -> Place:
+    """The matrix goes to a file, so that no task or scheduler holds those of all the groups."""
     total = np.zeros((len(transform.order) + 1,) * 2)
-    for codes in _dealt_codes(folder, pieces, dtype, transform):
+    for codes in _dealt_codes(dealt, group, transform):
         _multiply(codes, transform, total)
-    (folder / f"group-{group}").write(_by_name(total, transform).data)
+    (file := dealt.folder / f"group-{group}").write(_by_name(total, transform).data)
+    return file
 
 
-def _by_dealing(chunks: list[Delayed], transform: Transform, scratch: Place | None, out: np.ndarray) -> None:
-    with own_folder(scratch) as folder:
-        dealing = [task(_deal_rows, coded, len(out), folder / f"chunk-{i}") for i, coded in enumerate(chunks)]
-        written, dtypes = zip(*run("Dealing rows", dealing), strict=True)
-        sizes = np.array(written)
-        pieces = np.dstack([sizes, np.cumsum(sizes[:, :, 2], axis=1) - sizes[:, :, 2]])
-        filled = np.flatnonzero(sizes[:, :, 0].any(axis=0)).tolist()
-        shared = constant(transform)
-        run("Multiplying", [task(_multiply_group, folder, g, pieces[:, g].copy(), dtypes[0], shared) for g in filled])
-        for group in filled:
-            (folder / f"group-{group}").fill(0, out[group].reshape(-1).data)
+def _by_dealing(
+    chunks: list[Delayed], transform: Transform, folder: Place, shape: tuple[int, int, int]
+) -> Pass[np.ndarray]:
+    def stacked(files: list[Place]) -> np.ndarray:
+        moments = np.empty(shape)
+        for file, own in zip(files, moments, strict=True):
+            file.fill(0, own.reshape(-1).data)
+        return moments
+
+    dealt = all_dealt([task(_deal_rows, coded, shape[0], folder, i) for i, coded in enumerate(chunks)])
+    shared = constant(transform)
+    return Pass("Multiplying", [task(_multiply_group, dealt, group, shared) for group in range(shape[0])], stacked)
 
 
-def group_moments(usable: Usable, transform: Transform, blocks: Blocks, groups: int, seed: int) -> np.ndarray:
+def group_moments(
+    usable: Usable, transform: Transform, blocks: Blocks, groups: int, seed: int, scratch: Scratch
+) -> Pass[np.ndarray]:
     """groups × (p + 1) × (p + 1): in each group, the Gram matrix of the variables and a last column of ones."""
-    source, shared = usable.source, constant(transform)
-    keys = block_keys(source, blocks)
+    shared, keys = constant(transform), block_keys(usable.source, blocks)
     chunks = chunks_for(usable, transform.layout) if transform.reads_values or usable.has_gaps else [None] * len(keys)
     coded = [task(_coded, *both, i, shared, groups, seed) for i, both in enumerate(zip(chunks, keys, strict=True))]
-    moments = np.zeros((groups, len(usable.names) + 1, len(usable.names) + 1))
+    shape = groups, len(usable.names) + 1, len(usable.names) + 1
     most = MAX_ADDED_BYTES if blocks.shared or len(coded) == 1 else MAX_ADDED_BYTES // 8
-    if moments.nbytes > most and is_shared(source.scratch):
-        _by_dealing(coded, transform, source.scratch, moments)
-    else:
-        _added_up(coded, transform, moments)
-    return moments
+    if 8 * np.prod(shape) > most and scratch.is_shared:
+        return _by_dealing(coded, transform, scratch.folder(), shape)
+    return _added_up(coded, transform, shape)
 
 
-def total_moments(usable: Usable, kind: str) -> np.ndarray:
-    """The moments of all the rows as one group, after the transform `kind`."""
-    with transformed(usable, kind) as transform:
-        return group_moments(usable, transform, Blocks("run", usable.source.rows), 1, 0)[0]
+def total_moments(usable: Usable, transform: Transform, scratch: Scratch) -> Pass[np.ndarray]:
+    """The moments of all the rows as one group."""
+    return group_moments(usable, transform, Blocks("run", usable.source.rows), 1, 0, scratch).then(lambda own: own[0])

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from histnet_dask.passes.reads import kb_at
+from histnet_dask.passes.digests import KB
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.tracks import Tracks, counting_reliability
 from histnet_dask.stats.correlation import RIDGE
-from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise
+from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise, pooled_reliability
 from histnet_dask.stats.scores import histogram_of, sample_correlation
 
 #: A variable that is less reliable than this is all noise: there is no true level to correct towards.
@@ -37,9 +37,13 @@ class Noise:
         known = zip(~np.isnan(self.extra), np.isfinite(self.reliability), strict=True)
         return ["replicates" if replicated else "counts" if counted else "" for replicated, counted in known]
 
+    @staticmethod
+    def is_all_noise(reliability: np.ndarray) -> np.ndarray:
+        return np.asarray(reliability < MIN_RELIABILITY)
+
     @property
     def all_noise(self) -> np.ndarray:
-        return self.reliability < MIN_RELIABILITY
+        return self.is_all_noise(self.reliability)
 
     @property
     def to_remove(self) -> np.ndarray:
@@ -47,9 +51,23 @@ class Noise:
         return np.where(self.reliability >= MIN_RELIABILITY, 1 - self.reliability, 0)
 
     @property
+    def sampling_error(self) -> float:
+        """Of an estimate of noise, as a share of it."""
+        return float(1.5 / np.sqrt(self.rows))
+
+    @property
     def doubt(self) -> np.ndarray:
         """The standard error of `to_remove`: that of the model, and that of the sample."""
-        return self.to_remove * np.hypot(0.03, 1.5 / np.sqrt(self.rows))
+        return self.to_remove * np.hypot(0.03, self.sampling_error)
+
+
+def depths(usable: Usable) -> np.ndarray:
+    """Each variable's mean reads in a region; NaN if it is no counts."""
+    reads, columns = usable.cleaned.reads, usable.required[usable.within]
+    means, powers = usable.stats.total / usable.rows, reads.powers[columns]
+    if powers.any() and (kb := usable.beside(KB)) is not None:
+        means = np.where(powers > 0, np.mean(usable.stats.sample * kb[:, None] ** powers, axis=0), means)
+    return np.where(reads.is_reads[columns], means, np.nan)
 
 
 def _pooled_extra(tracks: Tracks, own: np.ndarray, of_counts: np.ndarray, kind: str) -> float:
@@ -73,20 +91,22 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray) -> Noise:
     columns = usable.required[usable.within]
     counted = np.flatnonzero(cleaned.reads.is_reads[columns])
     powers = cleaned.reads.powers[columns[counted]]
-    kb = kb_at(usable.source, stats.sample_rows) if powers.any() else None
+    kb = usable.beside(KB) if powers.any() else None
     histograms = [stats.histograms[j] or histogram_of(stats.sample[:, j]) for j in counted]
     for_counts = "rank" if kind == "auto" else kind
     of_counts = np.full(p, np.nan)
     of_counts[counted] = counting_reliability(histograms, stats.sample[:, counted], powers, kb, for_counts)
 
     extra = np.full(p, np.nan)
-    if cleaned.has_replicates:
+    if cleaned.replicated:
         tracks = cleaned.tracks
         each = tracks.of_counts if for_counts == "rank" else tracks.counting_reliability(kind)
-        for j, (name, own_kind) in enumerate(zip(usable.names, usable.kinds(kind), strict=True)):
-            if len(own := tracks.of(name)) > 1:
-                extra[j] = _pooled_extra(tracks, own, each, own_kind)
-
+        for j, (name, scoring) in enumerate(zip(usable.names, usable.scorings(kind), strict=True)):
+            if len(own := tracks.independent(name)) > 1:
+                extra[j] = _pooled_extra(tracks, own, each, scoring)
+            if tracks.dependent(name):
+                # Its pool has counted some reads twice, so it is worth the independent replicates and no more.
+                of_counts[j] = pooled_reliability(each[own])
     if np.isnan(of_counts).all() and np.isnan(extra).all():
         return Noise.unknown(p)
     predicted = 1 - 1 / np.diag(np.linalg.inv(cor + RIDGE * np.eye(p)))

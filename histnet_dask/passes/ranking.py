@@ -1,14 +1,13 @@
 """Exact ranks of continuous variables in bounded memory: a sample sort through scratch files. See `sort_plan`.
 
-1. Each chunk writes one file, with a piece for each share: the values of its buckets, and their sizes.
-2. Each share reads its piece of every chunk, ranks its buckets, and writes one file with a piece for each chunk.
-   On threads, it writes the ranks over the values.
+1. Each chunk deals the values of its buckets, and their sizes, to the shares.
+2. Each share ranks its buckets, and deals the ranks back to the chunks. On threads, it writes them over the values.
 3. Each chunk reads its piece of every share, and puts the ranks in the order of its rows.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -16,10 +15,11 @@ import numpy as np
 from dask.delayed import Delayed
 
 from histnet_dask.clusters.clients import current_client
-from histnet_dask.clusters.graph import constant, on_threads, run, task, tree_reduce
+from histnet_dask.clusters.graph import constant, task, tree_reduce
+from histnet_dask.clusters.passes import Pass
 from histnet_dask.errors import HistnetError
 from histnet_dask.filesystems import Local, Place
-from histnet_dask.passes.scratch import own_folder, write_shared
+from histnet_dask.passes.shuffle import Dealt, Scratch, deal, merge_dealt
 from histnet_dask.passes.sort_plan import MAX_BUCKETS, SortPlan, bounds_of, plan_sort
 from histnet_dask.stats.ranks import doubled_ranks
 
@@ -51,24 +51,21 @@ def _kernels() -> Any:
     return import_module("histnet_dask.stats.buckets")
 
 
-def _deal(plan: SortPlan, folder: Place, columns: Columns, chunk: int) -> tuple[np.ndarray, np.ndarray]:
-    """Writes the chunk's files. Returns the sizes of its buckets and, as one row, the values in each share."""
+def _deal(plan: SortPlan, folder: Place, columns: Columns, chunk: int) -> tuple[np.ndarray, Dealt]:
+    """Returns the sizes of the chunk's buckets too. A last piece keeps those, and the bucket of each value."""
     sizes = np.zeros(len(plan.written), np.int64) if plan.splitters else np.diff(columns.bounds).astype(np.int64)
     buckets = Columns(np.empty(len(columns.values) if plan.splitters else 0, np.uint8), columns.bounds)
 
-    def pieces() -> Iterator[memoryview]:
+    def pieces() -> Iterator[list[np.ndarray]]:
         for variables, shares in plan.stripes():
             left = _dealt(plan, columns, variables, buckets, sizes) if plan.splitters else columns.joined(variables)
             for own in map(plan.buckets_in, shares):
                 count = sizes[own] @ plan.written[own]
-                yield left[:count].data
-                yield sizes[own].data
+                yield [left[:count], sizes[own]]
                 left = left[count:]
+        yield [buckets.values, sizes]
 
-    write_shared(folder / f"chunk-{chunk}", pieces())
-    if plan.splitters:
-        write_shared(folder / f"buckets-{chunk}", [sizes.data, buckets.values.data])
-    return sizes, np.diff(bounds_of(sizes * plan.written)[plan.shares])[None].astype(np.int32)
+    return sizes, deal(folder, chunk, pieces())
 
 
 def _dealt(plan: SortPlan, columns: Columns, variables: range, buckets: Columns, sizes: np.ndarray) -> np.ndarray:
@@ -96,25 +93,33 @@ class SortedColumns:
     """Where the sort left everything."""
 
     plan: SortPlan
-    folder: Place
-    #: The folder, if ranks may take the place of values in its files. On a cluster, a task may have to run twice.
-    in_place: Local | None
-    #: chunks × shares: the values in each piece.
-    pieces: np.ndarray
-    #: For each bucket, its values in all chunks, and how many of its variable's lie below them.
+    values: Dealt
+    #: For each bucket, its values in all chunks.
     sizes: np.ndarray
-    below: np.ndarray
+    #: Where the shares deal their ranks; None if those take the place of the values.
+    ranks_folder: Place | None
+    ranks: Dealt | None = None
 
-    def rank_share(self, share: int) -> None:
+    @cached_property
+    def below(self) -> np.ndarray:
+        """For each bucket, how many of its variable's values lie below its own."""
+        before, variables = bounds_of(self.sizes), self.plan.variables
+        return np.asarray(before[:-1] - np.repeat(before[variables[:-1]], np.diff(variables)))
+
+    @cached_property
+    def _pieces(self) -> np.ndarray:
+        """chunks × shares: the values in each piece."""
+        return self.values.lengths()[:, :-1]
+
+    def rank_share(self, share: int) -> Dealt | None:
         plan, own = self.plan, self.plan.buckets_in(share)
-        offsets = 8 * own.start + plan.dtype.itemsize * self.pieces[:, :share].sum(axis=1, dtype=np.int64)
-        ends = bounds_of(self.pieces[:, share])
-        sizes = np.empty((len(offsets), own.stop - own.start), np.int64)
+        ends = bounds_of(self._pieces[:, share])
+        sizes = np.empty((len(self._pieces), own.stop - own.start), np.int64)
         # Each piece's sizes land where the next piece is about to go.
         held = np.empty(ends[-1] * plan.dtype.itemsize + sizes[0].nbytes, np.uint8)
-        for chunk, offset in enumerate(offsets.tolist()):
+        for chunk in range(len(sizes)):
             start, stop = ends[chunk : chunk + 2] * plan.dtype.itemsize
-            (self.folder / f"chunk-{chunk}").fill(offset, held[start : stop + sizes[0].nbytes].data)
+            self.values.fill(chunk, share, held[start : stop + sizes[0].nbytes])
             sizes[chunk] = held[stop : stop + sizes[0].nbytes].view(np.int64)
         values = held[: -sizes[0].nbytes].view(plan.dtype)
 
@@ -125,31 +130,30 @@ class SortedColumns:
         rank = _kernels().rank_runs if plan.splitters else _rank_runs
         for k in np.flatnonzero(sizes.any(axis=0)):
             rank(values, starts[:, k].copy(), sizes[:, k].copy(), int(self.below[own][k]), ranks)
-        if self.in_place:
-            for chunk, offset in enumerate(offsets.tolist()):
-                (self.in_place / f"chunk-{chunk}").overwrite(offset, ranks[ends[chunk] : ends[chunk + 1]].data)
-        else:
-            (self.folder / f"ranks-{share}").write(ranks.data)
+        by_chunk = np.split(ranks, ends[1:-1])
+        if self.ranks_folder:
+            return deal(self.ranks_folder, share, ([own] for own in by_chunk))
+        for chunk, own_ranks in enumerate(by_chunk):
+            self.values.overwrite(chunk, share, own_ranks)
+        return None
 
     def doubled_ranks(self, chunk: int) -> np.ndarray:
         """Twice the rank of each value of a chunk's Columns, among those of its variable in all chunks."""
-        plan, ends = self.plan, bounds_of(self.pieces[chunk])
-        if self.in_place:
-            offsets = 8 * plan.shares[:-1] + plan.dtype.itemsize * ends[:-1]
-        else:
-            offsets = 4 * self.pieces[:chunk].sum(axis=0, dtype=np.int64)
+        plan, ends = self.plan, bounds_of(self._pieces[chunk])
 
         def read(shares: range) -> np.ndarray:
             """With spare places after the ranks."""
             within = ends[shares.start : shares.stop + 1] - ends[shares.start]
             ranks = np.empty(within[-1] + MAX_BUCKETS, np.uint32)
             for share, start, stop in zip(shares, within, within[1:], strict=False):
-                file = self.folder / (f"chunk-{chunk}" if self.in_place else f"ranks-{share}")
-                file.fill(int(offsets[share]), ranks[start:stop].data)
+                if self.ranks:
+                    self.ranks.fill(share, chunk, ranks[start:stop])
+                else:
+                    self.values.fill(chunk, share, ranks[start:stop])
             return ranks
 
         if not plan.splitters:
-            return read(range(len(offsets)))[:-MAX_BUCKETS]
+            return read(range(len(ends) - 1))[:-MAX_BUCKETS]
         sizes, buckets = self._buckets(chunk)
         in_order = Columns(np.empty(len(buckets.values), np.uint32), buckets.bounds)
         for variables, shares in plan.stripes():
@@ -158,10 +162,9 @@ class SortedColumns:
 
     def _buckets(self, chunk: int) -> tuple[np.ndarray, Columns]:
         """The size of each bucket in this chunk, and the bucket of each value."""
-        file = self.folder / f"buckets-{chunk}"
-        file.fill(0, (sizes := np.empty(len(self.sizes), np.int64)).data)
+        self.values.fill(chunk, -1, sizes := np.empty(len(self.sizes), np.int64), first=1)
         bounds = bounds_of(sizes)[self.plan.variables]
-        file.fill(sizes.nbytes, (buckets := np.empty(bounds[-1], np.uint8)).data)
+        self.values.fill(chunk, -1, buckets := np.empty(bounds[-1], np.uint8))
         return sizes, Columns(buckets, bounds)
 
     def _fetch(self, ranks: np.ndarray, variables: range, buckets: Columns, sizes: np.ndarray, out: Columns) -> None:
@@ -173,19 +176,13 @@ class SortedColumns:
             _kernels().fetch_ranks(ranks, buckets[j], *plan.cursors(sizes[own], j, done, spare), out[j])
             done += int(sizes[own] @ plan.written[own])
 
-    @property
-    def counts(self) -> np.ndarray:
-        """The number of each variable's values."""
-        return np.add.reduceat(self.sizes, self.plan.variables[:-1])
+
+def _merge(parts: list[tuple[np.ndarray, Dealt]]) -> tuple[np.ndarray, Dealt]:
+    return np.sum([sizes for sizes, _ in parts], axis=0), merge_dealt([dealt for _, dealt in parts])
 
 
-def _merge(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-    return np.sum([sizes for sizes, _ in parts], axis=0), np.concatenate([pieces for _, pieces in parts])
-
-
-def _remove(folder: Local, chunks: range) -> None:
-    for chunk in chunks:
-        (folder / f"chunk-{chunk}").remove()
+def _unranked(plan: SortPlan, dealt: tuple[np.ndarray, Dealt], ranks_folder: Place | None) -> SortedColumns:
+    return SortedColumns(plan, dealt[1], dealt[0], ranks_folder)
 
 
 def refuse_too_long(rows: int) -> None:
@@ -193,27 +190,22 @@ def refuse_too_long(rows: int) -> None:
         raise HistnetError(f"Continuous values can be ranked in {MAX_ROWS:,} rows at most. Use --transform log.")
 
 
-@contextmanager
 def sorted_columns(
-    chunks: list[Delayed], samples: Sequence[np.ndarray], expected: np.ndarray, scratch: Place | None
-) -> Iterator[SortedColumns]:
-    """Ranks the Columns that these tasks give. The ranks can be read until the block ends.
+    chunks: list[Delayed], samples: Sequence[np.ndarray], expected: np.ndarray, scratch: Scratch
+) -> Pass[SortedColumns]:
+    """Ranks the Columns that these tasks give.
 
     Each variable has a sample of its values, and about `expected` in all. Both decide only how the work is divided.
     """
-    plan = plan_sort(samples, expected, len(chunks))
-    with own_folder(scratch) as folder:
-        shared = constant(plan)
-        dealt = [task(_deal, shared, folder, columns, i) for i, columns in enumerate(chunks)]
-        sizes, pieces = run("Sorting", tree_reduce(_merge, dealt))
-        before = bounds_of(sizes)
-        below = before[:-1] - np.repeat(before[plan.variables[:-1]], np.diff(plan.variables))
-        may_overwrite = plan.dtype.itemsize >= 4 and current_client() is None
-        in_place = folder if may_overwrite and isinstance(folder, Local) else None
-        columns = SortedColumns(plan, folder, in_place, pieces, sizes, below)
-        shared = constant(columns)
-        run("Ranking", [task(SortedColumns.rank_share, shared, share) for share in range(pieces.shape[1])])
-        yield columns
-        if in_place:
-            # Freeing gigabytes of cached pages takes a core half a second.
-            on_threads(lambda first: _remove(in_place, range(first, len(chunks), 8)), range(8))
+    plan, folder = plan_sort(samples, expected, len(chunks)), scratch.folder()
+    shared = constant(plan)
+    # On a cluster, a task may have to run twice.
+    in_place = plan.dtype.itemsize >= 4 and current_client() is None and isinstance(folder, Local)
+    dealt = tree_reduce(_merge, [task(_deal, shared, folder, columns, i) for i, columns in enumerate(chunks)])
+    unranked = task(_unranked, shared, dealt, None if in_place else scratch.folder())
+    shares = [task(SortedColumns.rank_share, unranked, share) for share in range(len(plan.shares) - 1)]
+    return Pass(
+        "Ranking",
+        [unranked, shares],
+        lambda found: replace(found[0], ranks=None if in_place else merge_dealt(found[1])),
+    )

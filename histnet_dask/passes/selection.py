@@ -1,21 +1,22 @@
 """The rows and variables that an analysis can use."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from histnet_dask.clusters.graph import run, task
+from histnet_dask.clusters.graph import task
+from histnet_dask.clusters.passes import Pass, joint, known
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.options import Cleaning
-from histnet_dask.passes.cleaning import Cleaned, clean
+from histnet_dask.passes.cleaning import Cleaned, Screened, Surveyed, cleaning, screening
+from histnet_dask.passes.digesting import column_stats
+from histnet_dask.passes.digests import Digest
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.tracks import refuse_swaps
 from histnet_dask.stats.blocks import neighbour_correlations
 from histnet_dask.stats.columns import ColumnStats, complete_rows
-from histnet_dask.stats.scores import are_peaks
 
 _MIN_WANTED = 12
 
@@ -34,8 +35,6 @@ class Usable:
     stats: ColumnStats
     constant: list[str]
     expression: str | None
-    #: The variables to score as peaks, where that was decided together with other data.
-    given_peaks: frozenset[str] | None = None
 
     @property
     def source(self) -> Source:
@@ -55,42 +54,29 @@ class Usable:
     def neighbours(self) -> np.ndarray:
         return neighbour_correlations(self.stats.sample, self.stats.sample_rows)
 
-    @cached_property
-    def peaks(self) -> list[str]:
-        """The mostly empty tracks. Counts of reads and expression are never among them."""
-        stats, is_reads = self.stats, self.cleaned.reads.is_reads[self.required[self.within]]
-        able = [
-            j for j, name in enumerate(self.names) if stats.low[j] >= 0 and not is_reads[j] and name != self.expression
-        ]
-        if self.given_peaks is not None:
-            return [self.names[j] for j in able if self.names[j] in self.given_peaks]
-        return [self.names[j] for j in able if stats.low[j] == 0 and are_peaks(stats.histograms[j], stats.sample[:, j])]
+    def beside(self, name: str) -> np.ndarray | None:
+        """What the digest has beside the sample of the used rows."""
+        return self.source.digest.at(name, self.stats.sample_rows)
 
     @cached_property
-    def peak_counts(self) -> np.ndarray:
-        """In about how many rows each of the `peaks` is above 0. NaN for the other variables."""
-        counts = self.rows * (1 - self.empty_shares)
-        for j, histogram in enumerate(self.stats.histograms):
-            if histogram:
-                counts[j] = histogram[1][histogram[0] > 0].sum()
-        return np.where(np.isin(self.names, self.peaks), np.maximum(counts, 1), np.nan)
-
-    @cached_property
-    def empty_shares(self) -> np.ndarray:
-        """About what share of each variable's values are 0."""
-        return np.count_nonzero(self.stats.sample == 0, axis=0) / max(1, len(self.stats.sample))
+    def is_peaks(self) -> np.ndarray:
+        """For each of `names`, whether it is a mostly empty track of peaks. Expression never is."""
+        return np.asarray(self.cleaned.is_peaks[self.required[self.within]] & (np.array(self.names) != self.expression))
 
     @property
-    def is_compendium(self) -> bool:
-        """Whether it has many mostly empty tracks. They share each edge out, and their peaks are called apart."""
-        return bool(np.count_nonzero(self.empty_shares > 0.8) >= 50)
+    def peaks(self) -> list[str]:
+        return [name for name, is_peaks in zip(self.names, self.is_peaks, strict=True) if is_peaks]
 
-    def kinds(self, transform: str) -> list[str]:
+    @property
+    def peak_counts(self) -> np.ndarray:
+        """In how many rows each of the `peaks` is above 0. NaN for the other variables."""
+        return np.where(self.is_peaks, np.maximum(self.stats.positives, 1), np.nan)
+
+    def scorings(self, transform: str) -> list[str]:
         """Each variable's own transform: 'auto' is 'peaks' or 'rank'."""
         if transform != "auto":
             return [transform] * len(self.names)
-        peaks = set(self.peaks)
-        return ["peaks" if name in peaks else "rank" for name in self.names]
+        return ["peaks" if is_peaks else "rank" for is_peaks in self.is_peaks]
 
     def facts(self) -> dict[str, Any]:
         """What was used and left out, for a result's attributes."""
@@ -103,15 +89,17 @@ class Usable:
             "expression": self.expression,
         }
 
-    def artefacts(self) -> xr.Dataset:
-        """The table of the rows that were left out as artefacts."""
-        return self.cleaned.artefacts.as_table(self.source)
-
 
 def scored_alike(usables: list[Usable]) -> list[Usable]:
-    """A track that is mostly empty in one dataset is scored as peaks in all, or the transform would be a difference."""
-    peaks = frozenset(name for usable in usables for name in usable.peaks)
-    return [replace(usable, given_peaks=peaks) for usable in usables]
+    """A track that is peaks in one dataset is scored so in all that can be, or the transform would be a difference."""
+    peaks = list({name for usable in usables for name in usable.peaks})
+
+    def scored(usable: Usable) -> Usable:
+        cleaned = usable.cleaned
+        able = (cleaned.source.stats.low >= 0) & ~cleaned.reads.is_reads
+        return replace(usable, cleaned=replace(cleaned, is_peaks=able & np.isin(cleaned.source.variables, peaks)))
+
+    return list(map(scored, usables)) if peaks else usables
 
 
 def chosen_columns(source: Source, options: Cleaning) -> tuple[np.ndarray, str | None]:
@@ -123,76 +111,86 @@ def chosen_columns(source: Source, options: Cleaning) -> tuple[np.ndarray, str |
     return columns, options.expression or source.dataset.attrs.get("expression")
 
 
-def select(source: Source, options: Cleaning, most: int) -> Usable:
-    """Leaves out artefacts, constant variables and rows with a missing value, and divides counts by length.
-
-    Refuses infinities, duplicate columns, swapped replicates, under 2 or over `most` variables, and a loss of over half
-    the rows to missing values.
-    """
-    columns, expression = chosen_columns(source, options)
-    if len(columns) > most:
+def check_width(source: Source, options: Cleaning, most: int) -> None:
+    if (variables := len(chosen_columns(source, options)[0])) > most:
         raise HistnetError(
-            f"{source.name} has {len(columns):,} variables, and the limit is {most:,}. "
+            f"{source.name} has {variables:,} variables, and the limit is {most:,}. "
             "Rows must be regions and columns marks: transpose the table, or leave some out with --exclude."
         )
-    names, everywhere = np.array(source.variables, dtype=object), source.stats
-    infinite = columns[(everywhere.low[columns] == -np.inf) | (everywhere.high[columns] == np.inf)]
+
+
+def screening_for_network(surveyed: Surveyed) -> Pass[Screened]:
+    """Refuses infinities."""
+    source = surveyed.source
+    columns, expression = chosen_columns(source, surveyed.options)
+    infinite = columns[(source.stats.low[columns] == -np.inf) | (source.stats.high[columns] == np.inf)]
     if len(infinite):
+        names = listing(source.variables[j] for j in infinite)
+        raise HistnetError(f"{source.name} has infinite values in {names}. Make them finite or missing.")
+    return screening(surveyed, columns, expression)
+
+
+def selecting(screened: Screened) -> Pass[Usable]:
+    """Also leaves out constant variables, and rows with a missing value.
+
+    Refuses swapped replicates, under 2 variables, and a loss of over half the rows to missing values.
+    """
+    options = screened.surveyed.options
+    required = _varying(screened.digest, screened.columns)
+
+    def usable(found: list[Any]) -> Usable:
+        cleaned, complete = found
+        source = cleaned.source
+        if cleaned.replicated and not options.trust_labels:
+            refuse_swaps(cleaned.tracks, source.name)
+        if options.where and source.stats.rows < _MIN_WANTED:
+            raise HistnetError(
+                f"--where {options.where!r} leaves {source.stats.rows} of the {source.rows:,} rows of "
+                f"{source.name}: too few for any analysis."
+            )
+        return _usable(cleaned, screened.expression, required, complete)
+
+    complete = _on_complete_rows(screened.view(screened.dominating), screened.digest, required)
+    return joint(cleaning(screened), complete).then(usable)
+
+
+def selecting_from(cleaned: Cleaned, expression: str | None) -> Pass[Usable]:
+    """As `selecting`, from rows that are clean already."""
+    source = cleaned.source
+    required = _varying(source.digest, cleaned.columns)
+    return _on_complete_rows(source, source.digest, required).then(partial(_usable, cleaned, expression, required))
+
+
+def _varying(digest: Digest, columns: np.ndarray) -> np.ndarray:
+    return np.asarray(columns[digest.stats.low[columns] != digest.stats.high[columns]])
+
+
+def _on_complete_rows(source: Source, digest: Digest, columns: np.ndarray) -> Pass[Any]:
+    """The column statistics of the rows that have all these variables; None if the digest shows that all do."""
+    has_gaps = digest.stats.missing[columns].any()
+    return column_stats(source, digest.spread, columns, complete_only=True) if has_gaps else known(None)
+
+
+def _usable(cleaned: Cleaned, expression: str | None, required: np.ndarray, complete: ColumnStats | None) -> Usable:
+    source = cleaned.source
+    names, every = np.array(source.variables, dtype=object), source.stats.select(required)
+    stats = complete or replace(every, complete=every.rows)
+    if 2 * stats.complete < every.rows:
+        worst = np.argsort(-every.missing, kind="stable")[: np.count_nonzero(every.missing)]
+        gaps = [f"{names[required[j]]} ({every.missing[j]:,})" for j in worst]
         raise HistnetError(
-            f"{source.name} has infinite values in {listing(names[infinite])}. Make them finite or missing."
+            f"{source.name} would lose {every.rows - stats.complete:,} of its {every.rows:,} rows to "
+            f"missing values. They are in {listing(gaps)}. Leave the worst out with --exclude."
         )
-
-    cleaned = clean(source, columns, expression, options)
-    if cleaned.has_replicates and not options.trust_labels:
-        refuse_swaps(cleaned.tracks, source.name)
-    if options.where and cleaned.source.stats.rows < _MIN_WANTED:
-        raise HistnetError(
-            f"--where {options.where!r} leaves {cleaned.source.stats.rows} of the {source.rows:,} rows of "
-            f"{source.name}: too few for any analysis."
-        )
-    return usable_of(cleaned, expression)
-
-
-def usable_of(cleaned: Cleaned, expression: str | None) -> Usable:
-    """The variables that vary, on the rows that have them all."""
-    source, columns = cleaned.source, cleaned.columns
-    names, everywhere = np.array(source.variables, dtype=object), source.stats
-    required = columns[everywhere.low[columns] != everywhere.high[columns]]
-    stats = _on_complete_rows(source, required)
-    varying = sorted(np.flatnonzero(stats.low < stats.high), key=lambda j: names[required[j]])
-    within = np.array(varying, dtype=np.intp)
+    varying = (stats.low < stats.high) & (stats.zeros < stats.complete)
+    within = np.array(sorted(np.flatnonzero(varying), key=lambda j: names[required[j]]), dtype=np.intp)
     used = list(names[required[within]])
-    constant = sorted(set(names[columns]) - set(used))
+    constant = sorted(set(names[cleaned.columns]) - set(used))
     if len(used) < 2:
         flat = f" These are constant: {listing(constant)}." if constant else ""
         raise HistnetError(f"A network needs 2 variables that vary, and {source.name} has {len(used)}.{flat}")
-
-    usable = Usable(
-        cleaned,
-        used,
-        required,
-        within,
-        stats.select(within),
-        constant,
-        expression if expression in used else None,
-    )
-    _refuse_duplicates(usable)
-    return usable
-
-
-def _on_complete_rows(source: Source, columns: np.ndarray) -> ColumnStats:
-    stats = source.stats.select(columns)
-    if not stats.missing.any():
-        return replace(stats, complete=stats.rows)
-    complete = source.stats_of(columns, complete_only=True)
-    if 2 * complete.complete < stats.rows:
-        worst = np.argsort(-stats.missing, kind="stable")[: np.count_nonzero(stats.missing)]
-        gaps = [f"{source.variables[columns[j]]} ({stats.missing[j]:,})" for j in worst]
-        raise HistnetError(
-            f"{source.name} would lose {stats.rows - complete.complete:,} of its {stats.rows:,} rows to "
-            f"missing values. They are in {listing(gaps)}. Leave the worst out with --exclude."
-        )
-    return complete
+    expression = expression if expression in used else None
+    return Usable(cleaned, used, required, within, stats.select(within), constant, expression)
 
 
 def _equal_pairs(values: np.ndarray, pairs: list[tuple[int, int]]) -> list[bool]:
@@ -200,20 +198,25 @@ def _equal_pairs(values: np.ndarray, pairs: list[tuple[int, int]]) -> list[bool]
     return [np.array_equal(values[:, a], values[:, b]) for a, b in pairs]
 
 
-def _refuse_duplicates(usable: Usable) -> None:
+def without_duplicates(usable: Usable) -> Pass[Usable]:
+    """Refuses two equal columns. The rows are read only if the sample cannot tell."""
     stats, suspects = usable.stats, []
     alike: dict[tuple[float, bytes], list[int]] = {}
     for j in range(len(usable.names)):
         earlier = alike.setdefault((stats.total[j], stats.sample[:, j].tobytes()), [])
         suspects += [(i, j) for i in earlier]
         earlier.append(j)
-    if not suspects:
-        return
+
+    def checked(found: list[list[bool]]) -> Usable:
+        equal = zip(suspects, np.all(found, axis=0), strict=True)
+        if twins := [f"{usable.names[i]} = {usable.names[j]}" for (i, j), same in equal if same]:
+            raise HistnetError(
+                f"{usable.source.name} has duplicate columns: {listing(twins)}. Leave one of each out with --exclude."
+            )
+        return usable
+
+    if not suspects or usable.source.digest.is_whole:
+        return known(checked([[True] * len(suspects)]))
     pairs = [(int(usable.within[i]), int(usable.within[j])) for i, j in suspects]
     chunks = [task(_equal_pairs, chunk, pairs) for chunk in usable.source.chunks(usable.required)]
-    equal = np.all(run("Comparing columns", chunks), axis=0)
-    twins = [f"{usable.names[i]} = {usable.names[j]}" for (i, j), same in zip(suspects, equal, strict=True) if same]
-    if twins:
-        raise HistnetError(
-            f"{usable.source.name} has duplicate columns: {listing(twins)}. Leave one of each out with --exclude."
-        )
+    return Pass("Comparing columns", chunks, checked)

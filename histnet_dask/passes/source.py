@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 
-from histnet_dask.clusters.graph import run, task, tree_reduce
+from histnet_dask.clusters.graph import task
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.filesystems import Place
+from histnet_dask.passes import digests
+from histnet_dask.passes.digests import Digest
 from histnet_dask.stats.blocks import Blocks
-from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats
+from histnet_dask.stats.columns import ColumnStats
 from histnet_dask.stats.hashing import label_keys
-from histnet_dask.stats.sparse import Chunk, columns_at, is_mostly_empty, to_sparse
+from histnet_dask.stats.sparse import column_of, columns_at, to_sparse
 
 _CHUNK_BYTES = 2**25
 _MAX_CHUNK_ROWS = 2**18
+#: The coordinate that says of each variable whether it is counts, signal, peaks, levels or a fraction.
+KIND = "variable_kind"
 
 
 def chunk_rows(variables: int, itemsize: int, mostly_empty: bool = False) -> int:
@@ -30,23 +36,37 @@ def chunk_rows(variables: int, itemsize: int, mostly_empty: bool = False) -> int
     return min(_MAX_CHUNK_ROWS, 1 << (fit.bit_length() - 1))
 
 
+def with_own_dimensions(stored: xr.Dataset) -> xr.Dataset:
+    """A dataset as xarray reads it from a store, with each dimension under the name of its labels again."""
+    names = {f"{name}_": name for name in ("region", "variable", "replicate") if name in stored.coords}
+    if not names.keys() & stored.sizes.keys():
+        return stored
+    # swap_dims would read the labels.
+    variables = {name: variable.to_base_variable() for name, variable in stored.variables.items()}
+    for variable in variables.values():
+        variable.dims = tuple(names.get(str(dim), dim) for dim in variable.dims)
+    labels = xr.Coordinates({name: own for name, own in variables.items() if name in stored.coords}, indexes={})
+    return xr.Dataset({name: own for name, own in variables.items() if name not in labels}, labels, stored.attrs)
+
+
 #: Gives the i-th chunk of an array.
-Reader = Callable[[int], np.ndarray]
+Reader = Callable[[int], Any]
 
 
 @dataclass(frozen=True)
 class Stored:
-    """What a store knows of a dataset, and its quick ways to read arrays and the keys of labels."""
+    """A store's quick ways to read a dataset."""
 
-    stats: ColumnStats
     #: Rows in a chunk.
     step: int
     arrays: Mapping[str, Reader]
-    keys: Mapping[str, Reader]
-    #: Gives a chunk of `signal` as a sparse matrix.
-    sparse: Callable[[int], Chunk]
-    #: The same for the replicates, where the dataset has any.
-    replicates: Stored | None = None
+    #: Give a chunk of `signal`, for all variables or for those at some columns: as it is, and as a sparse matrix.
+    dense: Callable[[int, np.ndarray | None], Any]
+    sparse: Callable[[int, np.ndarray | None], Any]
+    is_sparse: bool
+    #: Give the `label_keys` of the ids, and the chromosomes as a Categorical, where the store has them so.
+    id_keys: Reader | None = None
+    chromosomes: Reader | None = None
 
 
 @dataclass
@@ -63,6 +83,8 @@ class Source:
     scratch: Place | None = None
     #: Another, for finished pieces of work, which outlasts a command that is stopped.
     resume: Place | None = None
+    #: None until a pass has made it.
+    known: Digest | None = None
 
     @classmethod
     def of(cls, data: Any, name: str = "The dataset") -> Source:
@@ -73,6 +95,8 @@ class Source:
             data = data.to_dataset()
         elif isinstance(data, xr.DataArray):
             data = data.to_dataset(name="signal")
+        if isinstance(data, xr.Dataset):
+            data = with_own_dimensions(data)
         signal = data.get("signal") if isinstance(data, xr.Dataset) else None
         if signal is None or set(signal.dims) != {"region", "variable"} or "variable" not in signal.coords:
             raise HistnetError(
@@ -86,9 +110,31 @@ class Source:
             raise HistnetError(f"{name} has several variables named {listing(names[counts > 1])}. Rename them.")
         return cls(data, name)
 
+    def with_digest(self, digest: Digest) -> Self:
+        digested = copy(self)
+        digested.known = digest
+        return digested
+
+    @property
+    def digest(self) -> Digest:
+        assert self.known is not None, "the dataset has not been digested"
+        return self.known
+
+    @property
+    def stats(self) -> ColumnStats:
+        """The column statistics of every variable, each on all the rows that have it."""
+        return self.digest.stats
+
     @cached_property
     def variables(self) -> list[str]:
         return [str(name) for name in self.dataset["variable"].values]
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """Each variable's; empty where no reader has settled it."""
+        if KIND not in self.dataset.coords:
+            return np.full(len(self.variables), "", object)
+        return np.broadcast_to(self.dataset[KIND].values, len(self.variables)).astype(object)
 
     @property
     def rows(self) -> int:
@@ -107,10 +153,7 @@ class Source:
     @property
     def position(self) -> str | None:
         """The column that places a row on its chromosome, where the dataset has coordinates."""
-        if "chrom" not in self.labels:
-            return None
-        placed = (name for name in ("tss", "start", "end") if name in self.labels)
-        return next((name for name in placed if self.dataset[name].dtype.kind in "iuf"), None)
+        return digests.position_column({name: self.dataset[name].dtype for name in self.labels})
 
     def index(self, variable: str) -> int:
         if variable not in self.variables:
@@ -137,34 +180,39 @@ class Source:
             return [*range(0, self.rows, self.stored.step), self.rows]
         return [0, *np.cumsum(self._signal.chunks[0]).tolist()]
 
-    def _read(self, reader: Callable[[int], Chunk]) -> list[Delayed]:
-        return [task(reader, i) for i in range(len(self.starts) - 1)]
+    def _read(self, reader: Callable[..., Any], *arguments: Any) -> list[Delayed]:
+        return [task(reader, i, *arguments) for i in range(len(self.starts) - 1)]
 
     def chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
         """Tasks that give rows × variables, for all variables or for those at `columns`."""
-        chunks = self._read(self.stored.arrays["signal"]) if self.stored else list(self._signal.to_delayed().ravel())
-        return self._taken(chunks, columns)
+        if self.stored:
+            return self._read(self.stored.dense, columns)
+        return self._taken(list(self._signal.to_delayed().ravel()), columns)
 
-    @cached_property
+    @property
     def is_stored_sparse(self) -> bool:
         """Whether `sparse_chunks` is the quicker way to read the rows."""
-        return self.stored is not None and is_mostly_empty(self.stored.stats.sample)
+        return self.stored is not None and self.stored.is_sparse
 
-    @cached_property
+    @property
     def continuous_tracks(self) -> frozenset[int]:
         """In a dataset that is stored sparse, the variables with too many values to be worth a histogram."""
-        histograms = self.stored.stats.histograms if self.stored and self.is_stored_sparse else []
+        histograms = self.stats.histograms if self.known and self.is_stored_sparse else []
         return frozenset(j for j, histogram in enumerate(histograms) if histogram is None)
 
     def sparse_chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
         """As `chunks`, as sparse matrices."""
         if self.stored:
-            return self._taken(self._read(self.stored.sparse), columns)
+            return self._read(self.stored.sparse, columns)
         return [task(to_sparse, chunk) for chunk in self.chunks(columns)]
 
     def quickest_chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
         """As `chunks`, for tasks that take either form."""
         return self.sparse_chunks(columns) if self.is_stored_sparse else self.chunks(columns)
+
+    def variable(self, name: str) -> list[Delayed]:
+        """Tasks that give one variable, chunk by chunk."""
+        return [task(column_of, chunk, 0) for chunk in self.quickest_chunks(np.array([self.index(name)]))]
 
     def _taken(self, chunks: list[Delayed], columns: np.ndarray | None) -> list[Delayed]:
         if columns is None or np.array_equal(columns, np.arange(len(self.variables))):
@@ -183,76 +231,54 @@ class Source:
         """Tasks that give each row's block, where the rows came with those of this rule."""
         return None
 
-    def column_at(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """A column that describes rows, at these row numbers in rising order."""
-        return self._gathered(self.column(name), rows) if len(rows) else np.zeros(0, self.dataset[name].dtype)
-
-    def keys_at(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """As `column_at`, the `label_keys`. There must be some rows."""
-        return self._gathered(self.keys(name), rows)
-
-    def signal_at(self, rows: np.ndarray) -> np.ndarray:
-        """The stored values in these rows, from the sample if that has them all."""
-        places = np.minimum(np.searchsorted(self.stats.sample_rows, rows), len(self.stats.sample_rows) - 1)
-        if np.array_equal(self.stats.sample_rows[places], rows):
-            return self.stats.sample[places]
-        return self._gathered(self.chunks(), rows)
-
-    def _gathered(self, chunks: list[Delayed], rows: np.ndarray) -> np.ndarray:
-        bounds = np.searchsorted(rows, self.starts)
-        parts = [
-            task(np.take, chunk, rows[first:last] - start, 0)
-            for chunk, start, first, last in zip(chunks, self.starts, bounds, bounds[1:], strict=False)
-            if last > first
-        ]
-        return np.concatenate(run("Reading rows", parts))
-
-    @property
-    def rows_to_sample(self) -> int:
-        """The number of rows that the sample is spread over."""
-        return self.rows
-
     def column(self, name: str) -> list[Delayed]:
-        """Tasks that give a column that describes rows, chunk by chunk."""
+        """Tasks that give an array along all the dataset's rows, such as a column of ids, chunk by chunk."""
         if self.stored and name in self.stored.arrays:
             return self._read(self.stored.arrays[name])
-        column = self.dataset.variables[name]
+        column = self.dataset.variables[name].transpose("region", ...)
         if column.chunks:
-            return list(column.data.rechunk((tuple(np.diff(self.starts).tolist()),)).to_delayed())
+            chunks = tuple(np.diff(self.starts).tolist()), *column.shape[1:]
+            return list(column.data.rechunk(chunks).to_delayed().ravel())
         return [task(column[start:stop].to_numpy) for start, stop in pairwise(self.starts)]
+
+    def chromosomes(self) -> list[Delayed]:
+        """As `column("chrom")`, as Categoricals."""
+        if self.stored and self.stored.chromosomes:
+            return self._read(self.stored.chromosomes)
+        return [task(pd.Categorical, chunk) for chunk in self.column("chrom")]
 
     def keys(self, name: str) -> list[Delayed]:
         """Tasks that give the `label_keys` of a column, chunk by chunk."""
-        if self.stored and name in self.stored.keys:
-            return self._read(self.stored.keys[name])
-        return [task(label_keys, chunk, name == "chrom") for chunk in self.column(name)]
+        if name == "chrom":
+            return [task(label_keys, chunk, True) for chunk in self.chromosomes()]
+        if self.stored and self.stored.id_keys and name == self.id:
+            return self._read(self.stored.id_keys)
+        return [task(label_keys, chunk) for chunk in self.column(name)]
 
-    @cached_property
-    def stats(self) -> ColumnStats:
-        """The column statistics of every variable, each on all the rows that have it."""
-        return self.stored.stats if self.stored else self.stats_of(None, complete_only=False)
-
-    def stats_of(self, columns: np.ndarray | None, complete_only: bool) -> ColumnStats:
-        wanted = range(len(self.variables)) if columns is None else columns
-        continuous = frozenset(k for k, j in enumerate(wanted) if j in self.continuous_tracks)
-        parts = [
-            task(chunk_stats, chunk, rows, self.rows_to_sample, complete_only, continuous)
-            for chunk, rows in zip(self.quickest_chunks(columns), self.row_numbers(), strict=True)
-        ]
-        return run("Counting values", tree_reduce(merge_stats, parts))
+    def lengths(self) -> list[Delayed]:
+        """Tasks that give the regions' lengths in kb, chunk by chunk; none if the dataset does not have them."""
+        names = digests.length_columns([name for name in self.labels if self.dataset[name].dtype.kind in "iuf"])
+        return [task(digests.kb_of, *parts) for parts in zip(*map(self.column, names), strict=True)]
 
     @cached_property
     def replicate_of(self) -> list[str]:
         """The variable that each replicate was pooled into."""
         if "replicate_signal" not in self.dataset or "replicate_of" not in self.dataset.coords:
             return []
-        return [str(name) for name in np.atleast_1d(self.dataset["replicate_of"].values)]
+        names = [str(name) for name in np.atleast_1d(self.dataset["replicate_of"].values)]
+        return names if len(names) > 1 else []
 
-    @cached_property
-    def replicates(self) -> Source | None:
-        """The replicates, as the variables of a dataset with the same rows."""
-        if len(self.replicate_of) < 2:
-            return None
-        signal = self.dataset["replicate_signal"]
-        own = signal.reset_coords(drop=True).rename(replicate="variable").to_dataset(name="signal")
-        return Source(own, self.name, self.stored and self.stored.replicates, self.scratch)
+    def replicates(self) -> list[Delayed]:
+        """Tasks that give all the dataset's rows × replicates, chunk by chunk; none if it has none."""
+        if not self.replicate_of:
+            return []
+        return self.column("replicate_signal")
+
+    def beside(self) -> list[dict[str, Delayed]]:
+        """For each chunk of all the dataset's rows, tasks that give what a digest has beside its sample."""
+        every = {digests.KB: self.lengths(), digests.REPLICATES: self.replicates()}
+        if self.position:
+            every |= {digests.CHROM: self.keys("chrom"), digests.POSITION: self.column(self.position)}
+        if self.id:
+            every[digests.ID] = self.keys(self.id)
+        return [{name: own[i] for name, own in every.items() if own} for i in range(len(self.starts) - 1)]

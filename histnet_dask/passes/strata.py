@@ -1,29 +1,28 @@
 """Classes of regions. One pass deals a dataset's rows to them, and each class then reads only its own."""
 
-import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
-from numcodecs import Blosc
-from scipy.sparse import csc_array, csr_array, load_npz, save_npz
 
-from histnet_dask.clusters.graph import constant, run, task
+from histnet_dask.clusters.graph import constant, task
+from histnet_dask.clusters.passes import Pass
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.filesystems import Place
 from histnet_dask.passes.blocking import block_keys
-from histnet_dask.passes.scratch import own_folder
+from histnet_dask.passes.digesting import beside_sample, digest_of
+from histnet_dask.passes.digests import Beside
+from histnet_dask.passes.shuffle import Dealt, Scratch, all_dealt, as_arrays, as_rows, deal, rows_by_part
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.views import View
 from histnet_dask.stats.blocks import Blocks
 from histnet_dask.stats.hashing import label_keys
-from histnet_dask.stats.sparse import Chunk, column_of, rows_at, to_dense, to_sparse
+from histnet_dask.stats.sparse import Chunk, rows_at, to_dense, to_sparse
 from histnet_dask.stats.tables import text
 
 MAX_CLASSES = 100
@@ -73,8 +72,16 @@ def _labelled(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
     return codes, [name.removesuffix(".0") for name in names] if values.dtype.kind == "f" else names
 
 
-def _distinct(values: np.ndarray) -> list[str]:
-    return _labelled(values)[1]
+def _tally(values: np.ndarray, column: str) -> Counter[str]:
+    """The rows of each class. The first chunk refuses a column of ids at once."""
+    codes, names = _labelled(values)
+    _refuse_too_many(set(names), column)
+    return Counter(dict(zip(names, _sizes(codes, len(names)).tolist(), strict=True)))
+
+
+def _refuse_too_many(names: set[str], column: str) -> None:
+    if len(names - set(NO_CLASS)) > MAX_CLASSES:
+        raise too_many_classes(column, "--where can choose some of them.")
 
 
 def _codes(values: np.ndarray, names: list[str]) -> np.ndarray:
@@ -86,26 +93,22 @@ def _sizes(codes: np.ndarray, classes: int) -> np.ndarray:
     return np.bincount(codes + 1, minlength=classes + 1)[1:]
 
 
-def _counted(names: list[str], codes: list[Delayed]) -> Classes:
-    sizes = np.sum(run("Finding classes", [task(_sizes, chunk, len(names)) for chunk in codes]), axis=0)
-    return Classes(names, codes, {name: int(size) for name, size in zip(names, sizes, strict=True) if size})
-
-
-def by_column(source: Source, column: str, used: Source) -> Classes:
+def by_column(source: Source, column: str, used: Source) -> Pass[Classes]:
     """Of the rows that `used` has, by a column that describes rows or, such as a state's number, a variable."""
     if column in source.labels:
         chunks = used.aligned(source.column(column))
     elif column in source.variables:
-        chunks = used.aligned([task(column_of, chunk, source.index(column)) for chunk in source.quickest_chunks()])
+        chunks = used.aligned(source.variable(column))
     else:
         raise unknown("column", column, [*source.labels, *source.variables], source.name)
-    # The first chunk refuses a column of ids at once.
-    for some in (chunks[:1], chunks):
-        found = set().union(*run("Finding classes", [task(_distinct, chunk) for chunk in some])) - set(NO_CLASS)
-        if len(found) > MAX_CLASSES:
-            raise too_many_classes(column, "--where can choose some of them.")
-    names = sorted(found, key=natural_order)
-    return _counted(names, [task(_codes, chunk, names) for chunk in chunks])
+
+    def classes(found: list[Counter[str]]) -> Classes:
+        rows = sum(found, Counter[str]())
+        _refuse_too_many(set(rows), column)
+        names = sorted(set(rows) - set(NO_CLASS), key=natural_order)
+        return Classes(names, [task(_codes, chunk, names) for chunk in chunks], {name: rows[name] for name in names})
+
+    return Pass("Finding classes", [task(_tally, chunk, column) for chunk in chunks], classes)
 
 
 def places(chromosomes: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -120,7 +123,7 @@ def _in_segments(segments: Segments, keys: np.ndarray, *sides: np.ndarray) -> np
     return np.where(np.isnan(middle), -1, np.where(inside, segments.classes[last], segments.elsewhere))
 
 
-def by_segments(source: Source, segments: Segments) -> Classes:
+def by_segments(source: Source, segments: Segments) -> Pass[Classes]:
     """A region is of the class at its TSS or else at its middle."""
     if not source.position:
         raise HistnetError(f"--by with a BED file needs the regions' places, and {source.name} has no chrom and start.")
@@ -128,42 +131,60 @@ def by_segments(source: Source, segments: Segments) -> Classes:
     sides = [source.column(name) for name in (["start", "end"] if has_both else [source.position])]
     shared = constant(segments)
     codes = [task(_in_segments, shared, *each) for each in zip(source.keys("chrom"), *sides, strict=True)]
-    classes = _counted(segments.names, source.aligned(codes))
-    if not any(name in classes.rows for k, name in enumerate(segments.names) if k != segments.elsewhere):
-        point = "TSS" if source.position == "tss" else "middle"
-        own = dict.fromkeys(map(str, source.column_at("chrom", source.stats.sample_rows)))
-        raise HistnetError(
-            f"No row of {source.name} has its {point} in a region of the --by file. The file's chromosomes are "
-            f"{listing(segments.chromosomes, 3)}, and the rows' are {listing(own, 3)}. Both need the same assembly and "
-            "the same names, with or without chr."
-        )
-    return classes
+    codes = source.aligned(codes)
+
+    def classes(found: list[list[np.ndarray]]) -> Classes:
+        sizes = np.sum(found[0], axis=0)
+        if not np.delete(sizes, [segments.elsewhere] if segments.elsewhere >= 0 else []).any():
+            point = "TSS" if source.position == "tss" else "middle"
+            raise HistnetError(
+                f"No row of {source.name} has its {point} in a region of the --by file. The file's chromosomes are "
+                f"{listing(segments.chromosomes, 3)}, and the rows' are {listing(pd.unique(found[1][0]), 3)}. "
+                "Both need the same assembly and the same names, with or without chr."
+            )
+        rows = {name: size for name, size in zip(segments.names, sizes.tolist(), strict=True) if size}
+        return Classes(segments.names, codes, rows)
+
+    sizes = [task(_sizes, chunk, len(segments.names)) for chunk in codes]
+    return Pass("Finding classes", [sizes, source.chromosomes()[:1]], classes)
 
 
-def _packed(values: np.ndarray | csr_array) -> bytes:
-    with io.BytesIO() as file:
-        if isinstance(values, np.ndarray):
-            np.save(file, values)
-        else:
-            save_npz(file, values, compressed=False)
-        return bytes(Blosc("lz4", 3, Blosc.NOSHUFFLE).encode(file.getbuffer()))
+#: The arrays of a piece are its rows' numbers and blocks, what stands beside its sample, and then its values.
+_NUMBERS, _BLOCKS, _BESIDE = 0, 1, 2
 
 
-def _deal(codes: np.ndarray, classes: int, file: Place, *arrays: Chunk) -> np.ndarray:
-    """Writes each class's rows of the arrays. Returns the packed bytes, as classes × arrays."""
-    order = np.argsort(codes.astype(np.int8), kind="stable")
-    bounds = np.searchsorted(codes[order], np.arange(classes + 1))
-    by_row = [array if isinstance(array, np.ndarray) else array.tocsr() for array in arrays]
-    pieces = [[_packed(rows_at(array, order[first:last])) for array in by_row] for first, last in pairwise(bounds)]
-    file.write(*(piece for own in pieces for piece in own))
-    return np.array([[len(piece) for piece in own] for own in pieces])
+def _deal(
+    folder: Place,
+    chunk: int,
+    first_row: int,
+    sizes: list[int],
+    codes: np.ndarray,
+    numbers: np.ndarray,
+    blocks: np.ndarray,
+    beside: Beside,
+    values: Chunk,
+) -> Dealt:
+    """`sizes` has each class's rows in all chunks."""
+    by_row = values if isinstance(values, np.ndarray) else values.tocsr()
+
+    def piece(rows: np.ndarray, size: int) -> list[np.ndarray]:
+        sampled = beside_sample(beside, numbers[rows], first_row, size)
+        return [numbers[rows], blocks[rows], *sampled.values(), *as_arrays(rows_at(by_row, rows))]
+
+    return deal(folder, chunk, map(piece, rows_by_part(codes, len(sizes)), sizes))
 
 
-def _piece(file: Place, offset: int, size: int, is_sparse: bool) -> Chunk:
-    packed = bytearray(size)
-    file.fill(offset, memoryview(packed))
-    content = io.BytesIO(Blosc().decode(packed))
-    return csc_array(load_npz(content)) if is_sparse else np.asarray(np.load(content))
+def _array(dealt: Dealt, chunk: int, part: int, which: int) -> np.ndarray:
+    return dealt.piece(chunk, part, which, which + 1)[0]
+
+
+def _beside(dealt: Dealt, chunk: int, part: int, names: list[str]) -> Beside:
+    return dict(zip(names, dealt.piece(chunk, part, _BESIDE, _BESIDE + len(names)), strict=True)) if names else {}
+
+
+def _values(dealt: Dealt, chunk: int, part: int, first: int, width: int) -> Chunk:
+    rows = as_rows(dealt.piece(chunk, part, first), width)
+    return rows if isinstance(rows, np.ndarray) else rows.tocsc()
 
 
 def _at(values: np.ndarray, rows: np.ndarray, first_row: int) -> np.ndarray:
@@ -173,58 +194,50 @@ def _at(values: np.ndarray, rows: np.ndarray, first_row: int) -> np.ndarray:
 class Stratum(View):
     """One class's rows, from where they were dealt."""
 
-    def __init__(
-        self, base: Source, files: list[Place], offsets: np.ndarray, sizes: np.ndarray, rows: int, blocks: Blocks
-    ) -> None:
+    def __init__(self, base: Source, name: str, rows: int, dealt: Delayed, part: int, blocks: Blocks) -> None:
         super().__init__(base)
-        self._files = files
-        self._offsets = offsets
-        self._sizes = sizes
+        self.name = f"The class {name}"
         self._rows = rows
+        self._dealt = dealt
+        self._part = part
         self._blocks = blocks
+        self._beside = list(base.digest.beside)
 
-    def _pieces(self, which: int) -> list[Delayed]:
-        spans = zip(self._files, self._offsets[:, which].tolist(), self._sizes[:, which].tolist(), strict=True)
-        return [task(_piece, *span, which == 0 and self.is_stored_sparse) for span in spans]
+    def _pieces(self, read: Callable[..., Any], *arguments: Any) -> list[Delayed]:
+        return [task(read, self._dealt, chunk, self._part, *arguments) for chunk in range(len(self.starts) - 1)]
+
+    def quickest_chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
+        return self._taken(self._pieces(_values, _BESIDE + len(self._beside), len(self.variables)), columns)
 
     def chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
-        return [task(to_dense, chunk) for chunk in self._taken(self._pieces(0), columns)]
+        return [task(to_dense, chunk) for chunk in self.quickest_chunks(columns)]
 
     def sparse_chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
-        return [task(to_sparse, chunk) for chunk in self._taken(self._pieces(0), columns)]
-
-    @cached_property
-    def is_stored_sparse(self) -> bool:
-        return self.base.is_stored_sparse
+        return [task(to_sparse, chunk) for chunk in self.quickest_chunks(columns)]
 
     def row_numbers(self) -> list[Delayed]:
-        return self._pieces(1)
+        return self._pieces(_array, _NUMBERS)
 
     def known_block_keys(self, blocks: Blocks) -> list[Delayed] | None:
-        return self._pieces(2) if blocks == self._blocks else None
+        return self._pieces(_array, _BLOCKS) if blocks == self._blocks else None
 
     def aligned(self, parts: list[Delayed]) -> list[Delayed]:
         return [task(_at, *each) for each in zip(parts, self.row_numbers(), self.starts, strict=False)]
 
-    @property
-    def rows_to_sample(self) -> int:
-        return self._rows
+    def digesting(self) -> Pass[Source]:
+        return digest_of(self, self._rows, self._pieces(_beside, self._beside)).then(self.with_digest)
 
 
-@contextmanager
-def dealt(source: Source, classes: Classes, blocks: Blocks) -> Iterator[dict[str, Stratum]]:
-    """Each class as a dataset, until the block ends. Their rows come with the keys of these blocks."""
-    with own_folder(source.scratch) as folder:
-        files = [folder / f"chunk-{i}" for i in range(len(classes.codes))]
-        arrays = zip(source.quickest_chunks(), source.row_numbers(), block_keys(source, blocks), strict=True)
-        parts = [
-            task(_deal, codes, len(classes.names), file, *own)
-            for codes, file, own in zip(classes.codes, files, arrays, strict=True)
-        ]
-        sizes = np.array(run("Dealing rows", parts))
-        offsets = np.cumsum(sizes.reshape(len(files), -1), axis=1).reshape(sizes.shape) - sizes
-        yield {
-            name: Stratum(source, files, offsets[:, k], sizes[:, k], classes.rows[name], blocks)
-            for k, name in enumerate(classes.names)
-            if name in classes.rows
-        }
+def dealing(source: Source, classes: Classes, blocks: Blocks, scratch: Scratch) -> Pass[dict[str, Stratum]]:
+    """Each class as a dataset, for as long as `scratch` lasts. Their rows come with the keys of these blocks."""
+    folder, sizes = scratch.folder(), [classes.rows.get(name, 0) for name in classes.names]
+    beside = [{name: own[name] for name in source.digest.beside} for own in source.beside()]
+    arrays = classes.codes, source.row_numbers(), block_keys(source, blocks), beside, source.quickest_chunks()
+    parts = [task(_deal, folder, i, source.starts[i], sizes, *own) for i, own in enumerate(zip(*arrays, strict=True))]
+
+    def strata(dealt: Dealt) -> dict[str, Stratum]:
+        shared = constant(dealt)
+        numbered = enumerate(zip(classes.names, sizes, strict=True))
+        return {name: Stratum(source, name, size, shared, k, blocks) for k, (name, size) in numbered if size}
+
+    return Pass("Dealing rows", all_dealt(parts), strata)

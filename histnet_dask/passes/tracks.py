@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.passes.reads import Reads, kb_at
+from histnet_dask.passes.digests import KB, REPLICATES
+from histnet_dask.passes.reads import Reads
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.columns import Histogram
 from histnet_dask.stats.poisson import fit_mixtures
-from histnet_dask.stats.replicates import Mislabelled, swaps
+from histnet_dask.stats.replicates import Mislabelled, are_dependent, swaps
 from histnet_dask.stats.scores import histogram_of, sample_correlation, scores
 
 #: Counts in regions of unequal length are fitted in this many classes of length.
@@ -88,6 +90,31 @@ class Tracks:
             return []
         return swaps(self.cor, self.marks, self.of_counts, len(self.sample))
 
+    def dependent(self, mark: str) -> dict[int, int]:
+        """For each of a mark's replicates that shares its reads or its values with another: that other."""
+        return self._dependent.get(mark, {})
+
+    @cached_property
+    def _dependent(self) -> dict[str, dict[int, int]]:
+        found: dict[str, dict[int, int]] = {}
+        for mark in set(self.marks):
+            own = self.of(mark)
+            if len(own) < 2:
+                continue
+            values = self.sample[:, own]
+            if self.kb is not None:
+                values = Reads(self.reads.is_reads[own], self.reads.powers[own]).counts(values, self.kb)
+            for a, b in combinations(range(len(own)), 2):
+                if are_dependent(values[:, a], values[:, b], bool(self.reads.is_reads[own[0]])):
+                    found.setdefault(mark, {}).update({int(own[a]): int(own[b]), int(own[b]): int(own[a])})
+        return found
+
+    def independent(self, mark: str) -> np.ndarray:
+        """A mark's replicates, less the deeper of any two that are dependent: that one may hold the other."""
+        means = {j: np.nanmean(self.sample[:, j]) for j in self.dependent(mark)}
+        deeper = {max(pair, key=lambda j: (means[j], j)) for pair in self.dependent(mark).items()}
+        return np.array([j for j in self.of(mark) if j not in deeper])
+
     def describe(self, swap: Mislabelled) -> str:
         """What follows the track's name."""
         own, other = self.cor[swap.track, swap.sibling], self.cor[swap.track, swap.like]
@@ -99,18 +126,17 @@ class Tracks:
 
 def sampled_tracks(source: Source, reads: Reads, stored: Reads, columns: np.ndarray) -> Tracks:
     """The tracks of these variables. `reads` describes `source`, and `stored` the dataset as it is stored."""
-    rows, replicates = source.stats.sample_rows, source.replicates
-    kb = kb_at(source, rows) if reads.powers.any() else None
-    if replicates:
-        each_replicate = replicates.signal_at(rows)
+    beside = source.digest.beside
+    kb = beside[KB] if reads.powers.any() else None
+    replicates = [str(name) for name in source.dataset["replicate"].values] if source.replicate_of else []
     names, pools, values = [], [], []
     for j in sorted(columns, key=source.variables.__getitem__):
         own = [k for k, mark in enumerate(source.replicate_of) if mark == source.variables[j]]
-        if replicates and len(own) > 1:
+        if len(own) > 1:
             divisor = 1.0 if kb is None else kb ** (reads.powers[j] - stored.powers[j])
-            own.sort(key=replicates.variables.__getitem__)
-            names += [replicates.variables[k] for k in own]
-            values += [each_replicate[:, k].astype(np.float64) / divisor for k in own]
+            own.sort(key=replicates.__getitem__)
+            names += [replicates[k] for k in own]
+            values += [beside[REPLICATES][:, k].astype(np.float64) / divisor for k in own]
             pools += [j] * len(own)
         else:
             names.append(source.variables[j])

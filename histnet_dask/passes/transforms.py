@@ -4,8 +4,6 @@ Codes are small, and can be held for a whole chunk. Values are float64, and abou
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +11,12 @@ import numpy as np
 from dask.delayed import Delayed
 from scipy.sparse import csr_array
 
-from histnet_dask.clusters.graph import constant, run, task, tree_reduce
+from histnet_dask.clusters.graph import constant, task
+from histnet_dask.clusters.passes import Pass, known
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.passes.ranking import Columns, SortedColumns, refuse_too_long, sorted_columns
-from histnet_dask.passes.scratch import is_shared
 from histnet_dask.passes.selection import Usable
+from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.stats.columns import MAX_DISTINCT, ColumnStats, Histogram, complete_rows, transposed
 from histnet_dask.stats.ranks import doubled_ranks, doubled_ranks_of_counts
 from histnet_dask.stats.scores import peak_scores, scores
@@ -150,7 +149,7 @@ class _Ranked(Transform):
     ranker: _Ranker
     rows: int
     is_peaks: np.ndarray
-    #: How many of its values are 0, and how many are above 0. Known for peaks, and for all variables if sparse.
+    #: How many of its values are 0, and how many are above 0.
     zeros: np.ndarray
     positives: np.ndarray
 
@@ -202,23 +201,21 @@ def chunks_for(usable: Usable, layout: ChunkLayout) -> list[Delayed]:
     return (usable.source.sparse_chunks if layout.sparse else usable.source.chunks)(usable.required)
 
 
-@contextmanager
-def transformed(usable: Usable, kind: str) -> Iterator[Transform]:
-    """The transform 'auto', 'rank', 'log' or 'none' of these variables, good until the block ends."""
+def transforming(usable: Usable, kind: str, scratch: Scratch) -> Pass[Transform]:
+    """The transform 'auto', 'rank', 'log' or 'none' of these variables, good for as long as `scratch` is."""
     as_stored = np.argsort(usable.within)
     stats = usable.stats.select(as_stored)
     layout = ChunkLayout(usable.within, is_mostly_empty(stats.sample))
     if kind in ("log", "none"):
-        yield _scaled(usable, layout, stats, kind == "log")
-        return
-    kinds = np.array(usable.kinds(kind))[as_stored]
-    if not layout.sparse and (lookup := _lookup(layout, stats, kinds)):
-        yield lookup
-        return
+        return known(_scaled(usable, layout, stats, kind == "log"))
+    scorings = np.array(usable.scorings(kind))[as_stored]
+    if not layout.sparse and (lookup := _lookup(layout, stats, scorings)):
+        return known(lookup)
     refuse_too_long(usable.rows)
-    with _ranker(usable, layout, stats) as ranker:
-        signs = _signs(usable, layout, stats, ranker, (kinds == "peaks") | layout.sparse)
-        yield (_SparseRanks if layout.sparse else _DenseRanks)(layout, ranker, usable.rows, kinds == "peaks", *signs)
+    ranked = _SparseRanks if layout.sparse else _DenseRanks
+    return _ranker(usable, layout, stats, scratch).then(
+        lambda ranker: ranked(layout, ranker, usable.rows, scorings == "peaks", stats.zeros, stats.positives)
+    )
 
 
 def _scaled(usable: Usable, layout: ChunkLayout, stats: ColumnStats, logged: bool) -> Transform:
@@ -237,17 +234,17 @@ def _scaled(usable: Usable, layout: ChunkLayout, stats: ColumnStats, logged: boo
     return _Scaled(layout, logged, centre, np.where(high > low, high - low, 1))
 
 
-def _lookup(layout: ChunkLayout, stats: ColumnStats, kinds: np.ndarray) -> Transform | None:
+def _lookup(layout: ChunkLayout, stats: ColumnStats, scorings: np.ndarray) -> Transform | None:
     """None unless all values are whole numbers within a small range."""
     spans = stats.high - stats.low + 1
     if spans.sum() > 32 * MAX_DISTINCT or np.abs(stats.low).max() >= 2**52:
         return None
-    if not all(known and (known[0] == np.floor(known[0])).all() for known in stats.histograms):
+    if not all(own and (own[0] == np.floor(own[0])).all() for own in stats.histograms):
         return None
     starts = (np.cumsum(spans) - spans - stats.low).astype(np.intp)
     table = np.zeros(int(spans.sum()))
-    for start, known, kind in zip(starts, filter(None, stats.histograms), kinds, strict=True):
-        table[start + known[0].astype(np.intp)] = scores(known, kind) - (0.5 if kind == "rank" else 0)
+    for start, own, scoring in zip(starts, filter(None, stats.histograms), scorings, strict=True):
+        table[start + own[0].astype(np.intp)] = scores(own, scoring) - (0.5 if scoring == "rank" else 0)
     return _Lookup(layout, table, np.tile(starts, 64))
 
 
@@ -261,49 +258,22 @@ def _columns(values: Chunk, layout: ChunkLayout, which: np.ndarray, has_gaps: bo
     return layout.columns(layout.taken(rows_at(values, complete_rows(values)) if has_gaps else values)).take(which)
 
 
-@contextmanager
-def _ranker(usable: Usable, layout: ChunkLayout, stats: ColumnStats) -> Iterator[_Ranker]:
-    source = usable.source
-    one_chunk = len(source.starts) == 2
+def _ranker(usable: Usable, layout: ChunkLayout, stats: ColumnStats, scratch: Scratch) -> Pass[_Ranker]:
+    one_chunk = len(usable.source.starts) == 2
     small = usable.rows * len(usable.names) <= SMALL_TABLE and not one_chunk
-    most = MAX_DISTINCT if small or not is_shared(source.scratch) else _FEW_DISTINCT
-    known = {}
+    most = MAX_DISTINCT if small or not scratch.is_shared else _FEW_DISTINCT
+    tallied = {}
     for j, histogram in enumerate(stats.histograms):
         if histogram and len(histogram[0]) <= most:
             distinct, counts = histogram
             ranked = counts * (distinct != 0) if layout.sparse else counts
-            known[j] = distinct, doubled_ranks_of_counts(ranked).astype(np.uint32)
-    others = np.array([j for j in range(len(usable.names)) if j not in known], np.intp)
+            tallied[j] = distinct, doubled_ranks_of_counts(ranked).astype(np.uint32)
+    others = np.array([j for j in range(len(usable.names)) if j not in tallied], np.intp)
     if one_chunk or not len(others):
-        yield _Ranker(known, others, None)
-        return
+        return known(_Ranker(tallied, others, None))
     samples = [stats.sample[:, j] for j in others]
     if layout.sparse:
         samples = [column[column != 0] for column in samples]
-    expected = usable.rows * np.array([len(own) + 1 for own in samples]) / (len(stats.sample) + 1)
-    with sorted_columns(_used_columns(usable, layout, others), samples, expected, source.scratch) as by_sorting:
-        yield _Ranker(known, others, by_sorting)
-
-
-def _count_signs(columns: Columns) -> np.ndarray:
-    each = [columns[j] for j in range(len(columns.bounds) - 1)]
-    return np.array([[np.count_nonzero(values < 0), np.count_nonzero(values > 0)] for values in each])
-
-
-def _signs(
-    usable: Usable, layout: ChunkLayout, stats: ColumnStats, ranker: _Ranker, wanted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """How many values are 0, and how many are above, for the wanted variables. A pass is the last resort."""
-    signs = np.zeros((len(wanted), 2), np.int64)
-    unknown = wanted.copy()
-    if layout.sparse and ranker.by_sorting:
-        signs[ranker.others, 1] = ranker.by_sorting.counts
-        unknown[ranker.others] &= stats.low[ranker.others] < 0
-    for j in np.flatnonzero(unknown):
-        if histogram := stats.histograms[j]:
-            signs[j] = histogram[1][histogram[0] < 0].sum(), histogram[1][histogram[0] > 0].sum()
-            unknown[j] = False
-    if len(which := np.flatnonzero(unknown)):
-        parts = [task(_count_signs, columns) for columns in _used_columns(usable, layout, which)]
-        signs[which] = run("Counting values", tree_reduce(sum, parts))
-    return usable.rows - signs.sum(axis=1), signs[:, 1]
+    expected = usable.rows - stats.zeros[others] * layout.sparse
+    by_sorting = sorted_columns(_used_columns(usable, layout, others), samples, expected, scratch)
+    return by_sorting.then(lambda found: _Ranker(tallied, others, found))

@@ -3,10 +3,12 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
 
+from histnet_dask.stats.hashing import mix
 from histnet_dask.stats.sparse import Chunk, rows_at
 
 #: A variable with more distinct values than this has no histogram, and is ranked by sorting.
@@ -24,26 +26,47 @@ class ColumnStats:
     rows: int
     complete: int
     missing: np.ndarray
+    #: How many values are 0, and how many are below.
+    zeros: np.ndarray
+    negatives: np.ndarray
     low: np.ndarray
     high: np.ndarray
     total: np.ndarray
     #: Sorted distinct values and how often each occurs. None past MAX_DISTINCT, or if known to be continuous.
     histograms: list[Histogram | None]
-    #: Evenly spaced pairs of adjacent rows, and their positions in the table.
+    #: The rows that are `sampled`, and their positions in the table.
     sample: np.ndarray
     sample_rows: np.ndarray
+
+    @property
+    def positives(self) -> np.ndarray:
+        """Of statistics that count the same rows in every variable: those of complete rows, or with no gaps."""
+        return np.asarray(self.complete - self.zeros - self.negatives)
 
     def select(self, columns: np.ndarray) -> "ColumnStats":
         """The column statistics of some variables. `complete` still counts the rows that had all of the former."""
         return replace(
             self,
-            missing=self.missing[columns],
-            low=self.low[columns],
-            high=self.high[columns],
-            total=self.total[columns],
+            **{name: getattr(self, name)[columns] for name in BY_VARIABLE},
             histograms=[self.histograms[j] for j in columns],
             sample=self.sample if np.array_equal(columns, np.arange(len(self.low))) else self.sample[:, columns],
         )
+
+
+#: The fields that have a number for each variable; and those of them that add up over rows.
+BY_VARIABLE = ("missing", "zeros", "negatives", "total", "low", "high")
+_SUMS = BY_VARIABLE[:4]
+
+
+def sampled(positions: np.ndarray, spread: int) -> np.ndarray:
+    """Which of these rows are in the sample, where there are `spread` rows to choose from.
+
+    Pairs of adjacent rows are chosen by a hash, so no pattern in a table can keep its rows out.
+    """
+    every = spread // SAMPLED_PAIRS
+    if every <= 2:
+        return np.ones(len(positions), bool)
+    return np.asarray(mix(positions >> 1) < np.uint64(2**65 // every))
 
 
 def _histogram(values: np.ndarray, low: float, high: float) -> Histogram | None:
@@ -67,19 +90,17 @@ def complete_rows(values: Chunk) -> np.ndarray | slice:
 
 
 def transposed(values: np.ndarray) -> np.ndarray:
-    """A contiguous transpose, copied in tiles that fit the cache: several times faster than in one go."""
+    """A contiguous transpose. If that takes a copy, it is made in tiles that fit the cache: several times faster."""
     if values.flags.f_contiguous:
-        return values.T.copy()
+        return values.T
     out = np.empty(values.shape[::-1], values.dtype)
     for start in range(0, len(values), 1024):
         out[:, start : start + 1024] = values[start : start + 1024].T
     return out
 
 
-def _sparse_summaries(
-    chunk: csc_array, continuous: Container[int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, list[Histogram | None]]:
-    """`missing`, `low`, `high`, `total` and `histograms`, for all the columns at once."""
+def _sparse_summaries(chunk: csc_array, continuous: Container[int]) -> dict[str, Any]:
+    """The fields BY_VARIABLE and the histograms, for all the columns at once."""
     rows, width = chunk.shape
     # Each column gets one 0, to stand for all of them.
     values = np.insert(chunk.data.astype(np.float64), chunk.indptr[:-1], 0)
@@ -100,8 +121,11 @@ def _sparse_summaries(
     has_values = np.diff(ends) > 0
     starts = ends[:-1][has_values]
     missing, total = np.full(width, rows, np.int64), np.zeros(width)
+    zeros, negatives = np.zeros((2, width), np.int64)
     low, high = np.full(width, np.inf), np.full(width, -np.inf)
     missing[has_values] -= np.add.reduceat(counts, starts)
+    zeros[has_values] = np.add.reduceat(counts * (distinct == 0), starts)
+    negatives[has_values] = np.add.reduceat(counts * (distinct < 0), starts)
     with np.errstate(invalid="ignore", over="ignore"):
         total[has_values] = np.add.reduceat(distinct * counts, starts)
     low[has_values] = distinct[starts]
@@ -110,70 +134,90 @@ def _sparse_summaries(
         None if j in continuous or b - a > MAX_DISTINCT else (distinct[a:b].copy(), counts[a:b].copy())
         for j, (a, b) in enumerate(pairwise(ends.tolist()))
     ]
-    return missing, low, high, total, histograms
+    return dict(zip(BY_VARIABLE, (missing, zeros, negatives, total, low, high), strict=True), histograms=histograms)
 
 
-def chunk_stats(
-    values: Chunk, positions: np.ndarray, table_rows: int, complete_only: bool = False, continuous: Container[int] = ()
-) -> ColumnStats:
-    """The column statistics of rows × variables that are at these positions of a table of `table_rows`.
-
-    Columns that are known to be `continuous` need get no histogram.
-    """
-    rows, width = values.shape
-    whole = complete_rows(values)
-    complete = len(positions[whole])
-    if complete_only:
-        values = rows_at(values, whole)
-        positions = positions[whole]
-    sampled = positions % max(1, table_rows // SAMPLED_PAIRS) < 2
-    if not isinstance(values, np.ndarray):
-        sample = values[np.flatnonzero(sampled)].toarray(order="C")
-        return ColumnStats(rows, complete, *_sparse_summaries(values, continuous), sample, positions[sampled])
-    missing, total = np.zeros(width, np.int64), np.zeros(width)
+def _dense_summaries(values: np.ndarray, has_gaps: bool, continuous: Container[int]) -> dict[str, Any]:
+    width = values.shape[1]
+    (missing, zeros, negatives), total = np.zeros((3, width), np.int64), np.zeros(width)
     low, high = np.full(width, np.inf), np.full(width, -np.inf)
     histograms: list[Histogram | None] = []
     for j, column in enumerate(transposed(values)):
-        present = column if complete == len(column) else column[~np.isnan(column)]
+        present = column[~np.isnan(column)] if has_gaps else column
         missing[j] = len(column) - len(present)
         if len(present):
             low[j], high[j] = present.min(), present.max()
             with np.errstate(invalid="ignore", over="ignore"):
                 total[j] = present.sum(dtype=np.float64)
+        zeros[j] = np.count_nonzero(present == 0) if low[j] <= 0 else 0
+        negatives[j] = np.count_nonzero(present < 0) if low[j] < 0 else 0
         if j in continuous:
             histograms.append(None)
         else:
             histograms.append(_histogram(present, low[j], high[j]) if len(present) else (total[:0], missing[:0]))
-    return ColumnStats(rows, complete, missing, low, high, total, histograms, values[sampled], positions[sampled])
+    return dict(zip(BY_VARIABLE, (missing, zeros, negatives, total, low, high), strict=True), histograms=histograms)
 
 
-def _merge_histograms(parts: Sequence[Histogram | None]) -> Histogram | None:
-    known = [part for part in parts if part is not None]
-    if len(known) < len(parts):
-        return None
-    values = np.concatenate([values for values, _ in known])
+def chunk_stats(
+    values: Chunk, positions: np.ndarray, spread: int, complete_only: bool = False, continuous: Container[int] = ()
+) -> ColumnStats:
+    """The column statistics of rows × variables that are at these positions. `spread` is as in `sampled`.
+
+    Columns that are known to be `continuous` need get no histogram.
+    """
+    rows = values.shape[0]
+    whole = complete_rows(values)
+    complete = len(positions[whole])
+    if complete_only:
+        values = rows_at(values, whole)
+        positions = positions[whole]
+    taken = np.flatnonzero(sampled(positions, spread))
+    if isinstance(values, np.ndarray):
+        sample, summaries = values[taken], _dense_summaries(values, complete < len(values), continuous)
+    else:
+        sample, summaries = values[taken].toarray(order="C"), _sparse_summaries(values, continuous)
+    return ColumnStats(rows, complete, **summaries, sample=np.ascontiguousarray(sample), sample_rows=positions[taken])
+
+
+def merge_histograms(parts: Sequence[Histogram]) -> Histogram:
+    values = np.concatenate([values for values, _ in parts])
     order = np.argsort(values)
     values = values[order]
     firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
-    if len(firsts) > MAX_DISTINCT:
-        return None
-    return values[firsts], np.add.reduceat(np.concatenate([counts for _, counts in known])[order], firsts)
+    return values[firsts], np.add.reduceat(np.concatenate([counts for _, counts in parts])[order], firsts)
+
+
+def _merged_if_few(parts: Sequence[Histogram | None]) -> Histogram | None:
+    known = [part for part in parts if part is not None]
+    merged = merge_histograms(known) if len(known) == len(parts) else None
+    return merged if merged and len(merged[0]) <= MAX_DISTINCT else None
 
 
 def merge_stats(parts: Sequence[ColumnStats]) -> ColumnStats:
     """The column statistics of chunks laid end to end."""
     with np.errstate(invalid="ignore", over="ignore"):
-        total = np.sum([part.total for part in parts], axis=0)
+        sums = {name: np.sum([getattr(part, name) for part in parts], axis=0) for name in _SUMS}
     return ColumnStats(
         rows=sum(part.rows for part in parts),
         complete=sum(part.complete for part in parts),
-        missing=np.sum([part.missing for part in parts], axis=0),
+        **sums,
         low=np.min([part.low for part in parts], axis=0),
         high=np.max([part.high for part in parts], axis=0),
-        total=total,
-        histograms=[_merge_histograms(each) for each in zip(*(p.histograms for p in parts), strict=True)],
+        histograms=[_merged_if_few(each) for each in zip(*(p.histograms for p in parts), strict=True)],
         sample=np.concatenate([part.sample for part in parts]),
         sample_rows=np.concatenate([part.sample_rows for part in parts]),
+    )
+
+
+def side_by_side(parts: Sequence[ColumnStats]) -> ColumnStats:
+    """The column statistics of several sets of variables on the same rows. `complete` is exact only without gaps."""
+    numbers: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in BY_VARIABLE}
+    return replace(
+        parts[0],
+        complete=min(part.complete for part in parts),
+        **numbers,
+        histograms=[histogram for part in parts for histogram in part.histograms],
+        sample=np.hstack([part.sample for part in parts]),
     )
 
 
@@ -192,17 +236,16 @@ def stats_without(whole: ColumnStats, part: ColumnStats) -> ColumnStats:
     for j, histogram in enumerate(histograms):
         if histogram:
             low[j], high[j] = histogram[0].min(initial=np.inf), histogram[0].max(initial=-np.inf)
-    sampled = ~np.isin(whole.sample_rows, part.sample_rows)
+    staying = ~np.isin(whole.sample_rows, part.sample_rows)
     with np.errstate(invalid="ignore"):
-        total = whole.total - part.total
+        sums = {name: getattr(whole, name) - getattr(part, name) for name in _SUMS}
     return ColumnStats(
         rows=whole.rows - part.rows,
         complete=whole.complete - part.complete,
-        missing=whole.missing - part.missing,
+        **sums,
         low=low,
         high=high,
-        total=total,
         histograms=histograms,
-        sample=whole.sample[sampled],
-        sample_rows=whole.sample_rows[sampled],
+        sample=whole.sample[staying],
+        sample_rows=whole.sample_rows[staying],
     )

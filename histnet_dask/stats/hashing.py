@@ -1,6 +1,7 @@
 """Hashes that are the same on every machine and in every process."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -39,3 +40,14 @@ def label_keys(labels: np.ndarray | pd.Categorical, chromosomes: bool = False) -
     keys = pd.util.hash_array(text, categorize=False)
     keys[np.isin(text, ["", "NA", ".", "-", "nan"])] = NO_KEY
     return keys[codes]
+
+
+def row_keys(labels: Mapping[str, np.ndarray]) -> np.ndarray:
+    """A uint64 per row, equal where rows have the same in all these columns."""
+    keys = np.zeros(len(next(iter(labels.values()))), np.uint64)
+    for name, values in labels.items():
+        is_position = name in ("start", "end", "tss") and values.dtype.kind in "iuf"
+        keys = mix(
+            keys + (values.astype(np.float64).view(np.uint64) if is_position else label_keys(values, name == "chrom"))
+        )
+    return keys

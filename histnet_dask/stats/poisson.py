@@ -1,7 +1,5 @@
 """Read counts as a mixture of Poissons: whether a variable can be counts, and how much of it is counting noise."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,17 +8,12 @@ import numpy as np
 from scipy.special import pdtr, pdtrc
 
 from histnet_dask.stats.columns import Histogram
-from histnet_dask.stats.scores import are_rounded_peaks
 
 #: A mixture is fitted up to the first of these that the counts stay under. Past the last, noise is nearly normal.
 _TOPS = (32, 256, 2048)
 _EM_STEPS = 300
 #: A class of counts comes only from rates near it, so classes are multiplied this many at a time, with those rates.
 _BAND = 64
-_NO_COUNTS = re.compile(
-    r"%|percent|(?<![a-z])(pct|perc|gc|frac(tion)?|levels?|states?|scores?|ranks?|[fr]pkm|[ct]pm|rpm)(?![a-z])", re.I
-)
-
 Score = Callable[[np.ndarray], np.ndarray]
 
 
@@ -116,51 +109,3 @@ def fit_mixtures(histograms: Sequence[Histogram]) -> list[Mixture]:
         weights = np.vstack([_likeliest(grid, some) for some in np.array_split(shares, 1 + len(shares) // 128)])
         fitted |= {i: Mixture(histograms[i], grid, own) for i, own in zip(members, weights, strict=True)}
     return [fitted[i] for i in range(len(histograms))]
-
-
-def is_whole(histogram: Histogram) -> bool:
-    """Whether it has values, all of them whole and not negative."""
-    values = histogram[0]
-    return bool(len(values) and values[0] >= 0 and values[-1] < np.inf and (values == np.floor(values)).all())
-
-
-def _like_percentages(histogram: Histogram) -> bool:
-    """Counts have a long right tail: at least that of a negative binomial with their mean and variance."""
-    values, counts = histogram
-    shares = counts / counts.sum()
-    mean = shares @ values
-    variance = shares @ (values - mean) ** 2
-    if not (60 <= values[-1] <= 100 and mean >= 8 and variance > 0):
-        return False
-    skew = shares @ (values - mean) ** 3 / variance**1.5
-    least = (2 * variance / mean - 1) / np.sqrt(variance)
-    return bool(skew < 0.9 * least - 3 * np.sqrt(6 / counts.sum()))
-
-
-def like_counts(names: Sequence[str], histograms: Sequence[Histogram]) -> np.ndarray:
-    """For each of a table's variables, whether it can be counts of reads.
-
-    Levels, percentages and numbers of bins that are on are whole numbers too, and vary less than counts can.
-    """
-    whole = [j for j, histogram in enumerate(histograms) if is_whole(histogram)]
-    mixtures = dict(zip(whole, fit_mixtures([histograms[j] for j in whole]), strict=True))
-    ceilings = Counter(histograms[j][0][-1] for j in whole if not mixtures[j].fits)
-    # Where most variables stop at one ceiling, those that stay under it are on the same scale.
-    shared = max((top for top, times in ceilings.items() if times >= max(2, len(whole) / 3)), default=0)
-    found = np.zeros(len(names), bool)
-    for j in whole:
-        values, counts = histograms[j]
-        too_few_values = values[-1] <= max(2, shared) and counts.sum() >= 100
-        found[j] = mixtures[j].fits and not too_few_values and may_be_summed(names[j], histograms[j])
-        found[j] &= not are_rounded_peaks(histograms[j])
-    return found
-
-
-def may_be_summed(name: str, histogram: Histogram) -> bool:
-    """Whether it has whole numbers that neither its name nor their spread shows to be percentages or the like."""
-    return is_whole(histogram) and not _NO_COUNTS.search(name) and not _like_percentages(histogram)
-
-
-def are_large_counts(name: str, histogram: Histogram) -> bool:
-    """Counts that a filter has cut off fit no mixture, and still grow with a region's length."""
-    return may_be_summed(name, histogram) and bool(histogram[0][-1] > 100)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from histnet_dask.stats.ranks import doubled_ranks
 from histnet_dask.stats.testing import fisher_z
 
 #: Replicates that correlate less than this tell nothing of each other.
 MIN_AGREEMENT = 0.05
+#: Over so many regions with reads, chance does not bring the dispersion of two libraries down to this.
+_MIN_FILLED, _MIN_DISPERSION = 200, 0.6
 
 
 def counting_share(cor: np.ndarray, of_counts: np.ndarray) -> np.ndarray:
@@ -30,6 +33,31 @@ def extra_noise(cor: np.ndarray, of_counts: np.ndarray) -> np.ndarray:
     sums = np.log(cor).sum(axis=1)
     log_loadings = (sums - sums.sum() / (2 * len(cor) - 2)) / (len(cor) - 2)
     return np.maximum(np.exp(-2 * log_loadings) - 1 - counting, 0)
+
+
+def pooled_reliability(of_counts: np.ndarray) -> float:
+    """What counting leaves of the sum of some replicates: their signals over their noise add up."""
+    own = np.minimum(of_counts, 0.999)
+    signal = (own / (1 - own)).sum()
+    return float(signal / (1 + signal))
+
+
+def are_dependent(first: np.ndarray, second: np.ndarray, are_counts: bool) -> bool:
+    """Whether two replicates agree better than two libraries can, as a copy or a pool does with its part.
+
+    Two libraries split a region's reads at least as unevenly as a binomial would, so their index of dispersion is 1
+    or more. Of values that are no counts, only a copy can be told, in whichever units.
+    """
+    both = ~np.isnan(first) & ~np.isnan(second) & ((first != 0) | (second != 0))
+    first, second = first[both], second[both]
+    if len(first) < _MIN_FILLED or not first.any() or not second.any():
+        return False
+    if not are_counts:
+        return bool(np.array_equal(doubled_ranks(first), doubled_ranks(second)))
+    totals = first + second
+    share = first.sum() / totals.sum()
+    dispersion = np.mean((first - share * totals) ** 2 / totals) / (share * (1 - share))
+    return bool(dispersion < _MIN_DISPERSION)
 
 
 @dataclass(frozen=True)

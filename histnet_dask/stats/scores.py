@@ -8,10 +8,6 @@ from scipy.special import ndtri
 from histnet_dask.stats.columns import Histogram, transposed
 from histnet_dask.stats.ranks import doubled_ranks
 
-#: A track is mostly empty if this share of its values are 0. Its peaks must have more strengths than levels would.
-_MIN_ZEROS = 0.5
-_MAX_LEVELS, _MAX_WHOLE_LEVELS = 10, 100
-
 #: One transform for all variables, or each one's.
 Kinds = str | Sequence[str]
 
@@ -20,35 +16,6 @@ def histogram_of(values: np.ndarray) -> Histogram:
     """Of the values that are not missing."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     return distinct.astype(np.float64), counts
-
-
-def _is_graded_above_zeros(histogram: Histogram) -> bool:
-    values, counts = histogram
-    return bool(len(values) > _MAX_LEVELS and values[0] == 0 and counts[0] >= _MIN_ZEROS * counts.sum())
-
-
-def are_rounded_peaks(histogram: Histogram) -> bool:
-    """Whether whole numbers are the strengths of called peaks.
-
-    Mostly empty counts have stray reads, which make 1 by far the commonest value above 0. Levels stop at a ceiling.
-    """
-    if not _is_graded_above_zeros(histogram):
-        return False
-    values, counts = histogram
-    has_strays = counts[values == 1].sum() > counts[(values >= 2) & (values <= 5)].sum() / 2
-    has_ceiling = values[-1] == _MAX_WHOLE_LEVELS or counts[-1] > 2 + counts[1:].sum() / 200
-    return bool(not has_strays and (values[-1] > _MAX_WHOLE_LEVELS or not has_ceiling))
-
-
-def are_peaks(histogram: Histogram | None, sample: np.ndarray) -> bool:
-    """Whether a variable is mostly 0, and graded above that. Ranks would reduce it to on or off."""
-    if histogram is None:
-        # It has many values, even if the sample meets few of them.
-        return bool(np.count_nonzero(sample == 0) >= _MIN_ZEROS * len(sample))
-    if not _is_graded_above_zeros(histogram):
-        return False
-    values = histogram[0]
-    return bool(values[-1] > _MAX_WHOLE_LEVELS or (values != np.floor(values)).any() or are_rounded_peaks(histogram))
 
 
 def peak_scores(ranks: np.ndarray, peaks: np.ndarray | int) -> np.ndarray:

@@ -43,8 +43,15 @@ def in_best_form(values: Chunk) -> Chunk:
     return values if is_empty else values.toarray()
 
 
+def _by_column(values: np.ndarray) -> bool:
+    """Whether it lies in memory as a store gives it. `take` would first copy all of it."""
+    return bool(values.strides[0] < values.strides[-1])
+
+
 def columns_at(values: Chunk, columns: np.ndarray) -> Chunk:
-    return values.take(columns, axis=1) if isinstance(values, np.ndarray) else values[:, columns]
+    if not isinstance(values, np.ndarray):
+        return values[:, columns]
+    return values.T[columns].T if _by_column(values) else values.take(columns, axis=1)
 
 
 def column_of(values: Chunk, j: int) -> np.ndarray:
@@ -55,7 +62,9 @@ def rows_at(values: Chunk, rows: np.ndarray | slice) -> Chunk:
     """With no copy if they are all the rows."""
     if isinstance(rows, slice):
         return values if rows == slice(None) else values[rows]
-    return values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
+    if not isinstance(values, np.ndarray):
+        return values[rows]
+    return values.T.take(rows, axis=1).T if _by_column(values) else values.take(rows, axis=0)
 
 
 def with_values(chunk: csc_array, values: np.ndarray) -> csc_array:

@@ -1,10 +1,29 @@
 """Results as xarray: a table is columns along one dimension, and a result is a tree of tables."""
 
+from collections import ChainMap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+
+
+class Tables(xr.DataTree):
+    """A tree in which no node inherits its parent's coordinates: a dataset's variables are no part of its tables."""
+
+    __slots__ = ()
+
+    @property
+    def _coord_variables(self) -> ChainMap[Any, Any]:
+        return ChainMap(self._node_coord_variables)
+
+    @property
+    def _indexes(self) -> ChainMap[Any, Any]:
+        return ChainMap(self._node_indexes)
+
+    @property
+    def _dims(self) -> ChainMap[Any, Any]:
+        return ChainMap(self._node_dims)
 
 
 def table(dimension: str, /, **columns: Any) -> xr.Dataset:

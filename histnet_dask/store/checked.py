@@ -1,7 +1,8 @@
 """Reading chunks with checks. Zarr alone would read a lost chunk as zeros."""
 
+import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -55,16 +56,34 @@ class CheckedEntry:
         return self._confirmed(lambda folder: (folder / path).children())
 
     def chunk(self, key: str) -> bytes:
-        if (data := self.optional_chunk(key)) is None:
+        return self.required(key, self.optional_chunks([key])[0])
+
+    def required(self, key: str, data: bytes | None) -> bytes:
+        if data is None:
             raise HistnetError(f"The chunk {self.folder / key} is missing. {_REMEDY}")
         return data
 
-    def optional_chunk(self, key: str) -> bytes | None:
-        data = self.read(key)
-        # Over data followed by its own CRC32C, the CRC32C is always this.
-        if data is not None and (len(data) <= 4 or google_crc32c.value(data) != 0x48674BC7):
-            raise HistnetError(f"The chunk {self.folder / key} is corrupt. {_REMEDY}")
-        return data
+    def optional_chunks(self, keys: Sequence[str]) -> list[bytes | None]:
+        found = self._confirmed(lambda folder: [(folder / key).read() for key in keys])
+        for key, data in zip(keys, found, strict=True):
+            # Over data followed by its own CRC32C, the CRC32C is always this.
+            if data is not None and (len(data) <= 4 or google_crc32c.value(data) != 0x48674BC7):
+                raise HistnetError(f"The chunk {self.folder / key} is corrupt. {_REMEDY}")
+        return found
+
+    def packed(self, keys: Sequence[str]) -> list[memoryview]:
+        """These chunks, less their checksums."""
+        return [memoryview(self.required(*both))[:-4] for both in zip(keys, self.optional_chunks(keys), strict=True)]
+
+    def extras(self, *keys: str) -> list[list[np.ndarray]]:
+        """The arrays of each of these files of `write_extra`."""
+        found = []
+        for packed in self.packed(keys):
+            content, arrays = io.BytesIO(plain := Blosc().decode(packed)), []
+            while content.tell() < len(plain):
+                arrays.append(np.load(content))
+            found.append(arrays)
+        return found
 
     def metadata(self, path: str) -> dict[str, Any]:
         """That of a group or an array within the entry."""
@@ -104,7 +123,7 @@ class ChunkReader:
     rows: int
 
     def __call__(self, i: int) -> np.ndarray:
-        packed = memoryview(self.entry.chunk(f"{self.path}/c.{i}{'.0' * len(self.shape[1:])}"))[:-4]
+        (packed,) = self.entry.packed([f"{self.path}/c.{i}{'.0' * len(self.shape[1:])}"])
         if self.dtype.kind == "O":
             values = VLenUTF8().decode(Blosc().decode(packed))
         else:

@@ -1,245 +1,246 @@
-"""Datasets of regions × variables in a store: writing them chunk by chunk, and opening them for analysis.
-
-Beside `signal`, a dataset has a `digest` that saves analyses a pass: its column statistics, and its labels as integers.
-"""
+"""Writing a dataset of regions × variables chunk by chunk. Tiles that a stored one has already are shared with it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
-from scipy.sparse import issparse
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.filesystems import Place
-from histnet_dask.passes.source import Source, Stored, chunk_rows
-from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats
-from histnet_dask.stats.hashing import label_keys
-from histnet_dask.stats.sparse import Chunk, in_best_form
-from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.passes.digests import Beside, merge_beside
+from histnet_dask.passes.source import chunk_rows
+from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats, transposed
+from histnet_dask.stats.sparse import Chunk, columns_at, in_best_form, to_dense, to_sparse
+from histnet_dask.store import digests
 from histnet_dask.store.fingerprints import fingerprint, fingerprints
+from histnet_dask.store.growing import Base, Earlier, joined
 from histnet_dask.store.layout import Store, StorePath, check_name
-from histnet_dask.store.nonzero import SparseReader, write_sparse_chunk
-from histnet_dask.store.reading import open_group
-from histnet_dask.store.writing import Arrays, create_array, write_arrays, write_chunk
+from histnet_dask.store.outline import Batch, Outline, regrouped
+from histnet_dask.store.tiles import columns_between, tile_width, write_tile
+from histnet_dask.store.writing import create_array, write_arrays, write_chunk
 
-DIGEST = "digest"
-_REPLICATES_DIGEST = f"{DIGEST}/replicates"
-#: No column that describes rows can have these names.
-RESERVED = {"signal", "variable", "is_count", "replicate_signal", "replicate", "replicate_of", DIGEST}
-
-#: Rows × (variables, then replicates), and the columns that describe those rows.
-Batch = tuple[np.ndarray, dict[str, np.ndarray]]
+#: A matrix, and the number of a column of its tiles.
+Tile = tuple[str, int]
 
 
-@dataclass(frozen=True)
-class Outline:
-    """What a dataset will hold, known before any of it is written."""
-
-    rows: int
-    variables: list[str]
-    is_count: list[bool]
-    dtype: np.dtype
-    labels: dict[str, np.dtype]
-    attrs: dict[str, Any]
-    #: The variable that each replicate is pooled into, by the replicate's name. Only variables with several have any.
-    replicates: dict[str, str] = field(default_factory=dict)
-    #: Whether it is known to be mostly 0.
-    mostly_empty: bool = False
-    #: The columns of a batch whose values are known to be too many for a histogram.
-    continuous: frozenset[int] = frozenset()
-
-    def in_memory(self, batches: Iterable[Batch]) -> xr.Dataset:
-        ((values, labels),) = _regroup(batches, self.rows)
-        coords = {name: ("region", column) for name, column in labels.items()} | self.about_variables()
-        signals = {name: (("region", dim), values[:, part]) for name, (dim, part) in self.signals().items()}
-        return xr.Dataset(signals, coords, self.attrs)
-
-    def signals(self) -> dict[str, tuple[str, slice]]:
-        """Each matrix's second dimension, and its columns in a batch."""
-        pools = len(self.variables)
-        signals = {"signal": ("variable", slice(0, pools))}
-        if self.replicates:
-            signals["replicate_signal"] = "replicate", slice(pools, pools + len(self.replicates))
-        return signals
-
-    def about_variables(self) -> dict[str, Any]:
-        names = np.array(self.variables, dtype=object)
-        about = {"variable": ("variable", names), "is_count": ("variable", np.array(self.is_count))}
-        if self.replicates:
-            about["replicate"] = "replicate", np.array(list(self.replicates), dtype=object)
-            about["replicate_of"] = "replicate", np.array(list(self.replicates.values()), dtype=object)
-        return about
-
-
-def smallest_type(low: float, high: float, whole: bool, single: bool) -> np.dtype:
-    """The smallest type for values from low to high: integers if `whole`, float32 if that is exact (`single`)."""
-    integers = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32) if whole else ()
-    for kind in integers:
-        if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max:
-            return np.dtype(kind)
-    return np.dtype(np.float32 if single else np.float64)
-
-
-def refuse_existing(path: StorePath, entry: str, force: bool) -> None:
+def refuse_existing(path: StorePath, entry: str, force: bool, remedy: str = "") -> None:
     """Imported data is never replaced without being asked."""
     kind, name = entry.split("/", 1)
     check_name(name)
     if not Store.absent(path) and name in Store.open(path).names(kind) and not force:
-        raise HistnetError(f"{path} already has {entry}. Choose another name, or replace it with --force.")
+        raise HistnetError(f"{path} already has {entry}. Choose another name, {remedy}or replace it with --force.")
 
 
-def _regroup(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
-    """The same rows in batches of exactly `rows`, but for the last."""
-    held: list[Batch] = []
-    count = 0
+@dataclass(frozen=True)
+class Written:
+    """Of some adjacent chunks of rows."""
 
-    def joined() -> Batch:
-        labels = {name: np.concatenate([batch[1][name] for batch in held]) for name in held[0][1]}
-        return np.concatenate([batch[0] for batch in held]), labels
-
-    for values, labels in batches:
-        start = 0
-        while start < len(values):
-            part = slice(start, min(len(values), start + rows - count))
-            held.append((values[part], {name: column[part] for name, column in labels.items()}))
-            count, start = count + part.stop - start, part.stop
-            if count == rows:
-                yield joined()
-                held, count = [], 0
-    if held:
-        yield joined()
-
-
-#: The column statistics of some chunks, and a hash of each.
-Written = tuple[ColumnStats, list[str]]
+    #: Of the columns that were written.
+    stats: ColumnStats
+    beside: Beside
+    #: For each chunk, a hash of each of its tiles and then of its labels.
+    hashes: list[list[str]]
 
 
 def merge_written(parts: Sequence[Written]) -> Written:
-    return merge_stats([stats for stats, _ in parts]), [each for _, hashes in parts for each in hashes]
+    stats, beside = merge_stats([part.stats for part in parts]), merge_beside([part.beside for part in parts])
+    return Written(stats, beside, [own for part in parts for own in part.hashes])
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Writes a draft's chunks of rows. Different tasks can do so, in any order."""
+
+    folder: Place
+    rows: int
+    dtype: np.dtype
+    id: str | None
+    step: int
+    width: int
+    #: The columns of each tile that is to be written, and the labels that are.
+    tiles: dict[Tile, range]
+    labels: list[str]
+    continuous: frozenset[int]
+    is_sparse: bool
+    #: Where columns that a stored dataset has are read from, and their places there.
+    earlier: Earlier | None
+    places: dict[int, int]
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """Those that it writes."""
+        return [j for own in self.tiles.values() for j in own]
+
+    def _with_earlier(self, values: Chunk, start: int, stop: int) -> Chunk:
+        old = np.array([j in self.places for j in self.columns])
+        if self.earlier is None or not old.any():
+            return values
+        places = np.array([self.places[j] for j in self.columns if j in self.places])
+        stored = self.earlier.values(places, start, stop, self.is_sparse).astype(self.dtype, copy=False)
+        parts = [to_sparse(values) if self.is_sparse else to_dense(values)] if values.shape[1] else []
+        return columns_at(joined([*parts, stored]), np.argsort(np.argsort(old, kind="stable")))
+
+    def write(self, i: int, values: Chunk, labels: dict[str, Any]) -> Written:
+        """From the i-th chunk of the columns, and of the labels, that no stored dataset gives."""
+        start, stop = i * self.step, i * self.step + values.shape[0]
+        values = in_best_form(self._with_earlier(values.astype(self.dtype, copy=False), start, stop))
+        if isinstance(values, np.ndarray):
+            values = transposed(values).T
+        hashes, first = [], 0
+        for (matrix, t), own in self.tiles.items():
+            tile = columns_between(values, first, first := first + len(own))
+            hashes.append(write_tile(self.folder / matrix, i, t, tile, (self.step, self.width)))
+        continuous = frozenset(k for k, j in enumerate(self.columns) if j in self.continuous)
+        stats = chunk_stats(values, np.arange(start, stop), self.rows, continuous=continuous)
+        if self.earlier:
+            labels = {
+                name: self.earlier.label(name, start, stop) for name in self.labels if name not in labels
+            } | labels
+        labels = {name: labels[name] for name in self.labels}
+        of_labels = [write_chunk(self.folder / name, i, column, self.step) for name, column in labels.items()]
+        beside = digests.write_coded(self.folder, i, labels, self.id, stats.sample_rows - start)
+        return Written(stats, beside, [[*hashes, fingerprint(of_labels)]])
+
+    def write_all(self, batches: Iterable[Batch]) -> Written:
+        """From the rows in order, holding one chunk at a time."""
+        parts: list[Written] = []
+        for i, batch in enumerate(regrouped(batches, self.step)):
+            parts.append(self.write(i, *batch))
+            parts = [merge_written(parts)] if len(parts) == 8 else parts
+        return merge_written(parts)
+
+
+def _chunk_shape(outline: Outline, base: Base | None) -> tuple[int, int]:
+    """The rows and the columns of a tile. A dataset that grows keeps its own until it is about twice as wide."""
+    width, itemsize = len(outline.is_count) + len(outline.replicates), outline.dtype.itemsize
+    step = min(outline.rows, chunk_rows(width, itemsize, outline.mostly_empty))
+    if base and base.keeps_chunks and not base.stored.is_of_format_1:
+        stored = base.stored.matrices["signal"]
+        if stored.dtype == outline.dtype and stored.rows <= 2 * step and stored.width * 64 >= width:
+            return stored.rows, stored.width
+    return step, min(tile_width(width, step, itemsize), max(len(outline.is_count), len(outline.replicates), 2))
+
+
+def _same_tiles(base: Base, tiles: dict[Tile, range]) -> dict[Tile, Tile]:
+    """For each tile that has just the columns of a stored one, that one."""
+    stored, first = dict[tuple[int, ...], Tile](), 0
+    for name, matrix in base.stored.matrices.items():
+        stored |= {tuple(first + j for j in matrix.columns_of(t)): (name, t) for t in matrix.tiles}
+        first += matrix.shape[1]
+    held = {tile: tuple(base.places.get(j, -1) for j in own) for tile, own in tiles.items()}
+    return {tile: stored[places] for tile, places in held.items() if places in stored}
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A dataset being written. Its chunks can be written by different tasks, in any order."""
+    """A dataset being written."""
 
-    folder: Place
     name: str
     outline: Outline
-
-    @property
-    def step(self) -> int:
-        outline = self.outline
-        width = len(outline.variables) + len(outline.replicates)
-        return min(outline.rows, chunk_rows(width, outline.dtype.itemsize, outline.mostly_empty))
-
-    @property
-    def _keyed(self) -> list[str]:
-        return [label for label in self.outline.labels if label in ("chrom", self.outline.attrs.get("id"))]
+    writer: Writer
+    base: Base | None
+    #: Every tile's columns; and for those that are shared with the stored dataset, its tile.
+    tiles: dict[Tile, range]
+    shared: dict[Tile, Tile]
 
     @classmethod
-    def begin(cls, store: Store, name: str, outline: Outline) -> Draft:
-        draft = cls(store.draft(f"data/{name}"), name, outline)
-        folder, n = draft.folder, outline.rows
-        for name, (dim, values) in outline.about_variables().items():
-            create_array(folder, name, [dim], values.shape, values.dtype, len(values))
-            write_chunk(folder / name, 0, values, len(values))
-        for name, (dim, part) in outline.signals().items():
-            create_array(folder, name, ["region", dim], [n, part.stop - part.start], outline.dtype, draft.step)
+    def begin(cls, store: Store, name: str, outline: Outline, base: Base | None = None) -> Draft:
+        folder, (step, width) = store.draft(f"data/{name}"), _chunk_shape(outline, base)
+        tiles: dict[Tile, range] = {}
+        for matrix, (dim, own) in outline.signals().items():
+            dims = [_dimension(outline, "region"), _dimension(outline, dim)]
+            create_array(folder, matrix, dims, [outline.rows, len(own)], outline.dtype, step, width)
+            tiles |= {(matrix, t): own[first : first + width] for t, first in enumerate(range(0, len(own), width))}
         for label, dtype in outline.labels.items():
-            create_array(folder, label, ["region"], [n], dtype, draft.step)
-        for label in draft._keyed:
-            create_array(folder / DIGEST, f"key_{label}", ["region"], [n], np.dtype("u8"), draft.step)
-        return draft
+            create_array(folder, label, [_dimension(outline, "region")], [outline.rows], dtype, step)
+        shared, labels, continuous = dict[Tile, Tile](), list(outline.labels), outline.continuous
+        id = outline.attrs.get("id") or "id"
+        if base:
+            stored, signal = base.stored, base.stored.matrices["signal"]
+            continuous |= {j for j, place in base.places.items() if stored.stats.histograms[place] is None}
+            if not stored.is_of_format_1 and signal.rows == step:
+                shared = _same_tiles(base, tiles) if (signal.width, signal.dtype) == (width, outline.dtype) else {}
+                same_labels = labels == base.labels == stored.labels and id == (stored.attrs.get("id") or "id")
+                labels = [] if same_labels else labels
+                _share(folder, base, shared, same_labels)
+        writer = Writer(
+            folder,
+            outline.rows,
+            outline.dtype,
+            id,
+            step,
+            width,
+            {tile: own for tile, own in tiles.items() if tile not in shared},
+            labels,
+            continuous,
+            outline.mostly_empty,
+            Earlier.of(base.stored) if base else None,
+            base.places if base else {},
+        )
+        return cls(name, outline, writer, base, tiles, shared)
 
-    def write(self, i: int, values: Chunk, labels: dict[str, Any]) -> Written:
-        values = in_best_form(values.astype(self.outline.dtype, copy=False))
-        signals = self.outline.signals()
-        arrays = {name: values[:, part] if len(signals) > 1 else values for name, (_, part) in signals.items()} | labels
-        arrays |= {f"{DIGEST}/key_{label}": label_keys(labels[label], label == "chrom") for label in self._keyed}
-        hashes = [
-            (write_sparse_chunk if issparse(array) else write_chunk)(self.folder / path, i, array, self.step)
-            for path, array in arrays.items()
-        ]
-        rows = i * self.step + np.arange(values.shape[0])
-        return chunk_stats(values, rows, self.outline.rows, continuous=self.outline.continuous), [fingerprint(hashes)]
-
-    def finish(self, store: Store, written: Written, files: pd.DataFrame | None = None) -> None:
-        outline, (stats, hashes) = self.outline, written
-        if stats.rows != outline.rows:
+    def finish(self, written: Written, tracks: pd.DataFrame | None = None, **tables: pd.DataFrame) -> dict[str, Any]:
+        """Writes all but its attributes, and returns those for `Store.publish`. `tracks` replaces the outline's."""
+        outline = self.outline if tracks is None else replace(self.outline, tracks=tracks)
+        folder, about = self.writer.folder, outline.about_variables()
+        if written.stats.rows != outline.rows:
             raise HistnetError(f"The input of {self.name} changed while it was being read. Import it again.")
-        columns = np.arange(len(stats.low))
-        _save_stats(self.folder / DIGEST, stats.select(columns[: len(outline.variables)]), self._keyed)
-        if outline.replicates:
-            _save_stats(self.folder / _REPLICATES_DIGEST, stats.select(columns[len(outline.variables) :]), [])
-        files_hash = None
-        if files is not None:
-            arrays = {name: (("track",), files[name].to_numpy()) for name in files}
-            files_hash = write_arrays(self.folder / "files", arrays, {})
-        attrs = outline.attrs | {
+        for name, (dim, values) in about.items():
+            create_array(folder, name, [_dimension(outline, dim)], values.shape, values.dtype, len(values))
+            write_chunk(folder / name, 0, values, len(values))
+        tables = {"tracks": outline.tracks, **tables}
+        of_tables = [
+            write_arrays(folder / name, {column: (("row",), rows[column].to_numpy()) for column in rows}, {})
+            for name, rows in tables.items()
+        ]
+        attrs = outline.attrs | outline.roles()
+        attrs |= {
             "rows": outline.rows,
-            "columns": [*outline.labels, *outline.signals(), *outline.about_variables()],
-            "tables": [] if files is None else ["files"],
-            "coordinates": " ".join([*outline.labels, "is_count", *(["replicate_of"] if outline.replicates else [])]),
+            "columns": [*outline.labels, *outline.signals(), *about],
+            "tables": list(tables),
+            "coordinates": " ".join([*outline.labels, *about]),
         }
-        about = [values.tolist() for _, values in outline.about_variables().values()]
-        store.publish(f"data/{self.name}", attrs | fingerprints(attrs, [hashes, about, str(outline.dtype)], files_hash))
+        design = outline.tracks.drop(columns="track").astype(str).to_numpy().tolist()
+        held = [self._digests(written), [values.tolist() for _, values in about.values()], design, str(outline.dtype)]
+        return attrs | fingerprints(attrs, held, of_tables)
+
+    def _digests(self, written: Written) -> list[str]:
+        """Writes them. Returns a hash of each column of tiles, and one of the labels."""
+        writer, first = self.writer, 0
+        *of_tiles, of_labels = map(fingerprint, zip(*written.hashes, strict=True))
+        hashes = dict(zip(writer.tiles, of_tiles, strict=True))
+        for (matrix, t), own in writer.tiles.items():
+            stats = written.stats.select(np.arange(first, first := first + len(own)))
+            digests.write_stats(writer.folder / matrix, t, stats, hashes[matrix, t])
+        if self.base:
+            hashes |= {tile: self.base.stored.tiles_hash(*stored) for tile, stored in self.shared.items()}
+        if self.base and self.outline.labels and not writer.labels:
+            of_labels = self.base.stored.rows_digest[2]
+        else:
+            digests.write_rows(writer.folder, written.stats.sample_rows, written.beside, of_labels)
+        return [*map(hashes.__getitem__, self.tiles), of_labels]
 
 
-def save_dataset(store: Store, name: str, outline: Outline, batches: Iterable[Batch]) -> None:
-    """Writes data/NAME from its rows in order, holding one chunk at a time."""
-    draft, parts = Draft.begin(store, name, outline), list[Written]()
-    for i, batch in enumerate(_regroup(batches, draft.step)):
-        parts.append(draft.write(i, *batch))
-        parts = [merge_written(parts)] if len(parts) == 8 else parts
-    draft.finish(store, merge_written(parts))
+def _dimension(outline: Outline, name: str) -> str:
+    """Its name in the store. An array with the name of its dimension would be an index, which every table inherits."""
+    return name if name == "region" and name not in outline.labels else f"{name}_"
 
 
-def _save_stats(group: Place, stats: ColumnStats, keyed: list[str]) -> None:
-    known = [histogram for histogram in stats.histograms if histogram]
-    digest: Arrays = {
-        **{name: (("variable",), getattr(stats, name)) for name in ("missing", "low", "high", "total")},
-        "distinct": (("variable",), np.array([len(h[0]) if h else -1 for h in stats.histograms])),
-        "value": (("entry",), np.concatenate([np.zeros(0), *(values for values, _ in known)])),
-        "count": (("entry",), np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in known)])),
-        "sample": (("sampled", "variable"), stats.sample),
-        "sample_rows": (("sampled",), stats.sample_rows),
-    }
-    write_arrays(group, digest, {"complete_rows": stats.complete, "keys": [f"key_{label}" for label in keyed]})
-
-
-def _read_stats(entry: CheckedEntry, digest: str, rows: int) -> ColumnStats:
-    attrs = entry.metadata(digest)["attributes"]
-    held = {part: entry.array(f"{digest}/{part}") for part in attrs["columns"]}
-    ends = np.cumsum(np.maximum(held["distinct"], 0))
-    histograms = [
-        None if size < 0 else (held["value"][end - size : end], held["count"][end - size : end])
-        for size, end in zip(held["distinct"], ends, strict=True)
-    ]
-    return ColumnStats(
-        rows=rows,
-        complete=attrs["complete_rows"],
-        histograms=histograms,
-        **{part: held[part] for part in ("missing", "low", "high", "total", "sample", "sample_rows")},
-    )
-
-
-def open_source(store: Store, name: str, scratch: Place | None = None, resume: Place | None = None) -> Source:
-    """A stored dataset with its digest, ready for an analysis."""
-    entry = CheckedEntry.of(store, f"data/{name}")
-    dataset = open_group(entry, dask=False)
-    rows = dataset.sizes["region"]
-    arrays = {str(name): entry.reader(str(name)) for name, own in dataset.variables.items() if "region" in own.dims}
-    keyed = entry.metadata(DIGEST)["attributes"]["keys"]
-    keys = {name.removeprefix("key_"): entry.reader(f"{DIGEST}/{name}") for name in keyed}
-    step, replicates = arrays["signal"].rows, None
-    if "replicate" in dataset.dims:
-        stats = _read_stats(entry, _REPLICATES_DIGEST, rows)
-        singles = arrays["replicate_signal"]
-        replicates = Stored(stats, step, {"signal": singles}, {}, SparseReader(singles))
-    stored = Stored(_read_stats(entry, DIGEST, rows), step, arrays, keys, SparseReader(arrays["signal"]), replicates)
-    return Source(dataset, f"data/{name}", stored, scratch, resume)
+def _share(folder: Place, base: Base, tiles: dict[Tile, Tile], labels: bool) -> None:
+    """Gives a draft the stored files of these tiles, and perhaps those of the labels."""
+    stored = base.stored
+    paths = {digests.ROWS: digests.ROWS} if labels else {}
+    targets = {(matrix, str(t)): tile for tile, (matrix, t) in tiles.items()}
+    for path in stored.entry.folder.sizes():
+        array, _, file = path.rpartition("/")
+        stem, _, last = file.rpartition(".")
+        if tile := targets.get((array, last)):
+            paths[f"{tile[0]}/{stem}.{tile[1]}"] = path
+        elif labels and array in stored.labels and last.isdigit():
+            paths[path] = path
+    folder.share(paths, stored.entry.folder)

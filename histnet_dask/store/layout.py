@@ -9,7 +9,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -24,10 +24,10 @@ from histnet_dask.provenance import files_read
 from histnet_dask.store.rooms import clear_abandoned_rooms, reading_room
 from histnet_dask.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA = "zarr.json"
 _NAME = re.compile(r"(?!__|zarr\.json$)\w[\w .+()-]{0,99}(?<! )")
-_CHUNK = re.compile(r"/c(\.\d+)+$")
+_CHUNK = re.compile(r"/(c(\.\d+)+|(digest|coded)\.\w+)$")
 
 #: The kinds of entry that hold users' data, with what messages call them. Every other kind is a result.
 DATA_KINDS = {"data": "dataset", "series": "series"}
@@ -74,6 +74,13 @@ def _attributes_in(group: Place, content: bytes | None) -> dict[str, Any]:
 def _if_whole(folder: Place) -> tuple[Place, bytes] | None:
     content = (folder / METADATA).read()
     return (folder, content) if content is not None and _attributes_in(folder, content).get("complete") else None
+
+
+def _if_published(drafts: Place, entry: str) -> tuple[Place, bytes] | None:
+    """As `_if_whole`, of a draft. One of several that are published together counts once the last is whole."""
+    found = _if_whole(drafts / entry)
+    last = found and _attributes_in(*found).get("awaits")
+    return found if not last or _if_whole(drafts / last) else None
 
 
 def _extent(entry: Place) -> dict[str, int]:
@@ -193,13 +200,16 @@ class Store:
     def _pending(self) -> dict[str, Place]:
         """Entries that are whole, but not yet in place."""
         folders = [self._work / name for name in self._work.children() if name.startswith(_DRAFTS)]
-        return {
-            f"{kind}/{name}": folder / kind / name
+        found = [
+            (entry, whole)
             for folder in folders
             for kind in filter(_NAME.fullmatch, folder.children())
-            for name in (folder / kind).children()
-            if read_attributes(folder / kind / name).get("complete")
-        }
+            for entry in (f"{kind}/{name}" for name in (folder / kind).children())
+            if (whole := _if_published(folder, entry))
+        ]
+        # The draft that others await must be the last to move.
+        found.sort(key=lambda each: "awaits" not in _attributes_in(*each[1]))
+        return {entry: folder for entry, (folder, _) in found}
 
     def _spare(self, entry: str) -> Place:
         """Where an entry goes when it is replaced or removed."""
@@ -299,22 +309,32 @@ class Store:
         folder.remove()
         return folder.make()
 
-    def publish(self, entry: str, attributes: dict[str, Any]) -> None:
-        """Marks the draft of `entry` complete, and puts it in the place of any older one."""
-        draft = self._work / self._drafts / entry
+    def publish(self, entries: Mapping[str, dict[str, Any]]) -> None:
+        """Marks the drafts of these entries complete, with these attributes, and puts them in the place of older ones.
+
+        However this is interrupted, either none of them is published or the next writer publishes all.
+        """
+        drafts = {entry: self._work / self._drafts / entry for entry in entries}
+        *_, last = entries
         # A result can be made again after a power cut; the data that this replaces may not be.
-        if entry.split("/")[0] in DATA_KINDS:
-            draft.settle()
+        for entry in entries:
+            if entry.split("/")[0] in DATA_KINDS:
+                drafts[entry].settle()
+        # Only datasets differ between the formats.
+        if last.startswith("data/") and (root := read_attributes(self.root))["format_version"] < FORMAT_VERSION:
+            write_attributes(self.root, root | {"format_version": FORMAT_VERSION}, durable=True)
         writing = {
             "written": datetime.now(UTC).isoformat(timespec="microseconds"),
             "written_by": writer.get(),
             "files_read": list(dict.fromkeys(map(self.spelling_of, files_read()))),
             "version": __version__,
-            "extent": _extent(draft),
             "complete": True,
         }
-        write_attributes(draft, attributes | writing, durable=True)
-        self._move_in(entry, draft)
+        for entry, draft in drafts.items():
+            own = {"extent": _extent(draft)} | ({} if entry == last else {"awaits": last})
+            write_attributes(draft, entries[entry] | writing | own, durable=True)
+        for entry, draft in drafts.items():
+            self._move_in(entry, draft)
 
     def remove(self, entry: str) -> None:
         (self.root / entry).discard(METADATA, self._spare(entry))
@@ -332,7 +352,7 @@ class Store:
             return found
         # A writer may finish its move between any two looks.
         for drafts in self._work.children():
-            if drafts.startswith(_DRAFTS) and (found := _if_whole(self._work / drafts / entry)):
+            if drafts.startswith(_DRAFTS) and (found := _if_published(self._work / drafts, entry)):
                 return found
         return _if_whole(placed)
 

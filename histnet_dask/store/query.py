@@ -9,8 +9,10 @@ import xarray as xr
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.stats.expressions import Expression
 from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.experiments import Cell, all_tracks, cells_named
 from histnet_dask.store.layout import Store, StorePath, entry_of
-from histnet_dask.store.reading import open_group
+from histnet_dask.store.opening import StoredDataset
+from histnet_dask.store.reading import as_table, open_group
 
 #: Sorting without a limit holds every matching row.
 MAX_SORTED_CELLS = 100_000_000
@@ -21,57 +23,98 @@ def _is_replicates(path: str) -> bool:
     return parts[0] == "data" and parts[2:] == ["replicates"]
 
 
+def _open(store: Store, path: str) -> xr.Dataset:
+    parts = path.strip("/").split("/", 2)
+    if len(parts) < 2:
+        raise unknown("table", path, store.entries(), store.path)
+    entry = entry_of(path)
+    tables = store.attributes(entry).get("tables", [])
+    if _is_replicates(path):
+        dataset = open_group(CheckedEntry.of(store, entry), dask=False)
+        if "replicate" not in dataset.dims:
+            raise HistnetError(f"No variable of {entry} has several replicates.")
+        return dataset
+    if len(parts) == 2 and parts[0] != "data":
+        raise HistnetError(f"{entry} has several tables. Give one of: {listing(f'{entry}/{t}' for t in tables)}.")
+    if parts[0] == "data" and parts[2:] == ["tracks"]:
+        return as_table(StoredDataset.named(store, parts[1]).tracks)
+    if len(parts) == 3 and parts[2] not in tables:
+        raise unknown("table", parts[2], tables, entry)
+    return open_group(CheckedEntry.of(store, entry), parts[2] if len(parts) == 3 else None, dask=False)
+
+
 class StoredTable:
-    """A group as columns along one dimension. A matrix gives one column for each of its own."""
+    """Groups as columns along one dimension. A matrix gives one column for each of its own."""
 
-    def __init__(self, store: Store, path: str) -> None:
-        self.dataset = self._open(store, path)
-        arrays = {str(name): self.dataset.variables[name] for name in self.dataset.attrs["columns"]}
+    def __init__(self, dataset: xr.Dataset, of_replicates: bool) -> None:
+        self.attrs = dataset.attrs
+        arrays = {str(name): dataset.variables[name] for name in dataset.attrs["columns"]}
         widest = max(arrays.values(), key=lambda array: array.ndim)
-        self.rows, self.step = widest.shape[0], widest.encoding["chunks"][0]
-        arrays = dict(sorted(arrays.items(), key=lambda item: item[1].ndim))
-        self.places: dict[str, tuple[str, int | None]] = {}
-        for name, array in arrays.items():
-            if array.dims == widest.dims[:1]:
-                self.places[name] = name, None
-            elif array.ndim == 2:
-                heads = self.dataset.variables[array.dims[1]].values
-                self.places |= {str(head): (name, j) for j, head in enumerate(heads)}
+        self.rows = widest.shape[0]
+        self.step = widest.encoding.get("chunks", [max(1, self.rows)])[0]
+        #: Each column's array and, in a matrix, its place.
+        self.places: dict[str, tuple[xr.Variable, int | None]] = {
+            name: (array, None) for name, array in arrays.items() if array.dims == widest.dims[:1]
+        }
         #: What a query gives unless it names columns. A dataset has its variables or its replicates, not both.
-        hidden = "signal" if _is_replicates(path) else "replicate_signal"
-        self.shown = [column for column, (name, j) in self.places.items() if name != hidden or j is None]
-        self._start, self._held = -1, dict[str, np.ndarray]()
+        self.shown = list(self.places)
+        self._hidden = "signal" if of_replicates else "replicate_signal"
+        self._start, self._held = -1, dict[tuple[int, int], np.ndarray]()
+        self.add_matrices(dataset)
 
-    @staticmethod
-    def _open(store: Store, path: str) -> xr.Dataset:
-        parts = path.strip("/").split("/", 2)
-        if len(parts) < 2:
-            raise unknown("table", path, store.entries(), store.path)
-        entry = entry_of(path)
-        tables = store.attributes(entry).get("tables", [])
-        if _is_replicates(path):
-            dataset = open_group(CheckedEntry.of(store, entry), dask=False)
-            if "replicate" not in dataset.dims:
-                raise HistnetError(f"No variable of {entry} has several replicates.")
-            return dataset
-        if len(parts) == 2 and parts[0] != "data":
-            raise HistnetError(f"{entry} has several tables. Give one of: {listing(f'{entry}/{t}' for t in tables)}.")
-        if len(parts) == 3 and parts[2] not in tables:
-            raise unknown("table", parts[2], tables, entry)
-        return open_group(CheckedEntry.of(store, entry), parts[2] if len(parts) == 3 else None, dask=False)
+    def add_matrices(self, dataset: xr.Dataset, suffix: str = "") -> None:
+        for name in dataset.attrs["columns"]:
+            if (array := dataset.variables[name]).ndim == 2:
+                heads = [f"{head}{suffix}" for head in dataset.variables[array.dims[1]].values]
+                self.places |= {head: (array, j) for j, head in enumerate(heads)}
+                self.shown += heads if name != self._hidden else []
 
     def read(self, column: str, start: int, rows: int) -> np.ndarray:
-        """A column's values from `start`. An array is read once for all the columns in it."""
-        name, j = self.places[column]
+        """A column's values from `start`. A chunk is read once for all the columns in it."""
+        array, j = self.places[column]
+        if start != self._start:
+            self._start, self._held = start, {}
+        width = 1 if j is None else array.encoding["chunks"][1]
+        first = (j or 0) // width * width
         if not rows:
-            values = np.empty(0, self.dataset.variables[name].dtype)
+            values = np.empty(0, array.dtype)
         else:
-            if start != self._start:
-                self._start, self._held = start, {}
-            if name not in self._held:
-                self._held[name] = self.dataset.variables[name][start : start + rows].values
-            values = self._held[name] if j is None else self._held[name][:, j]
+            if (key := (id(array), first)) not in self._held:
+                own = array[start : start + rows]
+                self._held[key] = (own if j is None else own[:, first : first + width]).values
+            values = self._held[key] if j is None else self._held[key][:, j - first]
         return values.astype(object) if values.dtype.kind in "TU" else values
+
+
+def _table(store: Store, path: str) -> StoredTable:
+    kind, name, part = [*path.strip("/").split("/", 2), "", ""][:3]
+    cells = cells_named(store, name) if kind == "data" and not store.has(f"data/{name}") else []
+    if len(cells) < 2:
+        own = "/".join(filter(None, (kind, cells[0].name, part))) if cells else path
+        return StoredTable(_open(store, own), _is_replicates(path))
+    if part == "tracks":
+        return StoredTable(as_table(all_tracks(store, cells)), False)
+    if part not in ("", "replicates"):
+        tables = (f"data/{cell.name}/{part}" for cell in cells)
+        raise HistnetError(
+            f"Each dataset of the experiment {name} has its own {part!r}. Give one of: {listing(tables)}."
+        )
+    return _side_by_side(store, name, cells, part == "replicates")
+
+
+def _side_by_side(store: Store, name: str, cells: list[Cell], of_replicates: bool) -> StoredTable:
+    """An experiment's columns, each with its condition and time after its name."""
+    stored = [StoredDataset.named(store, cell.name) for cell in cells]
+    if not all(stored[0].has_rows_of(other) for other in stored[1:]):
+        names = listing(f"data/{cell.name}" for cell in cells)
+        raise HistnetError(f"The datasets of the experiment {name} have different rows. Give one of: {names}.")
+    datasets = [open_group(own.entry, dask=False) for own in stored]
+    table = StoredTable(datasets[0].assign_attrs(columns=stored[0].labels or ["signal"]), of_replicates)
+    table.places = {column: place for column, place in table.places.items() if place[1] is None}
+    table.shown = list(table.places)
+    for cell, dataset in zip(cells, datasets, strict=True):
+        table.add_matrices(dataset, f"_{cell.label}")
+    return table
 
 
 def query_batches(
@@ -85,7 +128,7 @@ def query_batches(
     """`query`, a chunk at a time. There is always a first batch, though it may be empty."""
     if limit is not None and limit < 0:
         raise HistnetError(f"--limit {limit} is not valid: it should be 0 or more.")
-    table = StoredTable(Store.open(store), path)
+    table = _table(Store.open(store), path)
     known = list(table.places)
     wanted = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or table.shown))
     for name in wanted:
@@ -111,8 +154,8 @@ def query_batches(
     empty = batch(0, 0)
     assert empty is not None
     starts = list(range(0, table.rows if limit != 0 else 0, table.step))
-    if condition and (pinned := condition.pinned(table.dataset.attrs.get("sorted_by", ""))):
-        bounds = zip(starts, table.dataset.attrs["bounds"], strict=False)
+    if condition and (pinned := condition.pinned(table.attrs.get("sorted_by", ""))):
+        bounds = zip(starts, table.attrs["bounds"], strict=False)
         starts = [start for start, (first, last) in bounds if any(first <= text <= last for text in pinned)]
     found = filter(None, (batch(start, min(table.step, table.rows - start)) for start in starts))
     if key:

@@ -2,13 +2,20 @@
 
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 from dask.local import get_sync
 
 from histnet_dask.errors import HistnetError, listing
+from histnet_dask.filesystems import Place
+from histnet_dask.passes.source import KIND, Source, Stored, with_own_dimensions
+from histnet_dask.stats.sparse import is_mostly_empty
+from histnet_dask.stats.tables import Tables, table, text
 from histnet_dask.store.adapter import ZarrEntry
 from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.digests import Coded
 from histnet_dask.store.layout import DATA_KINDS, Store
+from histnet_dask.store.opening import StoredDataset
 
 
 def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True) -> xr.Dataset:
@@ -27,6 +34,7 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
     order = [*columns, *(name for name in dataset.variables if name not in columns)]
     labels = xr.Coordinates({name: dataset.variables[name] for name in order if name in dataset.coords}, indexes={})
     dataset = xr.Dataset({n: dataset.variables[n] for n in order if n not in labels}, labels, dataset.attrs)
+    dataset = with_own_dimensions(dataset)
     for name in set(dataset.sizes) & set(dataset.coords) - {"region"}:
         dataset = dataset.assign_coords(
             {name: dataset.variables[name].compute(scheduler=get_sync).values.astype(object)}
@@ -34,12 +42,44 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
     return dataset
 
 
+def as_table(rows: pd.DataFrame) -> xr.Dataset:
+    """A table that is made when it is opened, in the form of a stored one."""
+    return table("row", **{name: rows[name].to_numpy() for name in rows}).assign_attrs(columns=list(rows))
+
+
+def _open_dataset(stored: StoredDataset, dask: bool) -> xr.Dataset:
+    dataset = open_group(stored.entry, dask=dask)
+    if stored.is_of_format_1:
+        return dataset.assign_coords({KIND: ("variable", text(map(stored.kinds.get, stored.variables)))})
+    return dataset
+
+
 def open_entry(store: Store, name: str, dask: bool = True) -> xr.DataTree:
     """A dataset or a result, KIND/NAME, as the analysis or the reader gave it."""
-    entry = CheckedEntry.of(store, name)
-    root = open_group(entry, dask=dask)
-    if (kind := name.split("/")[0]) not in DATA_KINDS:
+    entry, kind = CheckedEntry.of(store, name), name.split("/")[0]
+    stored = StoredDataset.of(entry) if kind == "data" else None
+    root = _open_dataset(stored, dask) if stored else open_group(entry, dask=dask)
+    if kind not in DATA_KINDS:
         # Results from before 0.3.0 do not say what made them.
         root.attrs.setdefault("analysis", kind)
     tables = {table: open_group(entry, table, dask) for table in root.attrs.get("tables", [])}
-    return xr.DataTree.from_dict({"/": root, **tables})
+    if stored and stored.is_of_format_1:
+        tables["tracks"] = as_table(stored.tracks)
+    return Tables.from_dict({"/": root, **tables})
+
+
+def open_source(store: Store, name: str, scratch: Place | None = None, resume: Place | None = None) -> Source:
+    """A stored dataset with its digest, ready for an analysis."""
+    opened = StoredDataset.named(store, name)
+    source = Source(_open_dataset(opened, dask=False), f"data/{name}", None, scratch, resume, opened.digest())
+    entry, signal, is_coded = opened.entry, opened.matrices["signal"], not opened.is_of_format_1
+    source.stored = Stored(
+        signal.rows,
+        {**{label: entry.reader(label) for label in opened.labels}, **opened.matrices},
+        signal,
+        signal.sparse,
+        is_mostly_empty(opened.sample),
+        Coded(entry, source.id) if is_coded and source.id else None,
+        Coded(entry, "chrom") if is_coded else None,
+    )
+    return source

@@ -1,6 +1,10 @@
-"""Writing arrays, tables and results as Zarr v3. Every chunk is written, with a checksum."""
+"""Writing arrays, tables and results as Zarr v3. Every chunk is written, with a checksum.
+
+The files are those that Zarr would write. `scripts/benchmark zarr_writing` shows what going through it would cost.
+"""
 
 import hashlib
+import io
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,13 +25,22 @@ _LEVEL = 5
 
 
 def create_array(
-    group: Place, name: str, dims: Sequence[str], shape: Sequence[int], dtype: np.dtype, rows: int
+    group: Place,
+    name: str,
+    dims: Sequence[str],
+    shape: Sequence[int],
+    dtype: np.dtype,
+    rows: int,
+    tile: int | None = None,
 ) -> None:
-    """Declares an array in chunks of `rows` along its first dimension, for `write_chunk` to fill."""
+    """Declares an array in chunks of `rows` along its first dimension, for `write_chunk` to fill.
+
+    A matrix with a `tile` is cut along its second too, and each chunk lies column by column. `tiles.py` fills it.
+    """
     text = dtype.kind in "OUT"
     numbers = {"name": "bytes"} | ({"configuration": {"endian": "little"}} if dtype.itemsize > 1 else {})
     blosc = {"typesize": 1 if text else dtype.itemsize, "cname": "lz4", "clevel": _LEVEL, "blocksize": 0}
-    chunks = [max(1, int(size)) for size in (min(rows, shape[0]), *shape[1:])]
+    chunks = [max(1, int(size)) for size in (min(rows, shape[0]), *([tile] if tile else shape[1:]))]
     document = {
         "zarr_format": 3,
         "node_type": "array",
@@ -38,6 +51,7 @@ def create_array(
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
         "codecs": [
+            *([{"name": "transpose", "configuration": {"order": [1, 0]}}] if tile else []),
             {"name": "vlen-utf8", "configuration": {}} if text else numbers,
             {"name": "blosc", "configuration": blosc | {"shuffle": "noshuffle" if text else "bitshuffle"}},
             {"name": "crc32c"},
@@ -78,6 +92,14 @@ def write_packed(file: Place, plain: bytes | np.ndarray, shuffle: int) -> None:
     """Compressed, and with a checksum. Blosc notes the shuffle in the file, so it can differ from the array's."""
     packed = Blosc("lz4", _LEVEL, shuffle).encode(plain)
     file.write(packed, google_crc32c.value(packed).to_bytes(4, "little"))
+
+
+def write_extra(file: Place, *arrays: np.ndarray) -> None:
+    """Arrays that only make analyses quicker, in a file among an array's chunks. Zarr does not look at it."""
+    with io.BytesIO() as content:
+        for array in arrays:
+            np.save(content, array, allow_pickle=False)
+        write_packed(file, content.getvalue(), Blosc.NOSHUFFLE)
 
 
 #: Each array's dimensions and values, by name.
@@ -139,7 +161,7 @@ def _save_tree(store: Store, entry: str, attrs: dict[Any, Any], tables: Mapping[
     draft = store.draft(entry)
     hashes = [write_group(draft / name, table) for name, table in tables.items()]
     attrs = attrs | {"tables": list(tables)}
-    store.publish(entry, attrs | fingerprints(attrs, hashes))
+    store.publish({entry: attrs | fingerprints(attrs, hashes)})
 
 
 def save_series(store: Store, name: str, series: xr.DataTree) -> None:

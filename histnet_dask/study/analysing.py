@@ -8,6 +8,7 @@ import xarray as xr
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.record import Analysis
 from histnet_dask.provenance import recording
+from histnet_dask.store.experiments import datasets_named
 from histnet_dask.store.fingerprints import fingerprint
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.writing import save_result
@@ -18,6 +19,17 @@ def joint_label(names: Sequence[str]) -> str:
     kinds = [name.partition("/")[0] for name in names if "/" in name]
     joined = "-".join([*kinds[:1], *(name.rpartition("/")[2] for name in names)])
     return joined if len(joined) <= 100 else f"{joined[:80]}-{fingerprint(joined)[:8]}"
+
+
+def runs_for(
+    analysis: Analysis, path: StorePath, names: Sequence[str], label: str | None
+) -> list[tuple[Sequence[str], str]]:
+    """The names and the label of each result that a command makes. An experiment gets one for each of its datasets."""
+    takes_one = analysis.takes[0] == "data" and not analysis.min_together
+    datasets = datasets_named(Store.open(path), names[0]) if takes_one else []
+    if len(datasets) < 2:
+        return [(datasets or names, label or joint_label(names))]
+    return [([name], f"{label}-{name.removeprefix(f'{names[0]}-')}" if label else name) for name in datasets]
 
 
 def analyse(

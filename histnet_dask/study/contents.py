@@ -4,7 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from histnet_dask.errors import listing
 from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.experiments import experiments
 from histnet_dask.store.layout import Store
 from histnet_dask.study.kinds import known_entries, staleness
 
@@ -52,4 +54,10 @@ def _contents(store: Store) -> pd.DataFrame:
                 ),
             }
         )
-    return pd.DataFrame(rows, columns=["path", "state", "size", "holds", "from", "options"])
+    for name, cells in experiments(store).items():
+        if not store.has(f"data/{name}"):
+            size = _size(sum(store.folder(f"data/{cell.name}").size() for cell in cells))
+            holds = listing((f"data/{cell.name}" for cell in cells), 40)
+            first = next(k for k, row in enumerate(rows) if row["path"] in {f"data/{cell.name}" for cell in cells})
+            rows.insert(first, {"path": f"data/{name}", "state": "experiment", "size": size, "holds": holds})
+    return pd.DataFrame(rows, columns=["path", "state", "size", "holds", "from", "options"]).fillna("")

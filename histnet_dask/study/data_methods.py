@@ -19,6 +19,10 @@ def _table(a: Facts, o: Facts) -> Sentences:
     }
 
 
+def _added(a: Facts, o: Facts) -> Sentences:
+    return {"further values were read from {}.": [a["source"].partition(", ")[2]]}
+
+
 def _regions(spec: str) -> str:
     kind, _, size = spec.partition(":")
     if kind == "tss":
@@ -63,6 +67,8 @@ def uses(entry: Shown) -> Iterator[MethodUse]:
     counted_alike: dict[str, list[str]] = {}
     for mark, options in attrs["mark_options"].items():
         counted_alike.setdefault(str(options), []).append(mark)
+    if "pooled" in attrs:
+        yield MethodUse(_added, entry.name, attrs, {})
     for marks in counted_alike.values():
         name = f"{prose(marks)} in {entry.name}" if len(counted_alike) > 1 else entry.name
         own = files[files["mark"].isin(marks)]

@@ -38,6 +38,7 @@ def dataset(entry: Shown) -> Section:
         if note
     ]
     section.text(" ".join(said))
+    section.table("Tracks", "tracks")
     if entry.has("files"):
         _files(section, entry.table("files"))
     section.table("Variables", "ranges", meanings=_RANGES)

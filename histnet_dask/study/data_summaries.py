@@ -7,38 +7,54 @@ import xarray as xr
 
 from histnet_dask.drawing.words import aligned, count
 from histnet_dask.errors import listing
-from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.passes.source import KIND
+from histnet_dask.store.experiments import experiments
 from histnet_dask.store.layout import Store
-from histnet_dask.store.schema.data import DROPPED
+from histnet_dask.store.opening import StoredDataset
+from histnet_dask.store.reading import open_entry
+from histnet_dask.store.schema.data import DROPPED, KINDS
 
 
-def imported(data: xr.Dataset | xr.DataTree) -> str:
-    """Of a dataset, or of one for each condition."""
-    if isinstance(data, xr.Dataset):
-        return dataset(data)
-    return "\n".join(f"{condition}: {dataset(node.to_dataset())}" for condition, node in data.children.items())
+def imported(store: Store, experiment: str, names: list[str]) -> str:
+    """Of a dataset, or of one for each condition and time."""
+    said = {name: dataset(open_entry(store, f"data/{name}", dask=False).to_dataset()) for name in names}
+    if names == [experiment]:
+        return said[experiment]
+    each = [f"{name.removeprefix(f'{experiment}-')}: {words}" for name, words in said.items()]
+    return "\n".join([*each, *of_experiments(store, names)])
+
+
+def of_experiments(store: Store, names: list[str]) -> list[str]:
+    """Of those that have any of these datasets."""
+    return [
+        f"The experiment {name} has {listing((cell.label for cell in cells), 40)}."
+        for name, cells in experiments(store).items()
+        if any(cell.name in names for cell in cells)
+    ]
 
 
 def dataset(data: xr.Dataset) -> str:
     """What was taken as which."""
     attrs = data.attrs
     names = data["variable"].values
-    counts = data["is_count"].values
+    kinds = data[KIND].values
+    in_doubt = attrs.get("may_be_levels", [])
     labels = [
         name if name == was else f"{was or 'the unnamed column'} (as {name})" for name, was in attrs["labels"].items()
     ]
     facts = {
         "id": attrs["id"] or "none",
         "describing rows": listing(labels, 30),
-        "counts": listing(names[counts], 40),
-        "continuous": listing(names[~counts], 40),
+        **{kind: listing(names[kinds == kind], 40) for kind in KINDS},
+        "check": in_doubt
+        and f"{listing(in_doubt, 6)} could be levels too, on the same scale. If so, add --kind '{in_doubt[0]}=levels'",
         "expression": attrs["expression"] or "none (name it with --expression)",
         "controls": listing(attrs["controls"]),
         "replicates pooled": listing((f"{mark} ({', '.join(own)})" for mark, own in attrs["pooled"].items()), 40),
         "missing values": listing(f"{name} ({gaps:,})" for name, gaps in attrs["missing"].items()),
         "excluded": listing(attrs["excluded"]),
         "decimal mark": "comma" if attrs["decimal"] == "," else "",
-        "divided by length": listing(attrs["reads"], 40),
+        "divided by length": listing(attrs["reads"], 40) if attrs["per_kb"] else "",
         "left out, as the sheet gives no condition": listing(attrs["unlisted"]),
         "skipped": count(attrs["comment_lines"], "comment line") if attrs["comment_lines"] else "",
     }
@@ -49,10 +65,11 @@ def dataset(data: xr.Dataset) -> str:
 
 def counted(store: Store, name: str) -> str:
     """What each file gave."""
-    attrs, files = store.attributes(f"data/{name}"), CheckedEntry.of(store, f"data/{name}").frame("files")
+    stored = StoredDataset.named(store, name)
+    attrs, files, kinds = stored.attrs, stored.entry.frame("files"), stored.kinds
     selected = f" of {attrs['regions_before_selection']:,}" if attrs["rows"] < attrs["regions_before_selection"] else ""
     head = f"{attrs['rows']:,}{selected} regions ({attrs['options']['regions'][0]})"
-    head += f" × {count(len(attrs['marks']), 'variable')}"
+    head += f" × {count(len(kinds), 'variable')}"
     rows = []
     for file in files.to_dict("records"):
         dropped = listing(f"{file[column]:,} {reason}" for column, reason in DROPPED.items() if file[column])
@@ -64,6 +81,7 @@ def counted(store: Store, name: str) -> str:
         rows.append(
             [
                 file["mark"] if file["role"] == "mark" else f"{file['mark']} ({file['role']})",
+                kinds[file["mark"]],
                 file["file"],
                 "; ".join(filter(None, said)),
             ]

@@ -21,9 +21,8 @@ from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.io.files import user_path
 from histnet_dask.io.outputs import replacing
 from histnet_dask.signatures import keyword_options
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store, StorePath, entry_of
-from histnet_dask.store.reading import open_entry
+from histnet_dask.store.reading import open_entry, open_source
 from histnet_dask.study.kinds import KINDS, known_entries
 from histnet_dask.study.outputs import check_output
 from histnet_dask.study.places import study_places

@@ -46,7 +46,7 @@ def write_query(
     else:
         # Rows that were printed cannot be taken back, so only the first batch is read again.
         write_table(store.steadily(begun, entry), None)
-    stale = staleness(store, entry)
+    stale = staleness(store, entry) if store.has(entry) else ""
     return stale and f"This result is stale: {stale}."
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.figure import Figure
 
+from histnet_dask.analyses.preparing import digested
 from histnet_dask.analyses.results import analysis_of, as_current, as_source
 from histnet_dask.drawing.canvas import Look, looking
 from histnet_dask.drawing.options import FigureOptions
@@ -29,7 +30,7 @@ def _drawable(result: Any) -> tuple[xr.DataTree, dict[str, Callable[..., Figure 
     if analysis:
         tree = as_current(result.compute())
     else:
-        tree = describe(as_source(result, "What is plotted, unless it is a whole result,"))
+        tree = describe(digested(as_source(result, "What is plotted, unless it is a whole result,")))
     figures = (analysis or DATASETS).figures
     if figures is None:
         raise HistnetError("This result has no figures.")

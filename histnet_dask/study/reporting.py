@@ -7,6 +7,7 @@ from typing import Any
 
 import xarray as xr
 
+from histnet_dask.analyses.preparing import digested
 from histnet_dask.analyses.results import analysis_of, as_current
 from histnet_dask.drawing.section import Shown
 from histnet_dask.errors import HistnetError
@@ -16,10 +17,9 @@ from histnet_dask.io.outputs import replacing
 from histnet_dask.passes.description import describe
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.tables import result
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.fingerprints import fingerprint
 from histnet_dask.store.layout import Store, StorePath
-from histnet_dask.store.reading import open_entry
+from histnet_dask.store.reading import open_entry, open_source
 from histnet_dask.study import data_summaries
 from histnet_dask.study.kinds import KINDS, known_entries, staleness
 from histnet_dask.study.outputs import check_output
@@ -84,7 +84,7 @@ def _page_of(store: Store, notice: str) -> bytes:
     with store.workroom() as scratch:
         # Taken first: should a writer change an entry meanwhile, the page is not taken for current.
         signature = _signature(store, notice)
-        sources = {f"data/{name}": open_source(store, name, scratch) for name in store.names("data")}
+        sources = {f"data/{name}": digested(open_source(store, name, scratch)) for name in store.names("data")}
         entries = [_stored(store, entry, sources) for entry in known_entries(store)]
         evidence = gather_evidence(entries, sources)
         return sealed(page(store.name.removesuffix(".zarr"), _related(entries), evidence, notice), signature)

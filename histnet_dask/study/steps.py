@@ -24,6 +24,8 @@ class Step(ABC):
     makes: list[str]
     #: The entries that it can see.
     needs: list[str] = field(default_factory=list)
+    #: The datasets of each experiment that it makes.
+    experiments: dict[str, list[str]] = field(default_factory=dict)
     options: dict[str, Any]
 
     @property
@@ -56,9 +58,8 @@ class ImportStep(Step):
         return [tables.REVISION, self.table, dict(TableOptions.parse(self.options))]
 
     def run(self, store: Store, force: bool) -> str:
-        return data_summaries.imported(
-            tables.import_table(store.path, self.name, self.table, force=True, **self.options)
-        )
+        names = tables.import_into(store.path, self.name, self.table, TableOptions.parse(self.options), True, False)
+        return data_summaries.imported(store, self.name, names)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -175,7 +175,8 @@ def _import_step(section: _StudySection) -> Step:
         raise HistnetError('A pattern of tables needs name = "…", for the dataset that they make.')
     name = check_name(str(section.keys.get("name") or table_name(table)))
     names = dataset_names(name, ColumnSheet(section.options.get("samples")).cells)
-    return ImportStep(makes=[f"data/{each}" for each in names], options=section.options, name=name, table=table)
+    makes = [f"data/{each}" for each in names]
+    return ImportStep(makes=makes, experiments={name: names}, options=section.options, name=name, table=table)
 
 
 def _count_step(section: _StudySection) -> Step:
@@ -189,8 +190,13 @@ def _count_step(section: _StudySection) -> Step:
     if not parsed.annotation and any(spec.kind in ("tss", "body") for spec in specs):
         raise HistnetError("Windows around TSSs and gene bodies need an annotation.")
     sheet = section.file("sheet")
-    names = (dataset_name(sample.dataset, spec, parsed) for sample in read_samples(sheet).samples for spec in specs)
-    return CountStep(makes=[f"data/{name}" for name in dict.fromkeys(names)], options=options, sheet=sheet)
+    names = {
+        dataset_name(sample.dataset, spec, parsed): dataset_name(sample.experiment, spec, parsed)
+        for sample in read_samples(sheet).samples
+        for spec in specs
+    }
+    experiments = {own: [name for name in names if names[name] == own] for own in names.values()}
+    return CountStep(makes=[f"data/{name}" for name in names], experiments=experiments, options=options, sheet=sheet)
 
 
 def _series_step(section: _StudySection) -> Step:
@@ -218,6 +224,10 @@ def _analysis_steps(analysis: Analysis, section: _StudySection, earlier: list[St
     known = [name for kind, name in made if kind in analysis.takes]
     names = _listed(section.keys.get("data", [name for kind, name in made if kind == analysis.takes[0]]))
     first = analysis.takes[0]
+    asked = names
+    if first == "data":
+        experiments = {name: own for step in earlier for name, own in step.experiments.items() if name not in known}
+        names = [each for name in asked for each in experiments.get(name, [name])]
     # Results are spelt KIND/NAME, since they often share their datasets' names.
     prefix = "" if first in DATA_KINDS else f"{first}/"
     for name in set(names) - {prefix + name for name in known}:
@@ -231,7 +241,9 @@ def _analysis_steps(analysis: Analysis, section: _StudySection, earlier: list[St
 
     steps: list[Step] = []
     for some in [names] if analysis.min_together else [[name] for name in names]:
-        label = check_name(section.text("as") if "as" in section.keys else joint_label(some))
+        label = check_name(
+            section.text("as") if "as" in section.keys else joint_label(asked if analysis.min_together else some)
+        )
         named = [f"{kind}/{name}" for kind, name in made if kind in analysis.takes and prefix + name in some]
         # A result comes with the data that it was made from.
         behind = [entry for step in earlier if set(step.makes) & set(named) for entry in step.needs]

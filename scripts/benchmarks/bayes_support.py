@@ -14,15 +14,15 @@ from histnet_dask.analyses.bayes.fitting import REAL, SHUFFLED
 from histnet_dask.analyses.bayes.options import BayesOptions
 from histnet_dask.analyses.bayes.preparing import prepare
 from histnet_dask.analyses.bayes.support.measuring import measure_uncut
+from histnet_dask.analyses.preparing import total_moments
 from histnet_dask.analyses.results import as_source
 from histnet_dask.clusters.graph import kept, run
-from histnet_dask.passes.moments import total_moments
 from histnet_dask.passes.source import Source
 from histnet_dask.simulate.dags import continuous_sample, discrete_sample, hidden_logs, random_dag
 from histnet_dask.simulate.marks import read_counts
 from histnet_dask.stats.tables import frame
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
+from histnet_dask.store.reading import open_source
 from scripts.benchmarks.genome import convert
 from scripts.benchmarks.harness import SHARED, save_bins
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 import histnet_dask
 from histnet_dask.stats.correlation import partial_correlation
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
+from histnet_dask.store.reading import open_source
 from scripts.benchmarks.harness import HISTNET, SHARED, Run, in_turns, measure
 
 TRACKS = SHARED / "tracks/encode-compendium"

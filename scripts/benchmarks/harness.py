@@ -17,8 +17,11 @@ import numpy as np
 import psutil
 from dask.system import CPU_COUNT
 
-from histnet_dask.store.datasets import Outline, save_dataset
+from histnet_dask.io.tables.declared import track_row, tracks_table
+from histnet_dask.io.tables.design import Design
+from histnet_dask.store.datasets import Draft
 from histnet_dask.store.layout import Store
+from histnet_dask.store.outline import Outline
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 HISTNET = str(Path(sys.executable).with_name("histnet"))
@@ -138,6 +141,10 @@ def save_bins(store: Path, name: str, rows: int, names: list[str], dtype: Any, c
             yield values.astype(dtype, copy=False), {"chrom": chroms[chrom], "start": place * 200}
 
     labels = {"chrom": np.dtype(object), "start": np.dtype(np.int64)}
-    outline = Outline(rows, names, [np.dtype(dtype).kind == "u"] * len(names), np.dtype(dtype), labels, {})
+    are_counts = np.dtype(dtype).kind == "u"
+    tracks = tracks_table(
+        track_row(own, own, "", "mark", Design(), "counts" if are_counts else "signal") for own in names
+    )
     with Store.writing(store, create=True) as target:
-        save_dataset(target, name, outline, batches())
+        draft = Draft.begin(target, name, Outline(rows, tracks, [are_counts] * len(names), np.dtype(dtype), labels, {}))
+        target.publish({f"data/{name}": draft.finish(draft.writer.write_all(batches()))})

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from histnet_dask import HistnetError, import_table, read_table, spcn
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
+from histnet_dask.store.reading import open_source
 from tests.helpers import assert_same, simulated
 
 CLEAN = "gene\tA\tB\ng1\t1.5\t1200\nNA\t-2.25\tNA\ng1\t0\t7\n"

@@ -3,8 +3,8 @@ import pytest
 
 from histnet_dask import HistnetError
 from histnet_dask.options import Cleaning
-from histnet_dask.passes.blocking import block_keys, choose_blocks
-from histnet_dask.passes.selection import select
+from histnet_dask.analyses.preparing import blocks_of, select
+from histnet_dask.passes.blocking import block_keys
 from histnet_dask.passes.source import Source
 from histnet_dask.simulate.marks import smooth_noise
 from tests.helpers import dataset
@@ -39,22 +39,22 @@ def usable(neighbours=0.0, **labels):
     ],
 )
 def test_choice(neighbours, labels, choice, expected):
-    assert str(choose_blocks([usable(neighbours, **labels)], choice)[0]) == expected
+    assert str(blocks_of([usable(neighbours, **labels)], choice)[0]) == expected
 
 
 def test_keys_follow_chromosome_and_megabase(small_chunks):
     data = usable(chrom=np.where(ROW % 2, "chr1", "chr2"), start=ROW * 50_000)
-    keys = np.concatenate([chunk.compute() for chunk in block_keys(data.source, choose_blocks([data], "auto")[0])])
+    keys = np.concatenate([chunk.compute() for chunk in block_keys(data.source, blocks_of([data], "auto")[0])])
     expected = ROW // 20 * 2 + ROW % 2
     assert len(set(keys)) == len(set(expected)) == len(set(zip(keys, expected, strict=True)))
 
 
 def test_datasets_share_a_rule():
     placed, bare = usable(chrom=CHROM, start=ROW * 50_000, id=ROW // 4), usable(id=ROW // 4)
-    assert {str(blocks) for blocks in choose_blocks([placed, bare], "auto")} == {"rows with the same id"}
+    assert {str(blocks) for blocks in blocks_of([placed, bare], "auto")} == {"rows with the same id"}
 
 
 @pytest.mark.parametrize(("choice", "message"), [("1Mb", "needs chrom"), ("id", "does not fit"), ("run:0", "run:N")])
 def test_refusals(choice, message):
     with pytest.raises(HistnetError, match=message):
-        choose_blocks([usable()], choice)
+        blocks_of([usable()], choice)

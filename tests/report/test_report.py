@@ -8,8 +8,8 @@ import pytest
 import histnet_dask as hn
 from histnet_dask.analyses.spcn.evidence import evidence, sampled_evidence
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
+from histnet_dask.store.reading import open_source
 from histnet_dask.study.page.holding import held_tables
 from tests.helpers import FIGURES, simulated, write_marks
 from tests.report.pages import held, unpacked, words

@@ -10,11 +10,10 @@ from histnet_dask.passes.tracks import counting_reliability
 from histnet_dask.stats.attenuation import corrected_precision, doubt_variances
 from histnet_dask.stats.correlation import partial_from_precision
 from histnet_dask.stats.intervals import Intervals, covered_bases
-from histnet_dask.stats.poisson import like_counts
+from histnet_dask.stats.kinds import Tally, kinds_of
 from histnet_dask.stats.replicates import extra_noise
 from histnet_dask.stats.runs import Runs
 from histnet_dask.stats.scores import histogram_of, sample_correlation
-from histnet_dask.stats.thinning import thinned
 
 
 @pytest.mark.parametrize("kind", ["rank", "normal", "log"])
@@ -54,12 +53,12 @@ def test_only_counts_are_taken_for_counts(rows):
         "even": rng.integers(0, 101, rows),
         "bell": np.rint(np.clip(45 + 11 * level, 0, 100)),
         "bins on": rng.binomial(20, stats.norm.cdf(2 * level)),
-        "CpG_percent": rng.poisson(4 * np.exp(level / 2)),
         "signal": np.exp(level),
         "signed": np.rint(5 * level),
     }
     for name, values in (counts | others).items():
-        assert like_counts([name], [histogram_of(values.astype(float))])[0] == (name in counts), name
+        (tally := Tally()).see(values.astype(float))
+        assert (kinds_of([tally]) == ["counts"]) == (name in counts), name
 
 
 def test_the_correction_is_the_plain_inverse_and_its_doubt_the_plain_gradient():
@@ -82,15 +81,6 @@ def test_three_replicates_tell_whose_noise_it_is():
     np.fill_diagonal(cor, 1)
     assert extra_noise(cor, np.ones(3)) == pytest.approx(noise)
     assert extra_noise(cor[:2, :2], 1 / (1 + noise[:2] - 0.1)) == pytest.approx([0.1, 0.1])
-
-
-@pytest.mark.parametrize(("reads", "fraction"), [(1, 0.3), (12, 0.25), (40, 0.9), (5000, 0.4)])
-def test_thinning_is_binomial_and_the_same_in_any_chunk(reads, fraction):
-    rows = np.arange(40_000)
-    left = thinned(np.full(len(rows), reads), rows, fraction, 7)
-    values, counts = np.unique(left, return_counts=True)
-    assert np.abs(np.cumsum(counts) / len(rows) - stats.binom.cdf(values, reads, fraction)).max() < 0.01
-    assert np.array_equal(thinned(np.full(100, reads), rows[500:600], fraction, 7), left[500:600])
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=40), st.integers(0, 40))

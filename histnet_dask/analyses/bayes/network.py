@@ -19,11 +19,12 @@ from histnet_dask.analyses.bayes.preparing import Discretised, prepare
 from histnet_dask.analyses.bayes.sample import CodedRows, all_rows
 from histnet_dask.analyses.bayes.support.measuring import measure_uncut
 from histnet_dask.analyses.bayes.support.verdicts import Verdicts, verdicts
+from histnet_dask.analyses.preparing import total_moments
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.clusters import progress
 from histnet_dask.clusters.graph import batches, constant, run, task
+from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.passes.moments import total_moments
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.correlation import collinear, correlation, partial_correlation
@@ -82,7 +83,7 @@ def bayes(data: Data, options: BayesOptions) -> xr.DataTree:
         cuts=_cuts(prepared),
         probabilities=stack("cell", best["probabilities"]),
         chains=table("class", **chains(arrows, names, options.seed)),
-        artefacts=prepared.usable.artefacts(),
+        artefacts=compute(prepared.usable.cleaned.artefact_table()),
         **extras,
     )
 

@@ -16,10 +16,13 @@ from histnet_dask.analyses.bayes.rules import read_rules
 from histnet_dask.analyses.bayes.sample import CodedRows, collapse, merge
 from histnet_dask.analyses.bayes.scoring import MAX_CELLS
 from histnet_dask.analyses.bayes.tissues import PerGene, Tissues, across_tissues
+from histnet_dask.analyses.preparing import blocks_of, select
 from histnet_dask.clusters.graph import batches, constant, task
+from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.passes.blocking import block_keys, choose_blocks
-from histnet_dask.passes.selection import Usable, select
+from histnet_dask.passes.blocking import block_keys
+from histnet_dask.passes.selection import Usable
+from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.whole_columns import map_columns
 from histnet_dask.stats.blocks import Blocks
@@ -91,7 +94,7 @@ def prepare(source: Source, options: FitOptions, tissues: Tissues | None = None)
             f"{MAX_DISTINCT_VALUES:,} values. Use fewer variables or wider bins."
         )
 
-    (blocks,) = choose_blocks([usable], options.blocks)
+    (blocks,) = blocks_of([usable], options.blocks)
     chunks, shared = source.chunks(usable.required), constant(levels)
     keys = block_keys(source, blocks) if blocks.shared else [None] * len(chunks)
     given: list[dict[int, Delayed]] = [{} for _ in chunks]
@@ -139,10 +142,10 @@ def cut_all(usable: Usable, options: FitOptions, per_gene: PerGene | None) -> li
     continuous = [name for name in histograms if name not in levels]
     if continuous and source.rows > MAX_CONTINUOUS_ROWS:
         raise HistnetError(f"Continuous values can be cut in up to {MAX_CONTINUOUS_ROWS:,} rows. Round them first.")
-    if continuous:
-        columns = np.array([source.index(name) for name in continuous])
-        found = map_columns("Discretising", partial(_cut_column, *how), source, columns, _BYTES_A_VALUE)
-        levels |= dict(zip(continuous, found, strict=True))
+    columns, cutting = np.array([source.index(name) for name in continuous]), partial(_cut_column, *how)
+    with Scratch(source.scratch) as scratch:
+        found = compute(map_columns("Discretising", cutting, source, columns, _BYTES_A_VALUE, scratch))
+    levels |= dict(zip(continuous, found, strict=True))
     return [levels[name] for name in usable.names]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from histnet_dask.analyses.inputs import Inputs
+from histnet_dask.analyses.preparing import digested
 from histnet_dask.analyses.record import NotApplicable
 
 #: Past this, a Bayesian network takes hours.
@@ -15,5 +16,6 @@ def implied_options(inputs: Inputs, names: Sequence[str]) -> dict[str, Any]:
     source = inputs.dataset(names[0])
     if len(source.variables) > _MAX_VARIABLES:
         raise NotApplicable(f"With over {_MAX_VARIABLES} variables it is slow, so it runs only when asked for.")
-    constant = source.stats.low == source.stats.high
+    stats = digested(source).stats
+    constant = stats.low == stats.high
     return {"exclude": [name for name, flat in zip(source.variables, constant, strict=True) if flat]}

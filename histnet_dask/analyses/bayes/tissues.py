@@ -57,4 +57,4 @@ def across_tissues(source: Source, tissues: Tissues, options: FitOptions) -> Per
     placed = np.array(list(starts), np.intp)
     signal.values[np.setdiff1d(np.arange(len(genes)), placed), column] = np.nan
     table = {"gene": text(map(str, genes[placed])), "level": codes[placed], "starts": text(starts.values())}
-    return PerGene(replace(source, dataset=source.dataset.assign(signal=signal), stored=None), codes, table)
+    return PerGene(replace(source, dataset=source.dataset.assign(signal=signal), stored=None, known=None), codes, table)

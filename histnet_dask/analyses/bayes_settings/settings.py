@@ -15,9 +15,9 @@ from histnet_dask.analyses.bayes.preparing import Discretised, prepare
 from histnet_dask.analyses.bayes.stability import Consensus, consensus
 from histnet_dask.analyses.bayes_settings import ANALYSIS
 from histnet_dask.analyses.bayes_settings.options import SettingsOptions
+from histnet_dask.analyses.preparing import digested
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.clusters.graph import run, task
-from histnet_dask.clusters.together import together
 from histnet_dask.errors import HistnetError, unknown
 from histnet_dask.stats.tables import result, stack, text
 
@@ -34,7 +34,7 @@ def bayes_settings(datasets: Mapping[str, Data], options: SettingsOptions) -> xr
         raise HistnetError("Give the datasets by name, as {'tss600': narrow, 'tss2000': wide}.")
     shared = options.model_dump(include=set(FitOptions.model_fields))
     counts = [options.levels] if options.discretise == "none" else sorted({*options.try_levels, options.levels})
-    sources = {name: as_source(data, name) for name, data in datasets.items()}
+    sources = {name: digested(as_source(data, name)) for name, data in datasets.items()}
     tissues = {name: tissues_of(source, options) for name, source in sources.items()}
 
     def prepared_at(setting: tuple[str, int]) -> Discretised:
@@ -42,7 +42,7 @@ def bayes_settings(datasets: Mapping[str, Data], options: SettingsOptions) -> xr
         return prepare(sources[name], FitOptions.parse(shared | {"levels": count}), tissues[name])
 
     settings = list(product(sources, counts))
-    prepared = dict(zip(settings, together(prepared_at, settings), strict=True))
+    prepared = {setting: prepared_at(setting) for setting in settings}
     first = next(iter(datasets)), options.levels
     names = prepared[first].usable.names
     left_out = _left_out(names, options.leave_out)

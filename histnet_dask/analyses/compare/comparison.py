@@ -1,8 +1,8 @@
-"""The graph that compares the networks of several datasets, or of several settings on one."""
+"""The recipe that compares the networks of several datasets, or of several settings on one."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,22 @@ from dask.delayed import Delayed
 
 from histnet_dask.analyses.compare import ANALYSIS
 from histnet_dask.analyses.compare.consensus import Edges, consensus
+from histnet_dask.analyses.compare.contrasts import Contrasts, Standing, plan_contrasts
 from histnet_dask.analyses.compare.options import CompareOptions
 from histnet_dask.analyses.compare.overlap import is_exact, overlap_log10_p, shared_counts
-from histnet_dask.analyses.compare.pairing import tested_differences
+from histnet_dask.analyses.compare.pairing import course_tables, sides_of, tested_differences
+from histnet_dask.analyses.preparing import blocks_of, select_each
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.analyses.spcn.files import cross_reactions
-from histnet_dask.analyses.spcn.fitting import Network, fit, group_count, usable_part
+from histnet_dask.analyses.spcn.fitting import Fit, Network, fit_each, group_count, most_variables, require_rows
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.significance import by_strength, pairs_of, strongest_first
-from histnet_dask.clusters.graph import constant, run, task
-from histnet_dask.clusters.together import together
+from histnet_dask.analyses.spcn.significance import by_strength, strongest_first
+from histnet_dask.clusters.graph import constant, task
+from histnet_dask.clusters.passes import Pass, compute, compute_each
 from histnet_dask.errors import HistnetError, listing, unknown
-from histnet_dask.passes.blocking import choose_blocks
-from histnet_dask.passes.selection import Usable, scored_alike
+from histnet_dask.passes.cleaning import Surveyed, surveying
+from histnet_dask.passes.selection import check_width, scored_alike
 from histnet_dask.passes.source import Source
-from histnet_dask.stats.blocks import Blocks
 from histnet_dask.stats.expressions import both
 from histnet_dask.stats.tables import result, stack, table, text
 
@@ -41,38 +42,48 @@ def compare(members: Mapping[str, Data], options: CompareOptions) -> xr.DataTree
 
     Each member is a dataset, or (dataset, options of its own): `{"rank": cd4, "log": (cd4, {"transform":
     "log"})}`. All members share the seed and the rule for blocks.
+    An experiment, as `read_table` or `open_store` gives it, stands for its conditions and times. Times add the tables
+    `course` and `trends`.
 
     Results of `bayes` for members give the table `arrows` instead, and take only the option `agree`.
     """
-    fits = _fit_all(_members(members, options), options)
-    common = set.intersection(*(set(network.facts["variables"]) for network in fits.values()))
-    within = {name: _pairs_among(network.usable.names, common) for name, network in fits.items()}
-    edges = {
-        name: network.edges if within[name].all() else {c: v[within[name]] for c, v in network.edges.items()}
-        for name, network in fits.items()
-    }
-
-    agreed = consensus(edges, options.agree)
-    differences, allowed = tested_differences(fits, within, edges, options)
+    parsed = _members(members, options)
+    cells = {name: Standing.of(member.source.dataset.attrs) for name, member in parsed.items()}
+    plan = plan_contrasts(cells, options.control)
+    surveyed = compute_each(lambda member: surveying(member.source, member.options), parsed)
+    datasets = {name: _identity(own.source) for name, own in surveyed.items()}
+    fits = _fit_all(parsed, surveyed, len(set(datasets.values())) == 1, len(plan.pairs), options)
+    common = set.intersection(*(set(network.usable.names) for network in fits.values()))
+    sides = sides_of(fits, options)
+    within = {name: side.among(common) for name, side in sides.items()}
+    edges = {name: {c: values[within[name]] for c, values in own.edges.items()} for name, own in fits.items()}
+    differences, allowed = tested_differences(fits, sides, datasets, common, plan, options)
     facts = {
         "allowed_for": allowed,
         "seed": options.seed,
         "variables": sorted(common),
         "networks": {name: network.facts for name, network in fits.items()},
+        "controls": plan.controls,
+        "hours": all(member.source.dataset.attrs.get("hours") for name, member in parsed.items() if cells[name].time),
     }
     return result(
         facts,
         edges=stack("pair", [{"network": name, **strongest_first(each, "pcor")} for name, each in edges.items()]),
-        overlap=_overlap(edges),
-        consensus=table("pair", **strongest_first(agreed, "pcor")),
+        overlap=compute(_overlap(edges, plan)),
+        consensus=table("pair", **strongest_first(consensus(edges, options.agree), "pcor")),
         differences=differences,
         artefacts=_artefacts(fits),
+        **course_tables(edges, sides, cells, common, plan, options),
     )
 
 
-def _pairs_among(names: list[str], wanted: set[str]) -> np.ndarray:
-    is_wanted = np.array([name in wanted for name in names])
-    return pairs_of(np.outer(is_wanted, is_wanted))
+def _identity(source: Source) -> str:
+    """Equal for copies of one dataset, in whatever order they have its variables."""
+    content, stats = hashlib.sha256(str(source.rows).encode()), source.stats
+    for j in np.argsort(source.variables):
+        content.update(f"{source.variables[j]} {stats.zeros[j]} {stats.low[j]} {stats.high[j]}".encode())
+        content.update(stats.sample[:, j].astype(np.float64).data)
+    return content.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,8 @@ class _Member:
 
 
 def _members(members: Mapping[str, Any], options: CompareOptions) -> dict[str, _Member]:
+    if isinstance(members, xr.DataTree):
+        members = {name: node for name, node in members.children.items() if "signal" in node}
     if not isinstance(members, Mapping) or not 2 <= len(members) <= MAX_NETWORKS:
         raise HistnetError(f"A comparison needs from 2 to {MAX_NETWORKS} datasets or results, each under its name.")
     if options.agree > len(members):
@@ -114,8 +127,13 @@ def _members(members: Mapping[str, Any], options: CompareOptions) -> dict[str, _
     return parsed
 
 
-def _fit_all(members: dict[str, _Member], options: CompareOptions) -> dict[str, Network]:
-    one_dataset = len({id(member.source) for member in members.values()}) == 1
+def _fit_all(
+    members: dict[str, _Member],
+    surveyed: dict[str, Surveyed],
+    one_dataset: bool,
+    contrasts: int,
+    options: CompareOptions,
+) -> dict[str, Network]:
     on_common = options.variables == "common" or (options.variables == "auto" and not one_dataset)
     held = [set(member.source.variables) - set(member.options.exclude) for member in members.values()]
     common = _common(members, held)
@@ -124,26 +142,27 @@ def _fit_all(members: dict[str, _Member], options: CompareOptions) -> dict[str, 
     while True:
         if on_common:
             members = {name: m.without(set(m.source.variables) - common) for name, m in members.items()}
-        usable = together(lambda member: usable_part(member.source, member.options), members.values())
-        for name, each in zip(members, usable, strict=True):
+        for member in members.values():
+            check_width(member.source, member.options, most_variables(member.options))
+        usable = select_each({name: replace(own, options=members[name].options) for name, own in surveyed.items()})
+        for name, each in usable.items():
+            require_rows(each, members[name].options, may_shrink=False)
             flat[name] |= set(each.constant)
-        common, before = _common(members, [set(each.names) for each in usable]), common
+        common, before = _common(members, [set(each.names) for each in usable.values()]), common
         if common == before or not on_common:
             break
-    if (rows := len(common) * (len(common) - 1) * len(members) * (len(members) - 1) // 4) > MAX_ROWS:
+    if (rows := len(common) * (len(common) - 1) // 2 * contrasts) > MAX_ROWS:
         raise HistnetError(
             f"{len(members)} networks of {len(common)} variables make {rows:,} rows of differences, and the "
-            f"limit is {MAX_ROWS:,}. Compare fewer at a time."
+            f"limit is {MAX_ROWS:,}. Compare fewer at a time, or each with a --control."
         )
-    usable = [replace(each, constant=sorted(flat[name])) for name, each in zip(members, usable, strict=True)]
-    usable = scored_alike(usable)
-    groups = group_count(max(len(each.names) for each in usable), options)
-
-    def fitted(member: _Member, own: Usable, blocks: Blocks) -> Network:
-        return fit(own, blocks, groups, member.options, cross_reactions(member.options, member.source.variables))
-
-    networks = together(fitted, members.values(), usable, choose_blocks(usable, options.blocks))
-    return dict(zip(members, networks, strict=True))
+    alike = scored_alike([replace(each, constant=sorted(flat[name])) for name, each in usable.items()])
+    groups = group_count(max(len(each.names) for each in alike), options)
+    fits = {}
+    for (name, member), own, blocks in zip(members.items(), alike, blocks_of(alike, options.blocks), strict=True):
+        reactions = cross_reactions(member.options, member.source.variables)
+        fits[name] = Fit(own, blocks, groups, member.options, reactions, compared=True)
+    return fit_each(fits)
 
 
 def _common(members: dict[str, _Member], variables: list[set[str]]) -> set[str]:
@@ -154,13 +173,14 @@ def _common(members: dict[str, _Member], variables: list[set[str]]) -> set[str]:
     return common
 
 
-def _overlap(edges: dict[str, Edges]) -> xr.Dataset:
+def _overlap(edges: dict[str, Edges], plan: Contrasts) -> Pass[xr.Dataset]:
+    """Of each two networks that are tested, and of all together."""
     orders = {name: by_strength(each["pcor"]) for name, each in edges.items()}
     pool = len(next(iter(orders.values())))
     k = np.arange(1, pool + 1)
     curves = []
     for lists in sorted({2, len(edges)}):
-        sets = list(combinations(edges, lists))
+        sets: list[Any] = plan.pairs if lists == 2 else [tuple(edges)]
         shared = np.array([shared_counts([orders[name] for name in names]) for names in sets])
         curves.append(
             {
@@ -172,9 +192,11 @@ def _overlap(edges: dict[str, Edges]) -> xr.Dataset:
                 "log10_p": _chances(lists, shared),
             }
         )
-    for curve, log10_p in zip(curves, run("Testing overlaps", [own["log10_p"] for own in curves]), strict=True):
-        curve["log10_p"] = log10_p
-    return stack("step", curves)
+
+    def stacked(found: list[np.ndarray]) -> xr.Dataset:
+        return stack("step", [curve | {"log10_p": log10_p} for curve, log10_p in zip(curves, found, strict=True)])
+
+    return Pass("Testing overlaps", [curve["log10_p"] for curve in curves], stacked)
 
 
 def _chances(lists: int, shared: np.ndarray) -> Delayed:
@@ -190,5 +212,5 @@ def _chances(lists: int, shared: np.ndarray) -> Delayed:
 
 
 def _artefacts(fits: dict[str, Network]) -> xr.Dataset:
-    tables = {name: network.usable.artefacts() for name, network in fits.items()}
+    tables = {name: network.tables["artefacts"] for name, network in fits.items()}
     return stack("run", [{"network": name} | {str(c): own[c].values for c in own} for name, own in tables.items()])

@@ -1,13 +1,16 @@
 """Figures of a comparison of networks."""
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from histnet_dask.analyses.spcn.figures import difference_panels, effect_matrix
-from histnet_dask.drawing.canvas import GREY, look, sheet, short, styled
+from histnet_dask.drawing.canvas import GREY, grid, look, sheet, short, styled
 from histnet_dask.drawing.network_figure import network_figure
 from histnet_dask.drawing.networks import SIGNS, DrawnNetwork, Stroke, arranged, edges_of, within_study
 from histnet_dask.stats.tables import frame
+
+_MAX_COURSES = 12
 
 
 def network_of(result: xr.DataTree) -> DrawnNetwork:
@@ -63,4 +66,32 @@ def consensus_effects(result: xr.DataTree) -> Figure:
     return effect_matrix(frame(result["consensus"]), result.attrs["variables"])
 
 
-FIGURES = [consensus, differences, overlap, consensus_effects]
+@styled
+def course(result: xr.DataTree) -> Figure | None:
+    """Each panel follows one edge over time, those that change most first. The band is its interval at each time,
+    and an open point is no edge."""
+    if "course" not in result.children or not len(steps := frame(result["course"])):
+        return None
+    ranges = steps.groupby(["a", "b"])["pcor"].agg(np.ptp).sort_values(ascending=False, kind="stable")[:_MAX_COURSES]
+    times = np.unique(steps["time"])
+    figure, panels = grid(len(ranges), 4, 1.75, 1.5, sharey=True)
+    for axes, (a, b) in zip(panels, ranges.index, strict=True):
+        axes.axhline(0, color=GREY, linewidth=0.5)
+        for condition, own in steps[(steps["a"] == a) & (steps["b"] == b)].groupby("condition", sort=False):
+            at = np.searchsorted(times, own["time"])
+            (line,) = axes.plot(at, own["pcor"], label=short(str(condition), 20))
+            axes.fill_between(at, own["low"], own["high"], color=line.get_color(), alpha=0.2, linewidth=0)
+            filling = np.where(own["kept"], line.get_color(), "white")
+            axes.scatter(at, own["pcor"], 10, filling, edgecolors=line.get_color(), linewidths=0.8, zorder=3)
+        axes.set_title(f"{short(a, 10)} – {short(b, 10)}", fontsize="medium")
+        ticks = np.arange(len(times))[:: -(-len(times) // 5)]
+        axes.set_xticks(ticks, [f"{time:.3g}" for time in times[ticks]])
+    figure.supxlabel("time (h)" if result.attrs["hours"] else "time", fontsize="medium")
+    figure.supylabel("partial correlation", fontsize="medium")
+    if steps["condition"].nunique() > 1:
+        lines = panels[0].get_lines()[1:]
+        figure.legend(lines, [str(line.get_label()) for line in lines], loc="outside upper center", ncols=3)
+    return figure
+
+
+FIGURES = [consensus, differences, course, overlap, consensus_effects]

@@ -10,12 +10,16 @@ from histnet_dask.drawing.words import prose
 
 
 def sentences(facts: Facts, options: Facts) -> Sentences:
-    allowed = facts.get("allowed_for", {})
+    allowed, thinned = facts.get("allowed_for", {}), facts.get("revision", 1) < 3
     return {
         "the networks of {} were compared on {} common variables.": [prose(facts["networks"]), len(facts["variables"])],
         "the consensus has the edges found with one sign in {} networks or more, and differences were tested by a "
         "paired block jackknife.": [options["agree"]],
-        "for that test, counts were thinned binomially to a common depth.": when(allowed.get("depth")),
+        "for that test, counts were thinned binomially to a common depth.": when(allowed.get("depth") and thinned),
+        "for that test, each variable was made as noisy in both networks as it was in the noisier.": when(
+            (allowed.get("depth") or allowed.get("replicates")) and not thinned and not allowed["same_rows"]
+        ),
+        "each network was tested against {}.": when(facts.get("controls"), options.get("control")),
         "the variance between the networks of single replicates was added to that of the jackknife.": when(
             allowed.get("replicates")
         ),
@@ -23,7 +27,16 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
     }
 
 
+def _of_trends(facts: Facts, options: Facts) -> Sentences:
+    return {
+        "each time was tested against the first, and each edge for a linear trend over the times in their order, with "
+        "the scatter about that line added to the error.": when(True)
+    }
+
+
 def uses(entry: Shown) -> Iterator[MethodUse]:
     for name, network in entry.attrs["networks"].items():
         yield MethodUse(spcn.sentences, f"{name} in {entry.name}", network, network["options"], LASSERRE)
     yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], LASSERRE)
+    if "trends" in entry.tree.children:
+        yield MethodUse(_of_trends, entry.name, entry.attrs, entry.attrs["options"])

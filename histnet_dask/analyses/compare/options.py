@@ -14,3 +14,6 @@ class CompareOptions(NetworkOptions):
         "'auto' is own for results of one dataset, and common otherwise.",
     )
     agree: int = Field(2, ge=1, description="Networks that must have an edge, with one sign, for the consensus.")
+    control: str | None = Field(
+        None, description="Test each condition against this one, at the same time, and not against all the others."
+    )

@@ -1,90 +1,99 @@
-"""The graph that tests every two networks for differences, on equal terms."""
+"""The tables of differences between networks, and of each edge's course over time."""
 
-from itertools import combinations, permutations
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from histnet_dask.analyses.compare.consensus import Edges
-from histnet_dask.analyses.compare.depth import as_noisy, depths, fractions, thinned_moments
-from histnet_dask.analyses.compare.differences import Side, differences
+from histnet_dask.analyses.compare.contrasts import Contrasts, Standing
 from histnet_dask.analyses.compare.options import CompareOptions
-from histnet_dask.analyses.compare.replicates import replicate_networks
+from histnet_dask.analyses.compare.replicates import replicate_networks, replicated_marks
+from histnet_dask.analyses.compare.schema import SCHEMA
+from histnet_dask.analyses.spcn.differences import Side, difference, judged, side_of, trend
 from histnet_dask.analyses.spcn.fitting import Network
-from histnet_dask.analyses.spcn.significance import jackknife, pairs_of, resampled, strongest_first
-from histnet_dask.clusters.graph import constant, run, task
-from histnet_dask.clusters.together import together
+from histnet_dask.analyses.spcn.schema import AS_IN_EDGES
+from histnet_dask.analyses.spcn.significance import strongest_first
+from histnet_dask.clusters.graph import on_threads
 from histnet_dask.stats.tables import stack
 
-#: Up to this many networks, each two are brought to their own common depth. More all go to the least.
-_MAX_PAIRWISE = 4
-
-#: A network, and the rivals to whose depth and noise it is brought.
-_Terms = tuple[str, tuple[str, ...]]
+#: A line through fewer times says no more than their difference.
+MIN_TIMES = 3
 
 
-def _estimates(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return resampled(moments, np.ones((1, len(moments))), ridge=1e-14)[0], jackknife(moments)
+def sides_of(fits: Mapping[str, Network], options: CompareOptions) -> dict[str, Side]:
+    def side(network: Network) -> Side:
+        replicates = replicate_networks(network) if options.noise == "correct" else None
+        return replace(side_of(network), replicates=replicates)
 
-
-def _thinned(fits: dict[str, Network], reads: dict[str, dict[str, float]], terms: list[_Terms]) -> list[np.ndarray]:
-    """Each network's moments at the least depth of its rivals. No depth is computed twice."""
-    wanted = [(name, tuple(fractions(reads[name], [reads[each] for each in rivals]).items())) for name, rivals in terms]
-    distinct = list(dict.fromkeys(wanted))
-    found = together(thinned_moments, [fits[name] for name, _ in distinct], [dict(shares) for _, shares in distinct])
-    by_depth = dict(zip(distinct, found, strict=True))
-    return [by_depth[depth] for depth in wanted]
+    return {name: side(network) for name, network in fits.items()}
 
 
 def tested_differences(
-    fits: dict[str, Network], within: dict[str, np.ndarray], edges: dict[str, Edges], options: CompareOptions
+    fits: Mapping[str, Network],
+    sides: Mapping[str, Side],
+    datasets: Mapping[str, str],
+    common: set[str],
+    plan: Contrasts,
+    options: CompareOptions,
 ) -> tuple[xr.Dataset, dict[str, Any]]:
-    """The table, and what could be allowed for. `within` marks each network's pairs that all have."""
-    fair = options.noise == "correct"
-    reads = {name: depths(network.usable) if fair else {} for name, network in fits.items()}
-    replicates = {name: replicate_networks(network) if fair else None for name, network in fits.items()}
-    experiments = {name: id(network.usable.source.dataset) for name, network in fits.items()}
-    samples = {name: (experiments[name], network.facts["options"]["where"]) for name, network in fits.items()}
-    everyone = tuple(fits)
+    """The table, and what could be allowed for. `datasets` has a hash of each network's data."""
+    rows = {name: (datasets[name], network.facts["options"]["where"]) for name, network in fits.items()}
 
-    def terms_of(name: str, other: str) -> _Terms:
-        if not fair or samples[name] == samples[other]:
-            return name, ()
-        return name, (other,) if len(fits) <= _MAX_PAIRWISE else everyone
+    def tested(names: tuple[str, str]) -> dict[str, Any]:
+        first, second = names
+        same_rows, replicated = rows[first] == rows[second], datasets[first] != datasets[second]
+        found = judged(difference(sides[first], sides[second], common, same_rows, replicated), len(plan.pairs), options)
+        columns = {"first": first, "second": second, **strongest_first(found, "z")}
+        return {name: columns[name] for name in SCHEMA["differences"].columns}
 
-    terms = list(dict.fromkeys(terms_of(*two) for two in permutations(fits, 2)))
-    graph: dict[tuple[str, int], Any] = {}
-    keys = {}
-    for (name, rivals), thinned in zip(terms, _thinned(fits, reads, terms), strict=True):
-        moments = as_noisy(thinned, fits[name], [fits[each] for each in rivals])
-        key = keys[name, rivals] = name, hash(moments.sum(axis=0).tobytes())
-        if key not in graph:
-            graph[key] = task(_estimates, constant(moments))
-    estimates = dict(zip(graph, run("Testing differences", list(graph.values())), strict=True))
-
-    def side(name: str, other: str) -> Side:
-        pcor, jackknifed = estimates[keys[terms_of(name, other)]]
-        filled = fits[name].filled | fits[other].filled
-        own = replicates[name] if experiments[name] != experiments[other] else None
-        pairs, peaks = within[name], fits[name].usable.peak_counts
-        return Side(
-            edges[name],
-            fits[name].facts["min_pcor"],
-            pcor[pairs],
-            jackknifed[filled][:, pairs],
-            None if own is None else own[:, pairs],
-            pairs_of(np.fmin.outer(peaks, peaks))[pairs],
-        )
-
-    parts = []
-    for first, second in combinations(fits, 2):
-        tested = differences(side(first, second), side(second, first), options)
-        parts.append({"first": first, "second": second, **strongest_first(tested, "z")})
+    counted = (
+        {name for name, depth in zip(own.variables, own.depths, strict=True) if depth > 0} for own in sides.values()
+    )
+    replicated = {name: replicated_marks(fits[name]) for name, own in sides.items() if own.replicates is not None}
     allowed = {
-        "one_experiment": len(set(experiments.values())) == 1,
-        "same_rows": len(set(samples.values())) == 1,
-        "depth": sorted(set.intersection(*(set(each) for each in reads.values()))),
-        "replicates": [name for name, own in replicates.items() if own is not None],
+        "one_experiment": len(set(datasets.values())) == 1,
+        "same_rows": len(set(rows.values())) == 1,
+        "depth": sorted(set.intersection(*counted)) if options.noise == "correct" else [],
+        "replicates": list(replicated),
+        "replicated_marks": replicated,
     }
-    return stack("pair", parts), allowed
+    return stack("pair", on_threads(tested, plan.pairs)), allowed
+
+
+def course_tables(
+    edges: Mapping[str, Edges],
+    sides: Mapping[str, Side],
+    cells: Mapping[str, Standing],
+    common: set[str],
+    plan: Contrasts,
+    options: CompareOptions,
+) -> dict[str, xr.Dataset]:
+    """`course` and `trends`, of the pairs that are an edge at any time; none without times."""
+    if not plan.courses:
+        return {}
+    one_experiment = len({cells[names[0]].experiment for names in plan.courses}) == 1
+
+    def condition(name: str) -> str:
+        return "-".join(filter(None, ("" if one_experiment else cells[name].experiment, cells[name].condition)))
+
+    followed = np.any([edges[name]["kept"] for names in plan.courses for name in names], axis=0)
+    steps = [
+        {"condition": condition(name), "time": float(cells[name].time or 0), "network": name}
+        | {column: edges[name][AS_IN_EDGES[column]][followed] for column in ("a", "b", "pcor", "low", "high", "kept")}
+        for names in plan.courses
+        for name in names
+    ]
+    long = [names for names in plan.courses if len(names) >= MIN_TIMES]
+    lines = []
+    for names in long:
+        found = judged(trend([sides[name] for name in names], common), len(long), options)
+        start, end = found["pcor_first"], found["pcor_last"]
+        grows = found["difference"] * (start + end) > 0
+        way = np.where(found["differs"], np.where(grows, "strengthens", "weakens"), "").astype(object)
+        own = found | {"change": found["difference"], "trend": way}
+        own = {name: own[name][followed | found["differs"]] for name in list(SCHEMA["trends"].columns)[1:]}
+        lines.append({"condition": condition(names[0]), **strongest_first(own, "z")})
+    return {"course": stack("step", steps)} | ({"trends": stack("pair", lines)} if lines else {})

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.compare import figures
-from histnet_dask.analyses.compare.summary import allowed_for
+from histnet_dask.analyses.compare.summary import allowed_for, refitted
 from histnet_dask.analyses.spcn import wording
 from histnet_dask.analyses.spcn.findings import differences
 from histnet_dask.analyses.spcn.section import MAX_EFFECTS, add_differences, largest_effect
@@ -23,6 +23,7 @@ def report_section(entry: Shown) -> Section:
     above_chance = _overlap(entry, len(every))
     section = Section(entry, f"Comparison: {entry.name}", [*_shared(every, names), above_chance, *_differing(tested)])
     section.caveat = allowed_for(entry.attrs)
+    section.warnings += refitted(entry.attrs)
     for name, facts in entry.attrs["networks"].items():
         section.warnings += [f"{name}: {warning}" for warning in wording.warnings(facts)]
 
@@ -37,11 +38,27 @@ def report_section(entry: Shown) -> Section:
     )
     section.network("consensus", network, f"{caption}{everywhere:,}.", table)
     add_differences(section, tested, tested["first"] + ";" + tested["second"])
+    _over_time(section)
     section.table("Rows left out as artefacts", "artefacts")
     section.figure(figures.overlap, above_chance)
     if len(entry.attrs["variables"]) <= MAX_EFFECTS:
         section.figure(figures.consensus_effects, largest_effect(every))
     return section
+
+
+def _over_time(section: Section) -> None:
+    entry = section.entry
+    if not entry.has("course"):
+        return
+    said = ""
+    if entry.has("trends"):
+        changing = entry.table("trends").query("trend != ''")
+        ways = (f"{e.a} – {e.b} {e.trend}{e.condition and ' in '}{e.condition}" for e in changing.itertuples())
+        said = f"Over time, {prose(ways, 6)}." if len(changing) else "No edge is shown to change steadily over time."
+        section.findings.insert(0, said)
+        section.table("Trends over time", "trends")
+    section.figure(figures.course, said)
+    section.table("Edges at each time", "course")
 
 
 def _verdicts(edges: pd.DataFrame) -> np.ndarray:
@@ -83,7 +100,7 @@ def _differing(tested: pd.DataFrame) -> list[str]:
     """The pairs of networks that differ most, each with its largest difference."""
     differing = tested.query("differs")
     if not len(differing):
-        return ["No edge is shown to differ between any two of them."]
+        return ["No edge is shown to differ between the networks that were tested."]
     by_pair = sorted(differing.groupby(["first", "second"]), key=lambda group: -len(group[1]))
     said = [differences(own) for _, own in by_pair[:_MAX_NAMED_PAIRS]]
     if further := by_pair[_MAX_NAMED_PAIRS:]:

@@ -8,20 +8,27 @@ import xarray as xr
 from histnet_dask.analyses.compare.comparison import compare
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.record import NotApplicable
-from histnet_dask.analyses.results import as_current
+from histnet_dask.analyses.results import as_current, is_outdated
+from histnet_dask.analyses.spcn import ANALYSIS as SPCN
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.passes.source import Source
 
 
 def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) -> xr.DataTree:
-    """An spcn result stands for its dataset with its options, under those that are given here."""
+    """An experiment stands for its datasets, and an spcn result for its dataset with its options.
+
+    Options that are given here win.
+    """
+    names = _expanded(inputs, names)
+    stale: dict[str, str] = {}
     if twice := {name for name in names if names.count(name) > 1}:
         raise HistnetError(f"{listing(twice)} is named twice. To compare two settings, run `spcn --as` for each.")
     sources: dict[str, Source] = {}
     members: dict[str, tuple[Source, dict[str, Any]]] = {}
     for name in names:
-        dataset, stored = _origin(inputs, name)
+        dataset, stored, reason = _origin(inputs, name)
+        stale |= {name: reason} if reason else {}
         if dataset not in sources:
             sources[dataset] = inputs.dataset(dataset)
         inherited = {key: value for key, value in stored.items() if _stays(key, value, options)}
@@ -33,7 +40,21 @@ def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) ->
     comparison = compare(members, **options)
     for name, (source, _) in members.items():
         comparison.attrs["networks"][name]["data"] = source.name
+    comparison.attrs["stale"] = stale
     return comparison
+
+
+def _expanded(inputs: Inputs, names: Sequence[str]) -> list[str]:
+    if len(names) == 1:
+        if len(datasets := inputs.experiment(names[0])) < 2:
+            _origin(inputs, names[0])
+            raise HistnetError(
+                f"{names[0]} has no conditions or times to compare. Name another dataset beside it, or give its sample "
+                "sheet a column 'condition' or 'time'."
+            )
+        return datasets
+    own = {*inputs.names("spcn"), *inputs.names("data")}
+    return [each for name in names for each in ([name] if name in own else inputs.experiment(name) or [name])]
 
 
 def _stays(key: str, value: Any, given: dict[str, Any]) -> bool:
@@ -44,13 +65,13 @@ def _stays(key: str, value: Any, given: dict[str, Any]) -> bool:
     return not (in_preset and value == NetworkOptions.model_fields[key].default)
 
 
-def _origin(inputs: Inputs, name: str) -> tuple[str, dict[str, Any]]:
-    """The dataset that a name stands for, and the options that come with it."""
+def _origin(inputs: Inputs, name: str) -> tuple[str, dict[str, Any], str]:
+    """The dataset that a name stands for, the options that come with it, and why its stored network is stale."""
     results, datasets = inputs.names("spcn"), inputs.names("data")
     if name not in results + datasets:
         raise unknown("dataset or spcn result", name, results + datasets, inputs.store_path)
     if name not in results:
-        return name, {}
+        return name, {}, ""
     attrs = as_current(inputs.tree(f"spcn/{name}")).attrs
     dataset = next(iter(attrs["inputs"])).removeprefix("data/")
     if name in datasets and dataset != name:
@@ -58,9 +79,16 @@ def _origin(inputs: Inputs, name: str) -> tuple[str, dict[str, Any]]:
             f"{name!r} names both a dataset and a result of data/{dataset}. "
             f"Run `histnet spcn` on data/{name} under that name, or give the result another with --as."
         )
+    has_changed = bool(inputs.changed_inputs(f"spcn/{name}"))
+    if has_changed and name not in datasets:
+        raise HistnetError(
+            f"spcn/{name} is stale: data/{dataset} has changed since it was made, so its network cannot be compared. "
+            f"Run `histnet spcn` again with --as {name}, or import the earlier data under a name of its own."
+        )
+    reason = "the method has changed" if is_outdated(SPCN, attrs) else ""
     # The file that a result once read may have moved, and it has no bearing on the network.
     options = {name: value for name, value in attrs["options"].items() if name in NetworkOptions.model_fields}
-    return dataset, options | {"antibodies": None}
+    return dataset, options | {"antibodies": None}, f"data/{dataset} has changed" if has_changed else reason
 
 
 def implied_options(inputs: Inputs, names: Sequence[str]) -> dict[str, Any]:

@@ -24,14 +24,51 @@ def allowed_for(facts: dict[Any, Any]) -> str:
         depth = "Depth could not be allowed for, as the values are no raw counts."
     else:
         but = f", but not in {prose(other_units, 6)}, for want of raw counts" if other_units else ""
-        depth = f"Depth was allowed for, by thinning to the shallower dataset{but}."
+        depth = f"Depth was allowed for{but}."
     if allowed["one_experiment"]:
         return depth
-    without = [name for name in facts["networks"] if name not in allowed["replicates"]]
+    in_doubt = "may be one between two experiments, and not biology"
     if not allowed["replicates"]:
-        return f"{depth} There are no replicates, so a difference may be one between two experiments, and not biology."
-    but = f" There are none of {prose(without, 6)}." if without else ""
-    return f"{depth} A difference had to exceed what replicates differ by.{but}"
+        return f"{depth} There are no replicates, so a difference {in_doubt}."
+    marks = allowed.get("replicated_marks", dict.fromkeys(allowed["replicates"], facts["variables"]))
+    having = [name for name in facts["variables"] if any(name in own for own in marks.values())]
+    lacking = [name for name in facts["variables"] if name not in having]
+    said = [
+        depth,
+        f"A difference had to exceed what replicates differ by, in {prose(having, 8) if lacking else 'every mark'}.",
+    ]
+    if lacking:
+        said.append(f"There are no replicates of {prose(lacking, 8)}, so a difference in their edges {in_doubt}.")
+    gaps = {name: [mark for mark in having if mark not in marks.get(name, ())] for name in facts["networks"]}
+    if partly := [f"{name} ({'any mark' if own == having else listing(own, 4)})" for name, own in gaps.items() if own]:
+        said.append(f"There are no replicates in {prose(partly, 6)}, taken to vary as the others do.")
+    return " ".join(said)
+
+
+def refitted(facts: dict[Any, Any]) -> list[str]:
+    """Of the stored results that lent their options, and whose own networks are not the ones compared."""
+    return [
+        f"spcn/{name} is stale, as {reason}. Its network was fitted again here, with its options."
+        for name, reason in facts.get("stale", {}).items()
+    ]
+
+
+def trends(result: xr.DataTree) -> list[str]:
+    """Of the edges that change steadily over time."""
+    if "trends" not in result.children:
+        return []
+    every = frame(result["trends"])
+    changing = every[every["trend"] != ""].sort_values("z", key=abs, ascending=False, kind="stable")
+    shown = [
+        [
+            f"{e.a} – {e.b}",
+            f"{e.trend}{e.condition and ' in '}{e.condition}",
+            f"{e.pcor_first:+.2f} to {e.pcor_last:+.2f}",
+            p_value(e.log10_q, "q"),
+        ]
+        for e in changing[:_SHOWN].itertuples()
+    ]
+    return [f"Trends over time: {len(changing):,}", *aligned(shown, len(changing))]
 
 
 def summary(result: xr.DataTree) -> str:
@@ -39,7 +76,10 @@ def summary(result: xr.DataTree) -> str:
     edges = frame(result["edges"].to_dataset()[["network", "kept"]])
     overlap, tested = frame(result["overlap"]), frame(result["differences"])
     sizes = edges.groupby("network")["kept"].sum()
-    lines = [f"{count(len(facts['networks']), 'network')}, compared on {count(len(facts['variables']), 'variable')}"]
+    lines = refitted(facts)
+    lines.append(
+        f"{count(len(facts['networks']), 'network')}, compared on {count(len(facts['variables']), 'variable')}"
+    )
     each = [
         [name, count(sizes[name], "edge"), own["options"]["transform"], rows_used(own)]
         for name, own in facts["networks"].items()
@@ -78,9 +118,8 @@ def summary(result: xr.DataTree) -> str:
         ]
         for e in differing[:_SHOWN].itertuples()
     ]
-    return "\n".join(
-        [*lines, f"Differences: {len(differing):,}", *aligned(shown, len(differing)), allowed_for(facts)]
-    ).rstrip()
+    lines += [*trends(result), f"Differences: {len(differing):,}", *aligned(shown, len(differing))]
+    return "\n".join([*lines, allowed_for(facts)]).rstrip()
 
 
 def graph(result: xr.DataTree) -> Graph:

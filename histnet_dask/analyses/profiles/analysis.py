@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.analyses.inputs import Inputs
+from histnet_dask.analyses.preparing import select
 from histnet_dask.analyses.profiles import ANALYSIS
 from histnet_dask.analyses.profiles.clustering import Tree, centred_and_normalised, centroid_linkage, labelled
 from histnet_dask.analyses.profiles.files import gene_sets
@@ -15,8 +16,9 @@ from histnet_dask.analyses.profiles.options import ProfilesOptions
 from histnet_dask.analyses.record import NotApplicable
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.clusters.graph import constant, run, task
+from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError
-from histnet_dask.passes.selection import Usable, select
+from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.enrichment import GeneSet, enrichment
 from histnet_dask.stats.hashing import mix
@@ -69,7 +71,7 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
     logged = usable.stats.low >= 0
     chunks = zip(usable.source.chunks(usable.required), usable.source.row_numbers(), strict=True)
     parts = [task(_logged, chunk, rows, usable.within, logged) for chunk, rows in chunks]
-    columns = [task(np.take, chunk, source.index(expression), 1) for chunk in source.chunks()] if expression else []
+    columns = source.variable(expression) if expression else []
     found, levels = run("Clustering", [task(_clustered, parts, constant(options)), columns])
     levels = np.concatenate(levels).astype(float) if expression else np.full(source.rows, np.nan)
     if usable.source.stats.rows < source.rows:
@@ -106,7 +108,7 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
         "clusters": _expression(members, levels),
         "cluster_marks": _cluster_marks(found, {name: (group == name) | (cluster == name) for name in names}, marks),
         "heat": _heat(found.values[:, order], found.levels[:, order], own, marks[order]),
-        "artefacts": usable.artefacts(),
+        "artefacts": compute(usable.cleaned.artefact_table()),
     }
     if sets:
         tables["enrichment"] = _enrichment(members, found.rows, source.rows, sets, options.fold)

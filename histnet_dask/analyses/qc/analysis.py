@@ -12,9 +12,10 @@ from histnet_dask.analyses.qc import ANALYSIS
 from histnet_dask.analyses.qc.verdicts import Measures, reliabilities, verdict
 from histnet_dask.analyses.record import NotApplicable
 from histnet_dask.analyses.results import Data, analysis_function, as_source
+from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError
 from histnet_dask.options import Cleaning
-from histnet_dask.passes.cleaning import clean
+from histnet_dask.passes.cleaning import cleaning, screening, surveying
 from histnet_dask.passes.selection import chosen_columns
 from histnet_dask.passes.tracks import Tracks
 from histnet_dask.stats.tables import result, table, text
@@ -26,13 +27,14 @@ MAX_TRACKS = 4000
 def qc(data: Data, options: Cleaning) -> xr.DataTree:
     """`tracks` has each track's depth, zeros, reliability, agreement and verdict, and `correlations` every two's.
 
-    The numbers are from an even sample of up to about 24,000 rows, without the artefacts.
+    The numbers are from a sample of up to about 24,000 rows, without the artefacts.
     """
     source = as_source(data)
     columns, expression = chosen_columns(source, options)
     if not 0 < len(columns) <= MAX_TRACKS:
         raise HistnetError(f"qc takes from 1 to {MAX_TRACKS:,} variables, and {source.name} has {len(columns):,}.")
-    cleaned = clean(source, columns, expression, options)
+    surveyed = compute(surveying(source, options))
+    cleaned = compute(cleaning(compute(screening(surveyed, columns, expression))))
     tracks = cleaned.tracks
     controls = np.isin(tracks.marks, source.dataset.attrs.get("controls", []))
     same_mark = tracks.marks[:, None] == tracks.marks
@@ -63,7 +65,7 @@ def qc(data: Data, options: Cleaning) -> xr.DataTree:
         {"rows": cleaned.source.stats.rows, "sampled": len(tracks.sample), **cleaned.facts()},
         tracks=table("row", **{name: column[order] for name, column in every.items()}),
         correlations=table("pair", a=names[a], b=names[b], cor=tracks.cor[a, b]),
-        artefacts=cleaned.artefacts.as_table(source),
+        artefacts=compute(cleaned.artefact_table()),
     )
 
 

@@ -6,7 +6,13 @@ import numpy as np
 
 from histnet_dask.passes.noise import MIN_RELIABILITY
 from histnet_dask.passes.tracks import Tracks
-from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, different_units, extra_noise
+from histnet_dask.stats.replicates import (
+    MIN_AGREEMENT,
+    counting_share,
+    different_units,
+    extra_noise,
+    pooled_reliability,
+)
 
 PASS, WARN, FAIL = "pass", "warn", "fail"
 #: A mark whose pool is less reliable than this is shallow.
@@ -29,7 +35,7 @@ def reliabilities(tracks: Tracks) -> np.ndarray:
     """From replicates where they agree at all, and else from counts."""
     found = tracks.of_counts.copy()
     for mark in set(tracks.marks):
-        own = tracks.of(mark)
+        own = tracks.independent(mark)
         cor = tracks.cor[np.ix_(own, own)]
         if len(own) > 1 and cor.min() >= MIN_AGREEMENT:
             counting = counting_share(cor, tracks.of_counts[own])
@@ -41,13 +47,6 @@ def reliabilities(tracks: Tracks) -> np.ndarray:
 
 def _true_correlation(tracks: Tracks, i: int, j: int, reliability: np.ndarray) -> float:
     return float(tracks.cor[i, j] / np.sqrt(np.maximum(np.nan_to_num(reliability[[i, j]], nan=1), 0.1).prod()))
-
-
-def _pooled_reliability(tracks: Tracks, i: int) -> float:
-    """What counting leaves of the pool that a track is in: the replicates' signals over their noise add up."""
-    own = np.minimum(tracks.of_counts[tracks.of(tracks.marks[i])], 0.999)
-    signal = (own / (1 - own)).sum()
-    return float(signal / (1 + signal))
 
 
 def verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
@@ -65,6 +64,11 @@ def verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
             FAIL,
             f"It is all noise: its reliability is {own:.2f}. Sequence deeper, use wider regions, or leave it out.",
         )
+    if (twin := tracks.dependent(tracks.marks[i]).get(i)) is not None:
+        return WARN, (
+            f"It agrees with {tracks.names[twin]} better than two libraries can, so one is a copy or a pool of the "
+            "other. They were not taken as replicates. Leave one out."
+        )
     if sibling >= 0:
         name, agreement = tracks.names[sibling], tracks.cor[i, sibling]
         at_fault = measures.reliability[sibling] < MIN_RELIABILITY or any(s.track == sibling for s in tracks.swaps)
@@ -79,7 +83,7 @@ def verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
         by_chance = 2 / np.sqrt(len(values) * np.nan_to_num(measures.reliability[[i, control]], nan=1).prod() + 1e-9)
         if _true_correlation(tracks, i, control, measures.reliability) - by_chance > _LIKE_INPUT:
             return WARN, f"It shows little that {tracks.names[control]} does not: the pull-down may have failed."
-    if _pooled_reliability(tracks, i) < _SHALLOW:
+    if pooled_reliability(tracks.of_counts[tracks.independent(tracks.marks[i])]) < _SHALLOW:
         return WARN, f"It is shallow: at {measures.depth[i]:.2g} reads a region, most of it is counting noise."
     if sibling >= 0:
         return PASS, f"It correlates {tracks.cor[i, sibling]:.2f} with its replicate {tracks.names[sibling]}."

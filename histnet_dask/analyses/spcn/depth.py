@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from histnet_dask.passes.digests import KB
 from histnet_dask.passes.noise import Noise
-from histnet_dask.passes.reads import kb_at
 from histnet_dask.passes.selection import Usable
 
 #: A variable is shallow below the first reliability, and wider regions should bring it to the second.
@@ -28,7 +28,7 @@ def shallowness(usable: Usable, noise: Noise, undecided: np.ndarray) -> dict[str
     reliability = np.maximum(noise.of_counts[shallow], 0.01)
     needed = np.median((1 / reliability - 1) / (1 / _ENOUGH - 1))
     factor = _rounded_up(min(needed, _MAX_FACTOR))
-    kb = kb_at(usable.source, usable.stats.sample_rows[:100])
+    kb = usable.beside(KB)
     return {
         "variables": [name for name, is_shallow in zip(usable.names, shallow, strict=True) if is_shallow],
         "factor": factor,

@@ -13,12 +13,14 @@ from histnet_dask.analyses.spcn.fitting import checked_correlation, usable_part
 from histnet_dask.analyses.spcn.options import NetworkOptions, SpcnOptions
 from histnet_dask.analyses.spcn.significance import by_strength
 from histnet_dask.clusters.graph import constant, run, task, tree_reduce
+from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError, unknown
-from histnet_dask.passes.moments import Transform, group_moments, transformed
+from histnet_dask.passes.moments import total_moments
 from histnet_dask.passes.selection import Usable
+from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
+from histnet_dask.passes.transforms import Transform, transforming
 from histnet_dask.signatures import keyword_options
-from histnet_dask.stats.blocks import Blocks
 from histnet_dask.stats.columns import complete_rows
 from histnet_dask.stats.correlation import inverse_deviations, mean_and_covariance
 from histnet_dask.stats.scores import standardised
@@ -93,12 +95,13 @@ def evidence(source: Source, named: Sequence[tuple[str, str]], top: int, options
     """Two passes over the rows serve every pair."""
     usable = usable_part(source, options)
     pairs = [_pair(usable.names, a, b) for a, b in named]
-    with transformed(usable, options.transform) as transform:
-        moments = group_moments(usable, transform, Blocks("run", source.rows), 1, 0)
-        cor = checked_correlation(moments, usable, options.transform)
+    with Scratch(source.scratch) as scratch:
+        transform = compute(transforming(usable, options.transform, scratch))
+        moments = compute(total_moments(usable, transform, scratch))
+        cor = checked_correlation(moments[None], usable, options.transform)
         weights, pcors = _residual_weights(cor, pairs)
-        weights *= inverse_deviations(moments[0])[:, None]
-        model = constant((transform, mean_and_covariance(moments[0])[0], weights, np.where(pcors < 0, -1, 1)))
+        weights *= inverse_deviations(moments)[:, None]
+        model = constant((transform, mean_and_covariance(moments)[0], weights, np.where(pcors < 0, -1, 1)))
         chunks = enumerate(zip(usable.source.chunks(usable.required), usable.source.row_numbers(), strict=True))
         parts = [task(_chunk_leaders, values, i, rows, model, top) for i, (values, rows) in chunks]
         best = run(
@@ -119,7 +122,7 @@ def sampled_evidence(
     usable = usable_part(source, options)
     pairs = [_pair(usable.names, a, b) for a, b in named]
     sample, sample_rows = usable.stats.sample, usable.stats.sample_rows
-    scores = standardised(sample, usable.kinds(options.transform)).T
+    scores = standardised(sample, usable.scorings(options.transform)).T
     if fitted is not None:
         cor = _correlations(fitted)
     else:

@@ -1,14 +1,20 @@
 """Networks from fewer rows than the variables need, by shrinkage (Schäfer and Strimmer 2005), as GeneNet finds them."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
+from dask.delayed import Delayed
 from scipy.special import gammaincc, ndtri, stdtr
 
-from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.resampling import Model
+from histnet_dask.analyses.spcn import sparsify
+from histnet_dask.analyses.spcn.correction import Corrected
+from histnet_dask.analyses.spcn.estimators import PATH_EDGES, Estimates, Estimator
 from histnet_dask.analyses.spcn.significance import pairs_of
+from histnet_dask.analyses.spcn.uncertainty import Moments
+from histnet_dask.clusters.graph import constant, task
 from histnet_dask.stats.blocks import reach
 from histnet_dask.stats.correlation import RIDGE, partial_correlation, shrunk
-from histnet_dask.stats.scores import standardised
+from histnet_dask.stats.scores import sample_correlation, standardised
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
 
 #: Over the root of the number of pairs, two standard errors of a deviation that is taken from their median.
@@ -16,6 +22,8 @@ _MARGIN = 2.3
 #: The second test is at this share of the false discovery rate.
 _SECOND_LEVEL = 0.04
 _MIN_SHRINKAGE, _MAX_SHRINKAGE = 0.05, 0.99
+#: The least correlation of a group is raised by this many standard errors.
+_GROUP_MARGIN = 3
 
 
 def intensity(scored: np.ndarray) -> float:
@@ -63,15 +71,12 @@ def _skewed_log10_p(z: np.ndarray, skew: np.ndarray) -> np.ndarray:
     return log10_p
 
 
-def shrunk_log10_p(scored: np.ndarray, cor: np.ndarray, model: Model, options: NetworkOptions) -> np.ndarray:
+def _shrunk_log10_p(scored: np.ndarray, signs: np.ndarray, shrinkage: float, rows: float, fdr: float) -> np.ndarray:
     """Each pair's p-value. Shrinkage leaves some of an indirect path in a pair, so it must pass a second test too.
 
     Both are of ranks, or one row in which two variables are high would make an edge. Mostly empty tracks have skewed
     ranks, and meet by chance more often than a normal tail allows.
     """
-    shrinkage, fdr = model.shrinkage, options.fdr
-    rows = max(8, model.rows / reach(model.neighbours))
-    signs = np.sign(pairs_of(partial_correlation(shrunk(cor, shrinkage))))
     ranked = standardised(scored)
     cor = ranked.T @ ranked / len(ranked)
     pcor = partial_correlation(shrunk(cor, shrinkage))
@@ -86,3 +91,52 @@ def shrunk_log10_p(scored: np.ndarray, cor: np.ndarray, model: Model, options: N
         if second > np.log10(fdr * _SECOND_LEVEL):
             log10_p[pair] = max(log10_p[pair], second)
     return log10_p
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shrunk(Estimator):
+    """Its estimates are too near 0 by an unknown amount, so they have no intervals and need no least size."""
+
+    #: Standardised rows × variables.
+    scored: np.ndarray
+    #: Variables × units: which are summed into each, where it estimates the edges of groups.
+    sums: np.ndarray | None = None
+
+    @property
+    def bootstraps(self) -> int:
+        return 0
+
+    @property
+    def path_length(self) -> int:
+        return min(self.pairs, PATH_EDGES * len(self.is_peaks))
+
+    def estimates(self, moments: Moments, compared: bool) -> Delayed:
+        return task(Shrunk._estimates, constant(self), constant(moments.cor))
+
+    def _estimates(self, cor: np.ndarray) -> Estimates:
+        scored = self.scored
+        if self.sums is not None:
+            scored, covariance = standardised(scored @ self.sums, "none"), self.sums.T @ cor @ self.sums
+            cor = covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
+        pcor = pairs_of(partial_correlation(shrunk(cor, self.shrinkage)))
+        rows = max(8, self.rows / reach(self.neighbours))
+        log10_p = _shrunk_log10_p(scored, np.sign(pcor), self.shrinkage, rows, self.options.fdr)
+        as_it_is = Corrected(pcor, pcor * np.nan, pcor * np.nan, log10_p)
+        return Estimates(pcor, np.full(len(pcor), float(self.rows)), as_it_is, log10_p)
+
+    def chosen(self, fold: sparsify.Fold, path: sparsify.ErrorPath, sizes: np.ndarray) -> np.ndarray:
+        return fold.strongest(self.path_length)
+
+    def is_large(self, found: Estimates) -> np.ndarray:
+        return np.asarray(np.abs(found.pcor) >= (self.options.min_pcor or 0))
+
+    def for_units(self, cor: np.ndarray, units: list[list[int]]) -> Estimator:
+        """Each group gives way to its mean."""
+        sums = np.zeros((len(cor), len(units)))
+        for k, members in enumerate(units):
+            sums[members, k] = 1
+        return replace(self._among(units), sums=sums)
+
+    def likeness(self, cor: np.ndarray) -> tuple[np.ndarray, float]:
+        """Of ranks, since a single row can make two variables' scores alike."""
+        return sample_correlation(self.scored), _GROUP_MARGIN / np.sqrt(self.rows - 3)

@@ -2,14 +2,16 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from histnet_dask.analyses.record import within
 from histnet_dask.analyses.spcn.complexes import Complexes
 from histnet_dask.analyses.spcn.options import NetworkOptions, SpcnOptions
+from histnet_dask.clusters.passes import Pass, known
 from histnet_dask.passes.source import Source
-from histnet_dask.passes.strata import Classes, by_column, by_segments
+from histnet_dask.passes.strata import by_column, by_segments
 
 #: The readers are slow to load, and most runs name no file.
 _io = within("histnet_dask.io")
@@ -23,10 +25,10 @@ def cross_reactions(options: NetworkOptions, variables: list[str]) -> list[tuple
     return list(_read_cross_reactions(options.antibodies, variables)) if options.antibodies else []
 
 
-def classes_of(source: Source, used: Source, options: SpcnOptions) -> Classes | None:
-    """Of the rows that `used` has."""
+def classes_of(source: Source, used: Source, options: SpcnOptions) -> Pass[Any]:
+    """The Classes of the rows that `used` has, or None."""
     if options.by is None:
-        return None
+        return known(None)
     if isinstance(options.by, Path):
         return by_segments(used, _read_segments(options.by))
     return by_column(source, options.by, used)

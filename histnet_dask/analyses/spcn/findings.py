@@ -75,6 +75,8 @@ def verdicts(every: pd.DataFrame, facts: Facts) -> pd.Categorical:
     """Why each pair is an edge, or is none. Blanks stand for its cells."""
     options = facts["options"]
     floor = facts.get("min_pcor") or options["min_pcor"] or 0
+    of_peaks = every["a"].isin(facts.get("peak_tracks", ())) & every["b"].isin(facts.get("peak_tracks", ()))
+    floors = pd.Series(np.where(of_peaks, facts.get("min_pcor_of_peaks", floor), floor), every.index)
     votes = NetworkOptions.parse({name: options[name] for name in ("votes", "folds")}).votes_needed
     by_size = options["tolerance"] is None
     interval = " ({corrected_low} to {corrected_high})" if every["corrected_low"].notna().any() else ""
@@ -85,13 +87,19 @@ def verdicts(every: pd.DataFrame, facts: Facts) -> pd.Categorical:
         "There is no edge: it is {status}, which was measured too poorly to be held fixed.": (
             every["status"].str.startswith(EXPLAINED)
         ),
-        f"There is no edge: the partial correlation is shown to be under {floor:g} in size.": (
-            by_size & (every["status"] == SMALL)
-        ),
+        **{
+            f"There is no edge: the partial correlation is shown to be under {least:g} in size.": (
+                by_size & (floors == least) & (every["status"] == SMALL)
+            )
+            for least in floors.unique()
+        },
         "There is no edge: chance could give as much ({q}).": ~(every["log10_q"] <= np.log10(options["fdr"])),
-        f"There is no edge: it would need a partial correlation of {floor:g} in size, which is not ruled out.": (
-            by_size & (every["pcor_corrected"].abs() < floor)
-        ),
+        **{
+            f"There is no edge: it would need a partial correlation of {least:g} in size, which is not ruled out.": (
+                by_size & (floors == least) & (every["pcor_corrected"].abs() < least)
+            )
+            for least in floors.unique()
+        },
         f"There is no edge: {{votes}} of the {options['folds']} folds chose it, and it needs {votes}.": (
             every["votes"] < votes
         ),

@@ -1,23 +1,34 @@
-"""The graph that takes a dataset to its sparse partial correlation network."""
+"""The recipe that takes datasets to their sparse partial correlation networks."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from histnet_dask.analyses.preparing import select
+from histnet_dask.analyses.spcn import estimators
 from histnet_dask.analyses.spcn.correction import Correction
 from histnet_dask.analyses.spcn.depth import shallowness
-from histnet_dask.analyses.spcn.few_rows import intensity
+from histnet_dask.analyses.spcn.estimators import ByErrorPath, BySize, Estimates, Estimator
+from histnet_dask.analyses.spcn.few_rows import Shrunk, intensity
+from histnet_dask.analyses.spcn.groups import Units, find_groups, grouping
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.resampling import MANY_VARIABLES, Model, bootstraps, resample
+from histnet_dask.analyses.spcn.resampling import resampling
 from histnet_dask.analyses.spcn.statuses import UNDECIDED
 from histnet_dask.analyses.spcn.tables import edge_columns, other_tables
+from histnet_dask.analyses.spcn.uncertainty import Moments
+from histnet_dask.clusters.graph import constant
+from histnet_dask.clusters.passes import Pass, compute_each, joint, known
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.passes.moments import group_moments, total_moments, transformed
+from histnet_dask.passes.moments import group_moments, total_moments
 from histnet_dask.passes.noise import Noise, noise_of
-from histnet_dask.passes.selection import Usable, select
+from histnet_dask.passes.selection import Usable
+from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
+from histnet_dask.passes.transforms import Transform, transforming
 from histnet_dask.stats.attenuation import headroom
 from histnet_dask.stats.blocks import MAX_GROUPS, MIN_BLOCKS, Blocks, reach
 from histnet_dask.stats.correlation import collinear, correlation, may_be_collinear
@@ -30,12 +41,28 @@ MAX_VARIABLES_OF_PATH = 1200
 #: The fewest rows for a shrinkage estimate.
 MIN_ROWS = 15
 _MIN_GROUPS = 20
-#: The least size of an edge, unless it is given.
-_FLOOR, _FLOOR_OF_COMPENDIUM = 0.1, 0.05
+#: Datasets share their graphs, up to so many: each may hold scratch files as large as itself.
+MAX_TOGETHER = 32
 
 
 class Unfit(HistnetError):
     """The data is sound, but has no partial correlations."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A network that is to be fitted."""
+
+    usable: Usable
+    blocks: Blocks
+    groups: int
+    options: NetworkOptions
+    reactions: list[tuple[str, str]]
+    #: Its groups of near-copies; None to look for them.
+    grouped: Sequence[Sequence[str]] | None = ()
+    #: Whether it will be tested against another.
+    compared: bool = False
+    lists_artefacts: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,73 +72,138 @@ class Network:
     usable: Usable
     blocks: Blocks
     noise: Noise
-    model: Model
+    estimator: Estimator
+    estimates: Estimates
     edges: dict[str, np.ndarray]
+    units: Units | None
     #: The other tables.
     tables: dict[str, xr.Dataset]
-    #: Whether each group has rows, and the moments of those that do.
+    #: Whether each group of blocks has rows.
     filled: np.ndarray
-    moments: np.ndarray
     #: Of the transformed values, as measured and not shrunk.
     cor: np.ndarray
     facts: dict[str, Any]
 
-    def moments_of_all(self) -> np.ndarray:
-        """With the empty groups too, so that they line up between datasets."""
-        moments = np.zeros((len(self.filled), *self.moments.shape[1:]))
-        moments[self.filled] = self.moments
-        return moments
+    @property
+    def groups(self) -> list[list[int]]:
+        """Of near-copies."""
+        return [members for members in self.units.members if len(members) > 1] if self.units else []
 
 
-def fit(
-    usable: Usable, blocks: Blocks, groups: int, options: NetworkOptions, reactions: list[tuple[str, str]]
-) -> Network:
-    with transformed(usable, options.transform) as transform:
-        moments = group_moments(usable, transform, blocks, groups, options.seed)
-    filled = moments[:, -1, -1] > 0
-    _require_groups(moments[:, -1, -1], usable, blocks, options)
-    moments = _packed(moments, filled)
-    p, shrinkage = len(usable.names), 0.0
-    if has_few_rows(usable, options):
-        cor, noise = correlation(moments.sum(axis=0)), Noise.unknown(p)
-        shrinkage = intensity(standardised(usable.stats.sample, usable.kinds(options.transform)))
-    else:
-        cor = checked_correlation(moments, usable, options.transform)
-        if options.transform != "none" and may_be_collinear(usable.stats.sample):
-            # Ranks and logs hide a column that is the sum of others, though it distorts the network all the same.
-            checked_correlation(total_moments(usable, "none")[None], usable, "none")
-        noise = noise_of(usable, options.transform, cor) if options.noise == "correct" else Noise.unknown(p)
-    # In a short table the blocks must shrink to less than the reach of the correlation, and look too independent.
-    short = blocks.shared and options.blocks == "auto" and usable.rows < 5 * MIN_BLOCKS * reach(usable.neighbours)
-    model = Model(
-        rows=usable.rows,
-        correction=Correction(noise.to_remove, noise.doubt, headroom(usable.rows)),
-        shrinkage=shrinkage,
-        floor=(_FLOOR_OF_COMPENDIUM if usable.is_compendium else _FLOOR)
-        if options.min_pcor is None
-        else options.min_pcor,
-        related_rows=blocks.shared or (options.tolerance is None and _rests_on_few_rows(usable)),
-        neighbours=usable.neighbours if short else np.zeros(p),
+def fit_each(fits: Mapping[str, Fit], refused: dict[str, str] | None = None) -> dict[str, Network]:
+    """Three graphs serve them all. With `refused`, the reason for a network that cannot be fitted goes there."""
+    names, networks = list(fits), dict[str, Network]()
+    for first in range(0, len(names), MAX_TOGETHER):
+        some = {name: fits[name] for name in names[first : first + MAX_TOGETHER]}
+        with Scratch(fits[names[first]].usable.source.scratch) as scratch:
+            transformed = compute_each(partial(_transforming, scratch), some, refused)
+            summed = compute_each(partial(_summing, scratch), transformed, refused)
+        networks |= compute_each(_estimating, summed, refused)
+    return networks
+
+
+def _transforming(scratch: Scratch, fit: Fit) -> Pass[list[Any]]:
+    """Gives the fit, its transform, and the plain values' if those must be checked too."""
+    usable, kind = fit.usable, fit.options.transform
+    # Ranks and logs hide a column that is the sum of others, though it distorts the network all the same.
+    in_doubt = kind != "none" and not has_few_rows(usable, fit.options) and may_be_collinear(usable.stats.sample)
+    plain = transforming(usable, "none", scratch) if in_doubt else known(None)
+    return joint(known(fit), transforming(usable, kind, scratch), plain)
+
+
+def _summing(scratch: Scratch, transformed: list[Any]) -> Pass[list[Any]]:
+    """Gives the fit, its moments by group, the plain values' moments, and its table of artefacts."""
+    fit: Fit
+    plain: Transform | None
+    fit, transform, plain = transformed
+    return joint(
+        known(fit),
+        group_moments(fit.usable, transform, fit.blocks, fit.groups, fit.options.seed, scratch),
+        total_moments(fit.usable, plain, scratch) if plain else known(None),
+        fit.usable.cleaned.artefact_table() if fit.lists_artefacts else known(None),
     )
 
-    resampled = resample(model, moments, cor, options)
-    edges = edge_columns(usable, cor, model, resampled, noise, options, reactions)
-    facts = {"options": options.as_json(), "seed": options.seed, **usable.facts()}
-    facts |= {"blocks": str(blocks), "groups": len(moments), "cross_reactions": [list(r) for r in reactions]}
-    facts |= {"min_pcor": model.floor, "shrinkage": shrinkage, "bootstraps": 0 if shrinkage else bootstraps(options, p)}
-    facts["peaks"] = usable.peaks if options.transform == "auto" else []
-    facts["noise_from"] = dict(zip(usable.names, noise.basis, strict=True))
-    facts["all_noise"] = list(text(usable.names)[noise.all_noise])
+
+def _estimating(summed: list[Any]) -> Pass[Network]:
+    fit: Fit
+    fit, moments, plain, artefacts = summed
+    usable, options = fit.usable, fit.options
+    filled = moments[:, -1, -1] > 0
+    _require_groups(moments[:, -1, -1], usable, fit.blocks, options)
+    moments = _packed(moments, filled)
+    estimator, noise, cor = _estimator(fit, moments, plain)
+    shared = Moments(constant(moments), len(moments), cor)
+    place = {name: j for j, name in enumerate(usable.names)}
+    if fit.grouped is None:
+        groups = find_groups(estimator, cor)
+    else:
+        groups = [[place[name] for name in members] for members in fit.grouped if place.keys() >= set(members)]
+
+    def network(found: list[Any]) -> Network:
+        resampled, units = found
+        edges = edge_columns(usable, cor, estimator, resampled, noise, fit.reactions)
+        tables = other_tables(usable, moments, cor, estimator, resampled.votes, noise, edges["kept"])
+        tables |= {"artefacts": artefacts} if fit.lists_artefacts else {}
+        facts = _facts(fit, estimator, noise, edges) | {"groups": len(moments)}
+        return Network(
+            usable, fit.blocks, noise, estimator, resampled.estimates, edges, units, tables, filled, cor, facts
+        )
+
+    of_groups = grouping(estimator, shared, usable.names, groups, fit.compared)
+    return joint(resampling(estimator, shared, fit.compared), of_groups).then(network)
+
+
+def _estimator(fit: Fit, moments: np.ndarray, plain: np.ndarray | None) -> tuple[Estimator, Noise, np.ndarray]:
+    """The one that the options and the number of rows call for; the variables' noise; and their correlations."""
+    usable, options, blocks = fit.usable, fit.options, fit.blocks
+    noise, few_rows = Noise.unknown(len(usable.names)), has_few_rows(usable, options)
+    cor = correlation(moments.sum(axis=0)) if few_rows else checked_correlation(moments, usable, options.transform)
+    if plain is not None:
+        checked_correlation(plain[None], usable, "none")
+    if options.noise == "correct" and not few_rows:
+        noise = noise_of(usable, options.transform, cor)
+    # In a short table the blocks must shrink to less than the reach of the correlation, and look too independent.
+    short = blocks.shared and options.blocks == "auto" and usable.rows < 5 * MIN_BLOCKS * reach(usable.neighbours)
+    common: dict[str, Any] = {
+        "options": options,
+        "rows": usable.rows,
+        "correction": Correction(noise.to_remove, noise.doubt, headroom(usable.rows)),
+        "is_peaks": usable.is_peaks,
+        "neighbours": usable.neighbours if short else np.zeros(len(cor)),
+    }
+    if few_rows:
+        scored = standardised(usable.stats.sample, usable.scorings(options.transform))
+        return Shrunk(**common, scored=scored, shrinkage=intensity(scored)), noise, cor
+    if options.tolerance is None:
+        return BySize(**common, related_rows=blocks.shared or _rests_on_few_rows(usable)), noise, cor
+    return ByErrorPath(**common, related_rows=blocks.shared), noise, cor
+
+
+def _facts(fit: Fit, estimator: Estimator, noise: Noise, edges: dict[str, np.ndarray]) -> dict[str, Any]:
+    usable, options, floor = fit.usable, fit.options, estimator.floor
     # Other pairs are undecided only for lying near the least size of an edge.
-    vague = edges["corrected_high"] - edges["corrected_low"] > 2 * model.floor
-    facts["shallow"] = shallowness(usable, noise, vague & (edges["status"] == UNDECIDED))
-    tables = other_tables(usable, moments, cor, model, resampled.votes, noise, edges["kept"])
-    return Network(usable, blocks, noise, model, edges, tables, filled, moments, cor, facts)
+    vague = edges["corrected_high"] - edges["corrected_low"] > 2 * floor
+    return {
+        "options": options.as_json(),
+        "seed": options.seed,
+        **usable.facts(),
+        "blocks": str(fit.blocks),
+        "cross_reactions": [list(reaction) for reaction in fit.reactions],
+        "min_pcor": float(np.max(floor)),
+        "min_pcor_of_peaks": float(np.min(floor)),
+        "shrinkage": estimator.shrinkage,
+        "bootstraps": estimator.bootstraps,
+        "peak_tracks": usable.peaks,
+        "peaks": usable.peaks if options.transform == "auto" else [],
+        "noise_from": dict(zip(usable.names, noise.basis, strict=True)),
+        "all_noise": list(text(usable.names)[noise.all_noise]),
+        "shallow": shallowness(usable, noise, vague & (edges["status"] == UNDECIDED)),
+    }
 
 
 def _rests_on_few_rows(usable: Usable) -> bool:
     """Whether two tracks could seem related for meeting in one row. Only the jackknife sees how little that shows."""
-    return bool(usable.peaks or (usable.empty_shares > 0.95).any())
+    return bool(usable.is_peaks.any() or (usable.stats.zeros > 0.95 * usable.rows).any())
 
 
 def _rows_needed(usable: Usable, options: NetworkOptions) -> int:
@@ -140,9 +232,13 @@ def require_rows(usable: Usable, options: NetworkOptions, may_shrink: bool) -> N
         )
 
 
+def most_variables(options: NetworkOptions) -> int:
+    return MAX_VARIABLES if options.tolerance is None else MAX_VARIABLES_OF_PATH
+
+
 def usable_part(source: Source, options: NetworkOptions, may_shrink: bool = False) -> Usable:
     """The rows and variables to fit. Refuses too few rows."""
-    usable = select(source, options, MAX_VARIABLES if options.tolerance is None else MAX_VARIABLES_OF_PATH)
+    usable = select(source, options, most_variables(options))
     require_rows(usable, options, may_shrink)
     return usable
 
@@ -152,7 +248,7 @@ def group_count(variables: int, options: NetworkOptions) -> int:
     if options.tolerance is not None:
         return int(np.clip(MAX_GROUPS * (200 / variables) ** 2, MIN_BLOCKS, MAX_GROUPS))
     fewest = 40 if variables <= 600 else _MIN_GROUPS
-    return int(np.clip(MAX_GROUPS * (MANY_VARIABLES / variables) ** 2, fewest, MAX_GROUPS))
+    return int(np.clip(MAX_GROUPS * (estimators.MANY_VARIABLES / variables) ** 2, fewest, MAX_GROUPS))
 
 
 def checked_correlation(moments: np.ndarray, usable: Usable, transform: str) -> np.ndarray:

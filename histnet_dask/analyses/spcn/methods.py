@@ -21,6 +21,7 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
     tolerance, shown_by = options["tolerance"], {"replicates": "its replicates", "counts": "a mixture of Poissons"}
     bases = [words for basis, words in shown_by.items() if basis in facts.get("noise_from", {}).values()]
     bootstraps, shrinkage = facts.get("bootstraps", options["bootstraps"]), facts.get("shrinkage")
+    of_peaks = facts.get("min_pcor_of_peaks", facts.get("min_pcor"))
     return {
         "sparse partial correlation networks (Lasserre et al. 2013) were fitted to {}.": [values],
         "in mostly empty tracks ({} of the variables), zeros scored 0 and other values had log-normal scores, "
@@ -31,6 +32,9 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         "an edge needed a corrected partial correlation of {} or more, of the sign and at least half the size of the "
         "measured one, with q ≤ {} for both, and the votes of {} of {} folds.": when(
             tolerance is None and not shrinkage, facts.get("min_pcor"), options["fdr"], votes, options["folds"]
+        ),
+        "between two tracks of peaks, the least size was {}.": when(
+            tolerance is None and not shrinkage and of_peaks != facts.get("min_pcor"), of_peaks
         ),
         "an edge needed q ≤ {} and the votes of {} of {} folds, each of which chose the fewest edges within {} of the "
         "range of its test errors.": when(
@@ -47,7 +51,7 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         "alike variables were grouped by average linkage, and the groups' means were given edges too.": when(
             facts.get("grouped")
         ),
-        "each class of {} was fitted alone, and their corrected partial correlations were compared.": when(
+        "each class of {} was fitted alone, and differences were tested by a paired block jackknife.": when(
             options.get("by"), PurePath(options.get("by") or "").name
         ),
     }

@@ -1,20 +1,23 @@
 """From a dataset to its sparse partial correlation network."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from histnet_dask.analyses.preparing import blocks_of
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.analyses.spcn import ANALYSIS
 from histnet_dask.analyses.spcn.complexes import enrichment_table, shared_complexes
 from histnet_dask.analyses.spcn.files import classes_of, cross_reactions, known_complexes
-from histnet_dask.analyses.spcn.fitting import Network, fit, group_count, usable_part
-from histnet_dask.analyses.spcn.groups import group_edges, groups_of
+from histnet_dask.analyses.spcn.fitting import Fit, Network, fit_each, group_count, usable_part
+from histnet_dask.analyses.spcn.groups import group_edges
 from histnet_dask.analyses.spcn.modules import modules
 from histnet_dask.analyses.spcn.options import SpcnOptions
 from histnet_dask.analyses.spcn.significance import strongest_first
 from histnet_dask.analyses.spcn.strata import check_classes, strata_tables
-from histnet_dask.passes.blocking import choose_blocks
+from histnet_dask.clusters.passes import compute
 from histnet_dask.stats.tables import frame, result, table, text
 
 
@@ -32,25 +35,23 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
         options = options.model_copy(update={"exclude": (*options.exclude, options.by)})
     usable = usable_part(source, options, may_shrink=True)
     complexes = known_complexes(options, usable.names)
-    classes = classes_of(source, usable.source, options)
+    classes = compute(classes_of(source, usable.source, options))
     if classes:
         check_classes(classes, usable)
-    (blocks,) = choose_blocks([usable], options.blocks)
-    network = fit(usable, blocks, group_count(len(usable.names), options), options, reactions)
-    groups = groups_of(network)
-    of_groups = table("pair", **group_edges(network, groups, options))
-
+    (blocks,) = blocks_of([usable], options.blocks)
+    fit = Fit(usable, blocks, group_count(len(usable.names), options), options, reactions, grouped=None)
+    (network,) = fit_each({source.name: fit}).values()
+    groups, of_groups = network.groups, table("pair", **group_edges(network.units))
     edges = network.edges | {"complex": shared_complexes(len(usable.names), complexes)}
     tables = {"edges": table("pair", **strongest_first(edges, "pcor")), "group_edges": of_groups, **network.tables}
     tables["nodes"] = tables["nodes"].assign(
         table("node", **_membership(network, groups, frame(of_groups), options.seed))
     )
-    tables["artefacts"] = usable.artefacts()
     if complexes:
         tables["enrichment"] = enrichment_table(complexes, edges)
     facts = network.facts | {"grouped": [[usable.names[j] for j in members] for members in groups]}
     if classes:
-        tables |= strata_tables(network, facts["grouped"], classes, options, reactions)
+        tables |= strata_tables(replace(fit, grouped=facts["grouped"]), classes)
         facts["rows_of_no_class"] = usable.source.stats.rows - sum(classes.rows.values())
     return result(facts, **tables)
 

@@ -17,6 +17,7 @@ class NetworkOptions(Selection):
         "expression_edges": 4,
         "bootstraps": 1000,
         "min_difference": 0.0,
+        "contrasts": "apart",
     }
 
     transform: Literal["auto", "rank", "log", "none"] = Field(
@@ -31,7 +32,8 @@ class NetworkOptions(Selection):
         None,
         ge=0,
         lt=1,
-        description="The least corrected partial correlation of an edge: by default 0.1, or 0.05 among 50 peak tracks.",
+        description="The least corrected partial correlation of an edge: by default 0.1, or 0.05 between two tracks of "
+        "peaks.",
     )
     folds: int = Field(10, ge=2, le=20, description="Folds of the cross-validation.")
     votes: int | None = Field(
@@ -55,6 +57,9 @@ class NetworkOptions(Selection):
     )
     confidence: float = Field(0.95, gt=0, lt=1, description="Coverage of the intervals.")
     min_difference: float = Field(0.05, ge=0, lt=2, description="The least change of partial correlation that counts.")
+    contrasts: Literal["together", "apart"] = Field(
+        "together", description="Whether --fdr holds for the differences of all networks together, or for each two."
+    )
     antibodies: Table | None = Field(
         None, description="A table of cross-reactions: an antibody's target, then what else it binds."
     )

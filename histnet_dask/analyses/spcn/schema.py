@@ -79,7 +79,7 @@ DIFFERENCES = {
     "pcor_first": ("float", "Corrected partial correlation in the first"),
     "pcor_second": ("float", "The same in the second"),
     "difference": ("float", "First less second"),
-    "z": ("float", "The difference of their Fisher transforms over its error"),
+    "z": ("float", "The difference of their Fisher transforms at equal noise, over its error"),
     **TEST,
     "kept_first": ("bool", "It is an edge in the first"),
     "kept_second": ("bool", "It is an edge in the second"),
@@ -107,7 +107,7 @@ SCHEMA = {
         optional=True,
     ),
     "differences": Table(
-        "With `--by`: for each two classes, the edges of either, also of groups, by falling |`z`|.",
+        "With `--by`: for each two classes, the pairs that differ or are edges of either, also of groups.",
         DIFFERENCES,
         optional=True,
     ),

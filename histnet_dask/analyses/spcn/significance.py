@@ -1,12 +1,15 @@
 """How sure each partial correlation is. Pairs are in the order of np.triu_indices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from histnet_dask.stats.correlation import RIDGE, correlation, partial_correlation
 from histnet_dask.stats.testing import fisher_z, normal_log10_p
+
+#: Gives the pairs' partial correlations from a correlation matrix, or from a stack of them.
+Estimate = Callable[[np.ndarray], np.ndarray]
 
 
 @lru_cache(2)
@@ -24,33 +27,31 @@ def by_strength(pcor: np.ndarray) -> np.ndarray:
     return np.argsort(-np.round(np.abs(pcor), 12), kind="stable")
 
 
-def resampled(moments: np.ndarray, weights: np.ndarray, ridge: float = RIDGE) -> np.ndarray:
+def resampled(moments: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each pair's partial correlation, once for each row of `weights` on the groups."""
     summed = (weights @ moments.reshape(len(moments), -1)).reshape(-1, *moments.shape[1:])
-    return pairs_of(partial_correlation(correlation(summed, ridge)))
-
-
-def jackknife(moments: np.ndarray) -> np.ndarray:
-    """groups × pairs: Fisher's z of each partial correlation with one group left out."""
-    weights = 1 - np.eye(len(moments))
-    step = max(1, 2**21 // moments[0].size)
-    return np.concatenate([fisher_z(resampled(moments, weights[i : i + step])) for i in range(0, len(weights), step)])
+    return pairs_of(partial_correlation(correlation(summed, RIDGE)))
 
 
 def jackknife_variance(replicates: np.ndarray) -> np.ndarray:
     return (len(replicates) - 1) * replicates.var(axis=0)
 
 
-def jackknife_sums(
-    moments: np.ndarray, groups: range, estimate: Callable[[np.ndarray], np.ndarray], centre: np.ndarray
-) -> np.ndarray:
-    """Over these groups, left out in turn: the sum of each pair's change in Fisher's z, and that of its square.
-
-    `estimate` gives the pairs from a correlation matrix, and gave `centre` from all the groups.
-    """
-    total, sums, centre = moments.sum(axis=0), np.zeros((2, len(centre))), fisher_z(centre)
+def _jackknife(moments: np.ndarray, groups: range, estimate: Estimate, centre: np.ndarray) -> Iterator[np.ndarray]:
+    total, centre = moments.sum(axis=0), fisher_z(centre)
     for some in np.array_split(groups, min(len(groups), 1 + len(groups) * total.size // 2**19)):
-        changes = fisher_z(estimate(correlation(total - moments[some], RIDGE))) - centre
+        yield fisher_z(estimate(correlation(total - moments[some], RIDGE))) - centre
+
+
+def jackknife(moments: np.ndarray, groups: range, estimate: Estimate, centre: np.ndarray) -> np.ndarray:
+    """groups × pairs: the change in Fisher's z with each of these groups left out. All the groups gave `centre`."""
+    return np.concatenate(list(_jackknife(moments, groups, estimate, centre)))
+
+
+def jackknife_sums(moments: np.ndarray, groups: range, estimate: Estimate, centre: np.ndarray) -> np.ndarray:
+    """The sums of the `jackknife` and of its squares, for which it is never held whole."""
+    sums = np.zeros((2, len(centre)))
+    for changes in _jackknife(moments, groups, estimate, centre):
         sums += changes.sum(axis=0), (changes**2).sum(axis=0)
     return sums
 
@@ -69,17 +70,6 @@ def effective_size(variance: np.ndarray, rows: float, neighbours: np.ndarray, p:
     """
     both = pairs_of(np.outer(neighbours, neighbours))
     return np.minimum(1 / variance + p + 1, np.maximum(rows * (1 - both) / (1 + both), p + 2))
-
-
-def widenings(variances: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """What to multiply two networks' errors by, to test them for a difference. All are 2 × pairs.
-
-    A few strong peaks make much of an edge. Rows that miss them give too low an estimate and too low a variance at
-    once. So a variance is raised halfway, on a log scale, to what both networks imply for its number of `peaks`.
-    All the way would lose most true differences.
-    """
-    for_one_peak = (peaks**2 * variances).sum(axis=0) / peaks.sum(axis=0)
-    return np.asarray(np.fmax(1, for_one_peak / peaks / np.maximum(variances, 1e-300)) ** 0.25)
 
 
 def log10_p(pcor: np.ndarray, freedom: np.ndarray) -> np.ndarray:

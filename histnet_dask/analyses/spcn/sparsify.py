@@ -48,6 +48,12 @@ class Fold(Split):
     order: np.ndarray
     place: np.ndarray
 
+    def strongest(self, count: int) -> np.ndarray:
+        """Which pairs are the first so many of the path."""
+        chosen = np.zeros(len(self.pcor), bool)
+        chosen[self.order[:count]] = True
+        return chosen
+
 
 def fold(rows: Split, steps: int) -> Fold:
     """With a path of this many pairs."""

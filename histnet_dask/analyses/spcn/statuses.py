@@ -11,7 +11,7 @@ EDGE, EXPLAINED, SMALL, UNDECIDED = "edge", "explained by noise in ", "shown to 
 _BATCH_VALUES = 2**21
 
 
-def is_strong(measured: np.ndarray, corrected: np.ndarray, floor: float) -> np.ndarray:
+def is_strong(measured: np.ndarray, corrected: np.ndarray, floor: float | np.ndarray) -> np.ndarray:
     """Large enough once noise is taken out, and neither mostly made by noise nor mostly made by the correction."""
     ratio = corrected / np.where(measured == 0, np.inf, measured)
     return (np.abs(corrected) >= floor) & (ratio >= 0.5) & (np.abs(measured) >= floor / 2)
@@ -30,7 +30,7 @@ def statuses(
     kept: np.ndarray,
     significant: np.ndarray,
     all_noise: np.ndarray,
-    floor: float,
+    floor: float | np.ndarray,
 ) -> np.ndarray:
     """Each pair's status. Nothing can be said of a variable that is all noise."""
     a, b = np.triu_indices(len(names), 1)

@@ -5,25 +5,23 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from scipy.special import ndtri
 
-from histnet_dask.analyses.spcn.fitting import Network, fit, has_few_rows, require_rows
+from histnet_dask.analyses.spcn.differences import Columns, Side, difference, judged, side_of, side_of_groups
+from histnet_dask.analyses.spcn.fitting import MAX_TOGETHER, Fit, Network, fit_each, require_rows
 from histnet_dask.analyses.spcn.groups import group_edges
 from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.schema import AS_IN_EDGES, SCHEMA
-from histnet_dask.analyses.spcn.significance import strongest_first, widenings
-from histnet_dask.clusters.graph import run, task
-from histnet_dask.clusters.together import together
+from histnet_dask.analyses.spcn.schema import SCHEMA
+from histnet_dask.analyses.spcn.significance import strongest_first
+from histnet_dask.clusters.graph import batches, on_threads
+from histnet_dask.clusters.passes import Pass, compute, compute_each
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.passes.blocking import choose_blocks
-from histnet_dask.passes.selection import Usable, usable_of
+from histnet_dask.passes.blocking import choose_blocks, id_census
+from histnet_dask.passes.selection import Usable, selecting_from, without_duplicates
+from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
-from histnet_dask.passes.strata import Classes, dealt
-from histnet_dask.stats.sparse import Chunk
+from histnet_dask.passes.strata import Classes, Stratum, dealing
 from histnet_dask.stats.tables import stack, table, text
-from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, normal_log10_p
 
 #: Of `strata_edges`, which has every pair in every class.
 MAX_ROWS = 5_000_000
@@ -48,40 +46,39 @@ def check_classes(classes: Classes, usable: Usable) -> None:
         )
 
 
-def _peaks(values: Chunk) -> np.ndarray:
-    return np.asarray((values != 0).sum(axis=0))
+def _selecting(whole: Usable, stratum: Source) -> Pass[Usable]:
+    """Without nearly empty tracks. Two are easily collinear, and their few peaks show nothing of a pair's spread."""
+    stats, columns = stratum.stats, whole.cleaned.columns
+    filled = stats.rows - stats.zeros[columns]
+    columns = columns[(stats.low[columns] != 0) | (filled >= min(_MIN_PEAKS, _MIN_SHARE * stats.rows))]
+    return selecting_from(replace(whole.cleaned, source=stratum, columns=columns), whole.expression)
 
 
-def _nearly_empty(stratum: Source, columns: np.ndarray) -> np.ndarray:
-    """Of these columns. Two of them are easily collinear, and their few peaks show nothing of a pair's spread."""
-    stats = stratum.stats
-    least = min(_MIN_PEAKS, _MIN_SHARE * stats.rows)
-    suspects = columns[(stats.low[columns] == 0) & (stats.total[columns] < least * stats.high[columns])]
-    if not len(suspects):
-        return suspects
-    counts = run("Counting peaks", [task(_peaks, chunk) for chunk in stratum.quickest_chunks(suspects)])
-    return suspects[np.sum(counts, axis=0) < least]
+def _fit_classes(strata: dict[str, Stratum], whole: Fit, refused: dict[str, str]) -> dict[str, Network]:
+    """Each as if it were alone, but with the artefacts, the peak tracks and the groups of all the rows."""
+    options = whole.options.model_copy(update={"where": None})
+
+    def counting_ids(own: Usable) -> Pass[tuple[Usable, list[np.ndarray]]]:
+        require_rows(own, options, may_shrink=True)
+        return id_census([own], options.blocks).then(lambda census: (own, census))
+
+    def blocking(counted: tuple[Usable, list[np.ndarray]]) -> Pass[Fit]:
+        own, census = counted
+        fit = replace(whole, usable=own, options=options, compared=True, lists_artefacts=False)
+        return choose_blocks([own], options.blocks, census).then(lambda blocks: replace(fit, blocks=blocks[0]))
+
+    digested = compute_each(Stratum.digesting, strata)
+    usable = compute_each(
+        without_duplicates, compute_each(partial(_selecting, whole.usable), digested, refused), refused
+    )
+    return fit_each(compute_each(blocking, compute_each(counting_ids, usable, refused), refused), refused)
 
 
-def _fit_class(stratum: Source, whole: Network, options: NetworkOptions, reactions: list[tuple[str, str]]) -> Network:
-    """As if it were alone, but with the same tracks scored as peaks and the same least size of an edge."""
-    options = options.model_copy(update={"where": None})
-    cleaned = whole.usable.cleaned
-    columns = np.setdiff1d(cleaned.columns, _nearly_empty(stratum, cleaned.columns))
-    own = usable_of(replace(cleaned, source=stratum, columns=columns), whole.usable.expression)
-    own = replace(own, given_peaks=frozenset(whole.usable.peaks))
-    require_rows(own, options, may_shrink=True)
-    if not has_few_rows(own, options):
-        options = options.model_copy(update={"min_pcor": whole.model.floor})
-    (blocks,) = choose_blocks([own], options.blocks)
-    return fit(own, blocks, len(whole.filled), options, reactions)
-
-
-def _note(own: Network, whole: Network) -> str:
-    lacking = sorted(set(whole.usable.names) - set(own.usable.names))
+def _note(own: Network, whole: Usable) -> str:
+    lacking = sorted(set(whole.names) - set(own.usable.names))
     said = [f"Constant or nearly empty: {listing(lacking)}."] if lacking else []
-    if own.model.shrinkage:
-        said.append(f"Its few rows were shrunk by {own.model.shrinkage:.0%}, so it is compared with no other.")
+    if own.estimator.shrinkage:
+        said.append(f"Its few rows were shrunk by {own.estimator.shrinkage:.0%}, so it is compared with no other.")
     return " ".join(said)
 
 
@@ -91,49 +88,37 @@ class _OfClass:
     #: Empty if it could not be fitted.
     edges: dict[str, np.ndarray] = field(default_factory=dict)
     group_edges: dict[str, np.ndarray] = field(default_factory=dict)
-    #: For each variable and group, its `peak_counts`.
-    peaks: dict[str, float] = field(default_factory=dict)
     rows: int = 0
-    is_comparable: bool = False
+    #: Of its variables and of its groups. A class with few rows has neither.
+    sides: tuple[Side | None, Side | None] = (None, None)
 
 
-def _outcome(
-    name: str,
-    stratum: Source,
-    whole: Network,
-    groups: list[list[str]],
-    options: NetworkOptions,
-    reactions: list[tuple[str, str]],
-) -> _OfClass:
-    stratum.name = f"The class {name}"
-    try:
-        own = _fit_class(stratum, whole, options, reactions)
-    except HistnetError as error:
-        return _OfClass(str(error))
-    place = {variable: j for j, variable in enumerate(own.usable.names)}
-    complete = [[place[member] for member in members] for members in groups if place.keys() >= set(members)]
-    of_groups = group_edges(own, complete, options)
-    counts = own.usable.peak_counts
-    units = [*complete, *([j] for j in place.values())]
-    peaks = {";".join(own.usable.names[j] for j in members): np.fmin.reduce(counts[members]) for members in units}
-    return _OfClass(_note(own, whole), own.edges, of_groups, peaks, own.usable.rows, not own.model.shrinkage)
+def _outcome(own: Network, whole: Usable) -> _OfClass:
+    """It lets go of the class's sample."""
+    plain = None if own.estimator.shrinkage else side_of(own)
+    sides = plain, plain and side_of_groups(own, plain)
+    return _OfClass(_note(own, whole), own.edges, group_edges(own.units), own.usable.rows, sides)
 
 
-def strata_tables(
-    whole: Network, groups: list[list[str]], classes: Classes, options: NetworkOptions, reactions: list[tuple[str, str]]
-) -> dict[str, xr.Dataset]:
-    """Each class has the `groups` of the whole, so that their edges can be compared.
+def strata_tables(whole: Fit, classes: Classes) -> dict[str, xr.Dataset]:
+    """Each class has the groups of the whole, so that their edges can be compared.
 
     A class that cannot be fitted gets a note. Refuses classes of which under two can.
     """
-    at_once = max(1, _MAX_BYTES_TOGETHER // whole.moments.nbytes)
-    with dealt(whole.usable.source, classes, whole.blocks) as strata:
-        outcome = partial(_outcome, whole=whole, groups=groups, options=options, reactions=reactions)
-        found = dict(zip(strata, together(outcome, strata, strata.values(), at_once=at_once), strict=True))
+    options, source = whole.options, whole.usable.source
+    size = 8 * whole.groups * len(whole.usable.names) ** 2
+    found: dict[str, _OfClass] = {}
+    with Scratch(source.scratch) as scratch:
+        strata = list(compute(dealing(source, classes, whole.blocks, scratch)).items())
+        for some in batches(len(strata), min(MAX_TOGETHER, _MAX_BYTES_TOGETHER // size)):
+            own, refused = dict(strata[some.start : some.stop]), dict[str, str]()
+            fitted = _fit_classes(own, whole, refused)
+            for name in own:
+                found[name] = _outcome(fitted[name], whole.usable) if name in fitted else _OfClass(refused[name])
     edges = {name: own.edges for name, own in found.items() if own.edges}
     notes = {name: own.note for name, own in found.items()}
     rows = {name: own.rows or classes.rows[name] for name, own in found.items()}
-    compared = [name for name, own in found.items() if own.is_comparable]
+    compared = [name for name, own in found.items() if own.sides[0]]
     if len(edges) < 2:
         unfit = max((name for name in rows if name not in edges), key=rows.__getitem__)
         raise HistnetError(f"--by needs two classes that can be fitted. {notes[unfit]}")
@@ -151,41 +136,29 @@ def strata_tables(
             "pair", [{"stratum": name, **strongest_first(own, "pcor")} for name, own in edges.items()]
         ),
     }
-    if groups:
+    if whole.grouped:
         tables["strata_group_edges"] = stack("pair", [{"stratum": name, **found[name].group_edges} for name in edges])
     if len(compared) > 1:
-        tables["differences"] = _differences({name: _estimates(found[name], options) for name in compared}, options)
+        tables["differences"] = _differences({name: found[name] for name in compared}, options)
     return tables
 
 
-def _estimates(own: _OfClass, options: NetworkOptions) -> pd.DataFrame:
-    """A class's pairs of variables and of groups, with the error of Fisher's z and the peaks of the rarer end."""
-    wanted = ("a", "b", "pcor", "kept", "low", "high")
-    both = {name: np.append(own.edges[AS_IN_EDGES[name]], own.group_edges[name]) for name in wanted}
-    width = fisher_z(both.pop("high")) - fisher_z(both.pop("low"))
-    pairs = pd.DataFrame(both | {"error": width / (2 * ndtri((1 + options.confidence) / 2))})
-    return pairs.assign(peaks=np.fmin(pairs["a"].map(own.peaks), pairs["b"].map(own.peaks)))
+def _differences(classes: dict[str, _OfClass], options: NetworkOptions) -> xr.Dataset:
+    """Of the pairs that are an edge in either class, or that differ. Every pair counts as a test."""
+    contrasts = list(combinations(classes, 2))
 
+    def listed(names: tuple[str, str]) -> Columns:
+        both = zip(*(classes[name].sides for name in names), strict=True)
+        parts = [difference(first, second) for first, second in both if first and second]
+        tested = judged(
+            {name: np.concatenate([own[name] for own in parts]) for name in parts[0]}, len(contrasts), options
+        )
+        rows = tested["kept_first"] | tested["kept_second"] | tested["differs"]
+        return {name: values[rows] for name, values in tested.items()} | {
+            side: np.full(np.count_nonzero(rows), name, object)
+            for side, name in zip(("first", "second"), names, strict=True)
+        }
 
-def _differences(frames: dict[str, pd.DataFrame], options: NetworkOptions) -> xr.Dataset:
-    """Of the pairs that are an edge in either class. Classes differ in depth, so the corrected values are compared."""
-    parts = []
-    for first, second in combinations(frames, 2):
-        both = frames[first].merge(frames[second], on=["a", "b"], suffixes=("_first", "_second"))
-        change = fisher_z(both["pcor_first"].to_numpy()) - fisher_z(both["pcor_second"].to_numpy())
-        errors, peaks = (both[[f"{name}_first", f"{name}_second"]].to_numpy().T for name in ("error", "peaks"))
-        both = both.assign(first=first, second=second, z=change / np.hypot(*errors * widenings(errors**2, peaks)))
-        both["log10_p"] = normal_log10_p(both["z"].to_numpy())
-        # Every pair counts as a test, also those that are not listed.
-        both["log10_q"] = benjamini_hochberg(both["log10_p"].to_numpy())
-        parts.append(both[both["kept_first"] | both["kept_second"]])
-    tested = pd.concat(parts)
-    tested["difference"] = tested["pcor_first"] - tested["pcor_second"]
-    # Each two classes get their share of the false discoveries, so that many classes do not make one.
-    tested["log10_q"] = np.minimum(tested["log10_q"] + np.log10(len(parts)), 0)
-    tested["differs"] = (tested["log10_q"] <= np.log10(options.fdr)) & (
-        tested["difference"].abs() >= options.min_difference
-    )
-    return table(
-        "pair", **strongest_first({name: tested[name].to_numpy() for name in SCHEMA["differences"].columns}, "z")
-    )
+    parts = on_threads(listed, contrasts)
+    columns = {name: np.concatenate([own[name] for own in parts]) for name in SCHEMA["differences"].columns}
+    return table("pair", **strongest_first(columns, "z"))

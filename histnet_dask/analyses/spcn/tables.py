@@ -3,68 +3,48 @@
 import numpy as np
 import xarray as xr
 
-from histnet_dask.analyses.spcn import prediction, significance, sparsify
-from histnet_dask.analyses.spcn.correction import Corrected
+from histnet_dask.analyses.spcn import prediction, sparsify
+from histnet_dask.analyses.spcn.estimators import Estimator
 from histnet_dask.analyses.spcn.explain import antibody_marks
-from histnet_dask.analyses.spcn.few_rows import shrunk_log10_p
-from histnet_dask.analyses.spcn.options import NetworkOptions
-from histnet_dask.analyses.spcn.resampling import Model, Resampled, Vote
+from histnet_dask.analyses.spcn.resampling import Resampled, Vote
 from histnet_dask.analyses.spcn.significance import pairs_of
-from histnet_dask.analyses.spcn.statuses import fragility, is_strong, statuses
+from histnet_dask.analyses.spcn.statuses import fragility, statuses
 from histnet_dask.clusters.graph import on_threads
 from histnet_dask.passes.noise import Noise
 from histnet_dask.passes.selection import Usable
 from histnet_dask.stats.correlation import shrunk
-from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.tables import table, text
 from histnet_dask.stats.testing import benjamini_hochberg
-
-
-def own_evidence(pcor: np.ndarray, corrected: Corrected, floor: float, fdr: float) -> np.ndarray:
-    """The pairs that are large enough, and surely not 0, once noise is taken out."""
-    significant = benjamini_hochberg(corrected.log10_p) <= np.log10(fdr)
-    return is_strong(pcor, corrected.pcor, floor) & significant & (corrected.low * corrected.high > 0)
 
 
 def edge_columns(
     usable: Usable,
     cor: np.ndarray,
-    model: Model,
+    estimator: Estimator,
     resampled: Resampled,
     noise: Noise,
-    options: NetworkOptions,
     reactions: list[tuple[str, str]],
 ) -> dict[str, np.ndarray]:
     """Pairs are in the order of np.triu_indices."""
-    names, pcor, corrected, correction = text(usable.names), resampled.pcor, resampled.corrected, model.correction
+    names, found, options = text(usable.names), resampled.estimates, estimator.options
+    pcor, corrected, correction = found.pcor, found.corrected, estimator.correction
     a, b = (names[side] for side in np.triu_indices(len(names), 1))
-    if model.shrinkage:
-        scored = standardised(usable.stats.sample, usable.kinds(options.transform))
-        log10_p = shrunk_log10_p(scored, cor, model, options)
-        # A shrunk estimate is too near 0 by an unknown amount, so it has no interval.
-        corrected = Corrected(pcor, pcor * np.nan, pcor * np.nan, log10_p)
-    else:
-        log10_p = significance.log10_p(pcor, resampled.n_effective - len(names) - 1)
-    log10_q = benjamini_hochberg(log10_p)
+    log10_q = benjamini_hochberg(found.log10_p)
     significant = log10_q <= np.log10(options.fdr)
     votes = np.sum([vote.chosen for vote in resampled.votes], axis=0)
-    kept = significant & (votes >= options.votes_needed)
-    if options.tolerance is None and not model.shrinkage:
-        kept &= own_evidence(pcor, corrected, model.floor, options.fdr)
-    elif model.shrinkage:
-        kept &= np.abs(pcor) >= (options.min_pcor or 0)
+    kept = significant & (votes >= options.votes_needed) & estimator.is_large(found)
     touches = (a == usable.expression) | (b == usable.expression)
     added = sparsify.complete_expression(kept, significant, touches, pcor, options.expression_edges)
     kept |= added
 
-    estimated = shrunk(cor, model.shrinkage)
+    estimated = shrunk(cor, estimator.shrinkage)
     control, cor_given = (np.concatenate(each) for each in zip(*resampled.explained, strict=True))
     return {
         "a": a,
         "b": b,
         "cor": pairs_of(cor),
         "pcor": pcor,
-        "log10_p": log10_p,
+        "log10_p": found.log10_p,
         "log10_q": log10_q,
         "votes": votes,
         "kept": kept,
@@ -73,7 +53,7 @@ def edge_columns(
         "effect": pcor - pairs_of(cor),
         "low": resampled.interval[0],
         "high": resampled.interval[1],
-        "n_effective": resampled.n_effective,
+        "n_effective": found.n_effective,
         "added": added,
         "antibody": text(antibody_marks(list(a), list(b), pcor, reactions)),
         "status": statuses(
@@ -85,12 +65,12 @@ def edge_columns(
             kept,
             significant,
             noise.all_noise,
-            model.floor,
+            estimator.floor,
         ),
         "pcor_corrected": corrected.pcor,
         "corrected_low": corrected.low,
         "corrected_high": corrected.high,
-        **fragility(names, estimated, correction, kept & (not model.shrinkage)),
+        **fragility(names, estimated, correction, kept & np.isfinite(corrected.low)),
     }
 
 
@@ -98,13 +78,13 @@ def other_tables(
     usable: Usable,
     moments: np.ndarray,
     cor: np.ndarray,
-    model: Model,
+    estimator: Estimator,
     votes: list[Vote],
     noise: Noise,
     kept: np.ndarray,
 ) -> dict[str, xr.Dataset]:
     """`moments` are of the groups that have rows."""
-    names, cor = text(usable.names), shrunk(cor, model.shrinkage)
+    names, cor = text(usable.names), shrunk(cor, estimator.shrinkage)
     adjacent = np.zeros(cor.shape, bool)
     adjacent[np.triu_indices(len(cor), 1)] = kept
     adjacent |= adjacent.T
@@ -114,7 +94,7 @@ def other_tables(
 
     def held_out(number: int) -> prediction.HeldOut:
         return prediction.held_out(
-            sparsify.split(moments, number, len(votes), model.shrinkage), adjacent, target, marks
+            sparsify.split(moments, number, len(votes), estimator.shrinkage), adjacent, target, marks
         )
 
     folds = on_threads(held_out, range(len(votes)))

@@ -8,7 +8,7 @@ import xarray as xr
 
 from histnet_dask.analyses.units import covariates, lags
 from histnet_dask.analyses.units.correlating import MIN_DIMENSIONS
-from histnet_dask.analyses.units.design import Design
+from histnet_dask.analyses.units.design import SeriesDesign
 from histnet_dask.analyses.units.layers import Samples
 from histnet_dask.analyses.units.options import UnitsOptions
 from histnet_dask.errors import HistnetError, listing, unknown
@@ -21,7 +21,7 @@ class Condition:
     name: str
     #: By layer.
     samples: dict[str, Samples]
-    design: Design
+    design: SeriesDesign
     half_lives: np.ndarray
 
 
@@ -48,7 +48,9 @@ def covariate_names(series: xr.DataTree) -> list[str]:
     return list(dict.fromkeys(frame(series.children["covariates"])["covariate"]))
 
 
-def _covariate(name: str, tables: dict[str, pd.DataFrame], samples: dict[str, Samples], design: Design) -> np.ndarray:
+def _covariate(
+    name: str, tables: dict[str, pd.DataFrame], samples: dict[str, Samples], design: SeriesDesign
+) -> np.ndarray:
     """The design's samples × the covariate's terms."""
     stored = [column.removeprefix("covariate ") for column in next(iter(tables.values())) if " " in column]
     spelling = {each.lower(): each for each in stored}.get(name.lower())
@@ -85,7 +87,7 @@ def split_conditions(series: xr.DataTree, options: UnitsOptions) -> list[Conditi
     conditions = []
     for name in names:
         samples = {layer: _samples(table, name) for layer, table in tables.items()}
-        design = Design.shared_by([each.labels for each in samples.values()], options.interpolate == "spline")
+        design = SeriesDesign.shared_by([each.labels for each in samples.values()], options.interpolate == "spline")
         if options.covariate:
             terms = [_covariate(covariate, tables, samples, design) for covariate in options.covariate]
             design = replace(design, covariates=np.column_stack(terms))

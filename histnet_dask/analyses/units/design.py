@@ -24,7 +24,7 @@ def dynamical_weights(times: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Design:
+class SeriesDesign:
     times: np.ndarray
     replicates: np.ndarray
     spline: bool = False
@@ -34,7 +34,7 @@ class Design:
     even: bool = False
 
     @classmethod
-    def shared_by(cls, layers: Sequence[Labels], spline: bool) -> "Design":
+    def shared_by(cls, layers: Sequence[Labels], spline: bool) -> "SeriesDesign":
         """Every sample of any layer; in a time series, within the times and replicates that all layers span."""
         if np.isnan(layers[0][0]).all():
             subjects = np.array(sorted({name for _, names in layers for name in names}), object)
@@ -81,7 +81,7 @@ class Design:
         """The dimensions that the mean and the covariates take."""
         return int(self._baseline.shape[1])
 
-    def subset(self, samples: np.ndarray) -> "Design":
+    def subset(self, samples: np.ndarray) -> "SeriesDesign":
         covariates = None if self.covariates is None else self.covariates[samples]
         return replace(self, times=self.times[samples], replicates=self.replicates[samples], covariates=covariates)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from histnet_dask.analyses.units import lags
 from histnet_dask.analyses.units.correlating import Conditioned, Gaps, condition
-from histnet_dask.analyses.units.design import Design, nan_mean, of_length_one
+from histnet_dask.analyses.units.design import SeriesDesign, nan_mean, of_length_one
 from histnet_dask.analyses.units.layers import UsableLayer
 from histnet_dask.analyses.units.lookalikes import Lookalikes, strata
 from histnet_dask.analyses.units.normality import normality
@@ -29,7 +29,7 @@ _LASTING = 0.2
 class Multiome:
     """Features are numbered through all the layers. With the k-th half-life, feature f is k × features + f."""
 
-    design: Design
+    design: SeriesDesign
     half_lives: np.ndarray
     layers: list[str]
     #: The first feature of each layer, then the number of features.
@@ -210,7 +210,7 @@ def assemble(
     layers: list[UsableLayer],
     links: tuple[np.ndarray, ...],
     unit_of: np.ndarray,
-    design: Design,
+    design: SeriesDesign,
     half_lives: np.ndarray,
     max_unit: int,
 ) -> Multiome:

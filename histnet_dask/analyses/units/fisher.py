@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from histnet_dask.analyses.units.correlating import Conditioned, condition
-from histnet_dask.analyses.units.design import Design
+from histnet_dask.analyses.units.design import SeriesDesign
 from histnet_dask.stats.testing import fisher_z
 
 PAPER_N = 49
@@ -20,7 +20,7 @@ def paper_threshold(n: int, size: int, alpha: float) -> float:
 @lru_cache(256)
 def _simulated_freedom(times: tuple[float, ...], size: int) -> float:
     """The N − |S| − 3 at which 5% of tests on white noise are violated. Uneven weights leave less than the samples."""
-    design = Design(np.array(times), np.zeros(len(times)))
+    design = SeriesDesign(np.array(times), np.zeros(len(times)))
     count = int(np.clip(_SIMULATED_VALUES // (len(times) * (size + 2)), 2000, 20_000))
     rng = np.random.default_rng(0)
     pcors = []
@@ -30,7 +30,7 @@ def _simulated_freedom(times: tuple[float, ...], size: int) -> float:
     return float((ndtri(0.975) / np.quantile(np.abs(fisher_z(np.concatenate(pcors))), 0.95)) ** 2)
 
 
-def freedom(design: Design, fit: Conditioned, n: int | None) -> np.ndarray:
+def freedom(design: SeriesDesign, fit: Conditioned, n: int | None) -> np.ndarray:
     """Each test's N − |S| − 3; missing where nothing is left. `n` overrules the design."""
     size = fit.vectors.shape[1] - 2 + design.spent - 1
     samples = np.full(len(fit.r), len(design.times)) if fit.level is None else np.count_nonzero(fit.level, axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc, fdtri
 
-from histnet_dask.analyses.units.design import Design, of_length_one
+from histnet_dask.analyses.units.design import SeriesDesign, of_length_one
 
 MIN_TIMES = 4
 _TRIED = 7
@@ -22,7 +22,7 @@ def half_lives(times: np.ndarray, count: int = _TRIED) -> np.ndarray:
     return np.append(0, np.geomspace(np.diff(distinct).min() / 2, 2 * np.ptp(distinct), count))
 
 
-def can_show(design: Design) -> bool:
+def can_show(design: SeriesDesign) -> bool:
     """Whether there are enough times for a lag, and the covariates have left any change over them."""
     return len(half_lives(design.times)) > 1 and bool(np.abs(design.centred(design.at_time.T)).max() > 1e-9)
 
@@ -41,12 +41,12 @@ def response(times: np.ndarray, half_life: float) -> np.ndarray:
     return matrix
 
 
-def _courses(design: Design) -> list[np.ndarray]:
+def _courses(design: SeriesDesign) -> list[np.ndarray]:
     """The samples of each replicate, in the order of time."""
     return [np.flatnonzero(design.replicates == name) for name in sorted(set(design.replicates))]
 
 
-def has_course(design: Design, placed: np.ndarray) -> np.ndarray:
+def has_course(design: SeriesDesign, placed: np.ndarray) -> np.ndarray:
     """Which rows differ between times by more than their replicates do, at 10%. Without enough replicates, all."""
     times = design.at_time.shape[1]
     freedom = len(design.times) - times
@@ -58,7 +58,7 @@ def has_course(design: Design, placed: np.ndarray) -> np.ndarray:
     return between / (times - 1) >= fdtri(times - 1, freedom, 0.9) * within / freedom
 
 
-def persistence(design: Design, placed: np.ndarray) -> float:
+def persistence(design: SeriesDesign, placed: np.ndarray) -> float:
     """How far a replicate's departure from the mean lasts to its next time: 0 for separate cultures, up to 1."""
     earlier = np.concatenate([course[:-1] for course in _courses(design)])
     later = np.concatenate([course[1:] for course in _courses(design)])
@@ -69,7 +69,7 @@ def persistence(design: Design, placed: np.ndarray) -> float:
     return float(np.clip(np.median(alike), 0, 1))
 
 
-def lagging(design: Design, half_life: float, lasting: float) -> np.ndarray:
+def lagging(design: SeriesDesign, half_life: float, lasting: float) -> np.ndarray:
     """The matrix that takes a row of samples to its lagged row: the mean course, and what lasts of each replicate's."""
     identity = np.eye(len(design.times))
     means = design.time_means(identity)
@@ -80,7 +80,7 @@ def lagging(design: Design, half_life: float, lasting: float) -> np.ndarray:
     return shared + lasting * (identity - means @ design.at_time.T) @ within
 
 
-def turning(design: Design, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def turning(design: SeriesDesign, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """From rows of samples: 1 where the path of (x, y) turns as it does when y trails x, and −1 where y leads."""
     x, y = (design.time_means(design.centred(each)) for each in (x, y))
     return np.sign(np.round(np.sum(x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1], axis=1), 12))
@@ -96,7 +96,7 @@ class HalfLives:
     p: np.ndarray
 
 
-def fit_half_lives(design: Design, x: np.ndarray, y: np.ndarray) -> HalfLives:
+def fit_half_lives(design: SeriesDesign, x: np.ndarray, y: np.ndarray) -> HalfLives:
     """From rows of samples. The times' means are the observations, so that a misfit that replicates share counts."""
     times = np.unique(design.times)
     tried = half_lives(times, _FINE)

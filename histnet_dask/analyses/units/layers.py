@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from histnet_dask.analyses.units.design import Design, Labels, nan_mean
+from histnet_dask.analyses.units.design import Labels, SeriesDesign, nan_mean
 from histnet_dask.analyses.units.lookalikes import MIN_FEATURES
 from histnet_dask.analyses.units.options import UnitsOptions, for_layer
 from histnet_dask.analyses.units.scaling import Scaling, zeros_are_missing
@@ -41,7 +41,7 @@ class UsableLayer:
     facts: dict[str, Any]
 
 
-def _varying(placed: np.ndarray, design: Design) -> np.ndarray:
+def _varying(placed: np.ndarray, design: SeriesDesign) -> np.ndarray:
     """The rows that are not constant, nor a function of the covariates."""
     left = placed if design.covariates is None else design.centred(placed)
     spread = np.fmax.reduce(left, axis=1) - np.fmin.reduce(left, axis=1)
@@ -49,7 +49,7 @@ def _varying(placed: np.ndarray, design: Design) -> np.ndarray:
 
 
 def prepare_layer(
-    name: str, ids: np.ndarray, values: np.ndarray, samples: Samples, design: Design, options: UnitsOptions
+    name: str, ids: np.ndarray, values: np.ndarray, samples: Samples, design: SeriesDesign, options: UnitsOptions
 ) -> UsableLayer:
     """Drops the features that are mostly missing or constant, and normalises the rest. `values` has all conditions."""
     values = np.asarray(values, np.float64)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from histnet_dask.analyses.units.design import Design
+from histnet_dask.analyses.units.design import SeriesDesign
 
 ALPHA = 0.01
 _SIMULATED = 5000
@@ -20,7 +20,7 @@ def lilliefors(values: np.ndarray) -> np.ndarray:
     return np.maximum(np.arange(1, n + 1) / n - normal, normal - np.arange(n) / n).max(axis=1)
 
 
-def normality(placed: np.ndarray, design: Design) -> dict[str, Any]:
+def normality(placed: np.ndarray, design: SeriesDesign) -> dict[str, Any]:
     """The share of the features with no gap that are rejected, as they are and once detrended."""
     placed = placed[:, ~np.isnan(placed).all(axis=0)]
     whole = placed[~np.isnan(placed).any(axis=1)]

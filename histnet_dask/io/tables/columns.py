@@ -14,7 +14,8 @@ from histnet_dask.io.tables.names import ID_NAME, coordinate, coordinate_columns
 from histnet_dask.io.tables.numbers import as_numbers, as_text
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.places import Spelt, places_in
-from histnet_dask.store.datasets import RESERVED
+from histnet_dask.stats.kinds import Tally
+from histnet_dask.store.outline import RESERVED
 
 _INDEX_NAME = re.compile(r"|unnamed: \d+|\.\.\.\d+|row_id|index|idx|row", re.IGNORECASE)
 _ID_SAMPLE = 5000
@@ -30,9 +31,7 @@ class Column:
     texts: int = 0
     #: Texts that are a lone dot or dash: tools write them for zero or for missing, so they make no column a label.
     blanks: int = 0
-    low: float = np.inf
-    high: float = -np.inf
-    whole: bool = True
+    tally: Tally = field(default_factory=Tally)
     #: Every value is exact as a float32.
     single: bool = True
     #: Each value is one more than the last.
@@ -70,9 +69,7 @@ class Column:
             self.head = np.concatenate([self.head, values[: _ID_SAMPLE - len(self.head)]])
             self.padded |= any(re.match(r"0\d", cell) for cell in as_text(cells[:100]).to_pylist())
         self.numbers += len(values)
-        self.low = min(self.low, float(values.min()))
-        self.high = max(self.high, float(values.max()))
-        self.whole = self.whole and (values.dtype.kind != "f" or bool((values == np.rint(values)).all()))
+        self.tally.see(values)
         if self.single and not (self.whole and max(-self.low, self.high) <= 2**24):
             with np.errstate(over="ignore"):
                 self.single = bool((values.astype(np.float32) == values).all())
@@ -82,6 +79,18 @@ class Column:
         if spelt:
             self.reaches_far |= spelt.reach_far
             self.has_strands |= spelt.have_strands
+
+    @property
+    def low(self) -> float:
+        return self.tally.low
+
+    @property
+    def high(self) -> float:
+        return self.tally.high
+
+    @property
+    def whole(self) -> bool:
+        return self.tally.whole
 
     @property
     def is_text(self) -> bool:

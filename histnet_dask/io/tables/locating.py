@@ -13,6 +13,7 @@ from histnet_dask.io.tables.columns import Column, Roles
 from histnet_dask.io.tables.names import ID_NAME, coordinate, coordinate_columns, is_annotation
 from histnet_dask.io.tables.numbers import as_numbers, as_text
 from histnet_dask.io.tables.places import places_in
+from histnet_dask.stats.kinds import Tally
 
 #: From a batch and the number of rows before it, its rows' coordinates by name.
 Finder = Callable[[Columns, int], dict[str, pa.Array]]
@@ -54,7 +55,9 @@ def located(table: Cells, roles: Roles, rows: int) -> tuple[Cells, Roles]:
         return table, roles
     names = [name for name in names if name not in taken]
     added = {
-        name: Column(j, name, texts=rows) if name in ("chrom", "strand") else Column(j, name, rows, low=0, high=0)
+        name: Column(j, name, texts=rows)
+        if name in ("chrom", "strand")
+        else Column(j, name, rows, tally=Tally(low=0, high=0))
         for j, name in enumerate(names, len(table.names))
     }
     return _Located(table, names, find, note), replace(roles, labels=roles.labels | added)

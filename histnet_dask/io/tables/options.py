@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from histnet_dask.options import Names, Options, Table
+from histnet_dask.options import KindOptions, Names, Table
 
 
-class TableOptions(Options):
+class TableOptions(KindOptions):
     id: str | None = Field(None, description="The column of row ids; by default the first that looks like it.")
     expression: str | None = Field(None, description="The variable that is expression.")
     exclude: Names = Field((), description="Leave this column out. Repeat for more.")

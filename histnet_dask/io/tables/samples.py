@@ -25,6 +25,8 @@ _ROLES = {"": "mark", "mark": "mark", "control": "control", "input": "control", 
 
 #: A row's cells in the columns of its condition, and then its time. None where it is blank, and so goes with any.
 Key = tuple[str | float | None, ...]
+#: A row's condition and time, likewise.
+Reach = tuple[str | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,14 @@ class ColumnSheet:
         #: The datasets that it makes, by the ends of their names. Empty if it has neither conditions nor times.
         self.cells = {own.cell: own for own in self._datasets.values() if own.cell}
 
+    def reach(self, column: str, renamed: Mapping[str, str]) -> list[Reach]:
+        """For each of a column's rows, the condition and the time that it gives. One that has no row gives neither."""
+        rows = zip(self.columns, self._designs, strict=True)
+        found = [
+            (own.condition or None, own.time) for name, own in rows if renamed.get(name, name).lower() == column.lower()
+        ]
+        return found or [(None, None)]
+
     def samples(
         self, columns: Sequence[str], excluded: Sequence[str], table: str, renamed: Mapping[str, str]
     ) -> list[ColumnSample]:
@@ -129,7 +139,7 @@ class ColumnSheet:
         lines: list[Line] = []
         samples: list[ColumnSample] = []
         for row, key, sample in rows:
-            for dataset in (own for place, own in self._datasets.items() if _joins(key, place)):
+            for dataset in (own for place, own in self._datasets.items() if joins(key, place)):
                 joined = replace(sample, design=sample.design.joining(dataset))
                 _refuse_clash(row["where"], joined, samples)
                 lines.append(row)
@@ -148,7 +158,7 @@ class ColumnSheet:
             above = ""
             for line, key in rows:
                 above = line.get(role) or above
-                if above and key[j] is None and any(_joins(key, other) for other in given.get(line["mark"], ())):
+                if above and key[j] is None and any(joins(key, other) for other in given.get(line["mark"], ())):
                     raise HistnetError(
                         f"{line['where']} has no {role}, though other rows of {line['mark']} have, so it would join "
                         f"the pool of each. {MERGED} To share a column, give it a row for each {role}."
@@ -194,7 +204,7 @@ def _keys(lines: Sequence[Line], roles: Sequence[str], designs: Sequence[Design]
     ]
 
 
-def _joins(row: Key, dataset: Key) -> bool:
+def joins(row: Key, dataset: Key) -> bool:
     return all(ours is None or ours == theirs for ours, theirs in zip(row, dataset, strict=True))
 
 
@@ -202,9 +212,9 @@ def _datasets(keys: Sequence[Key]) -> dict[Key, int]:
     """Each dataset, with the row that makes it. A row with blanks makes one only if it finds none to join."""
     found: dict[Key, int] = {}
     for i, key in sorted(enumerate(keys), key=lambda row: (row[1].count(None), row[1][-1] is None)):
-        if not any(_joins(key, other) for other in found):
+        if not any(joins(key, other) for other in found):
             # A baseline that has a time and no condition is that time of every course.
-            courses = [other for other in found if other[-1] is not None and _joins((*key[:-1], None), other)]
+            courses = [other for other in found if other[-1] is not None and joins((*key[:-1], None), other)]
             for other in courses or [key]:
                 found.setdefault((*other[:-1], key[-1]), i)
     return dict(sorted(found.items(), key=lambda dataset: dataset[1]))

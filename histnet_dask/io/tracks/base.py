@@ -95,6 +95,11 @@ class Format:
     #: Raise it whenever the same file gives other values or other tallies. Its files are then counted again.
     revision: int = 1
 
+    @property
+    def has_peaks(self) -> bool:
+        """Whether its signal is the strengths of called peaks."""
+        return self.holds == "signal" and not self.is_general
+
 
 class Track(ABC):
     """Making one reads its header, and refuses a file that is damaged in a way that shows there."""

@@ -17,6 +17,21 @@ DROPPED = {
     "blacklisted": "blacklisted",
 }
 
+TRACKS = Table(
+    "One row per column or file that was read. For an experiment's name, those of all its conditions and times.",
+    {
+        "track": ("text", "Its name"),
+        "mark": ("text", "The variable that it is, or is pooled into"),
+        "replicate": ("text", "Tracks of one mark with the same, such as lanes, are one replicate"),
+        "batch": ("text", "As in the sheet"),
+        "condition": ("text", "As in the sheet"),
+        "time": ("float", "In hours, where the sheet gave a unit"),
+        "target": ("text", "The marks that its condition perturbs, joined by `;`"),
+        "role": ("text", "`mark`, `control`, `expression` or `methylation`"),
+        "kind": ("text", "`counts`, `signal`, `peaks`, `levels` or `fraction`"),
+    },
+)
+
 DATA = {
     "": Table(
         "Regions × variables, in the input's order. Each column that describes rows (ids, `chrom`, `start`, "
@@ -29,6 +44,7 @@ DATA = {
             ),
             "variable": ("text", "The variables' names"),
             "is_count": ("bool", "Per variable: all its values are whole and not negative"),
+            "variable_kind": ("text", "Per variable: the `kind` of its tracks"),
             "replicate_signal": (
                 "number",
                 "(region, replicate), for variables with several replicates. `query` prints `data/NAME/replicates`",
@@ -37,6 +53,7 @@ DATA = {
             "replicate_of": ("text", "Per replicate: the variable that it is pooled into"),
         },
     ),
+    "tracks": TRACKS,
     "files": Table(
         "From `count`: one row per file. A dropped record counts under the first reason that applies.",
         {

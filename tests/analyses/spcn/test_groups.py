@@ -100,7 +100,7 @@ def test_modules_are_the_parts_of_the_network_and_complexes_are_marked():
 def test_many_variables_get_the_start_of_the_same_path_and_like_intervals(monkeypatch):
     data = dataset(simulated(3000, 12, 14, counts=False)[0])
     whole = hn.spcn(data, blocks="run:5")
-    monkeypatch.setattr("histnet_dask.analyses.spcn.resampling.MANY_VARIABLES", 10)
+    monkeypatch.setattr("histnet_dask.analyses.spcn.estimators.MANY_VARIABLES", 10)
     quick = hn.spcn(data, blocks="run:5")
     assert kept(quick) == kept(whole)
     np.testing.assert_allclose(quick["path"]["error"], whole["path"]["error"][:49], atol=1e-10)

@@ -12,8 +12,8 @@ from histnet_dask.io.annotation.segments import read_segments
 from histnet_dask.passes.conditions import rows_failing
 from histnet_dask.stats.tables import frame
 from histnet_dask.store.checked import ChunkReader
-from histnet_dask.store.datasets import open_source
 from histnet_dask.store.layout import Store
+from histnet_dask.store.reading import open_source
 from tests.helpers import assert_same, chain, kept, run_spcn
 
 ROWS = 4000

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.interpolate import CubicSpline
 
 from histnet_dask.analyses.units.correlating import Gaps, balanced, condition, inverse_balanced
-from histnet_dask.analyses.units.design import Design, dynamical_weights
+from histnet_dask.analyses.units.design import SeriesDesign, dynamical_weights
 from histnet_dask.analyses.units.lookalikes import strata
 from histnet_dask.analyses.units.normality import lilliefors, normality
 from histnet_dask.analyses.units.permuting import Permuter
@@ -19,7 +19,7 @@ from histnet_dask.analyses.units.structure import Unit, couplings, independencie
 from histnet_dask.stats.enrichment import enrichment
 
 TIMES, REPLICATES = np.repeat([0, 0.5, 1, 2, 6, 24], 3), np.array(list("123") * 6, object)
-DESIGN = Design(TIMES, REPLICATES)
+DESIGN = SeriesDesign(TIMES, REPLICATES)
 
 
 def normalised(values):
@@ -80,7 +80,7 @@ def test_against_longitudinal(shared):
         pd.read_csv(shared / f"oracles/longitudinal_tcell34/{name}", sep="\t")
         for name in ("data.tsv.gz", "dyn_weights.tsv", "dyn_cor.tsv", "dyn_pcor.tsv")
     )
-    design = Design(data["time"].to_numpy(float), data["replicate"].to_numpy())
+    design = SeriesDesign(data["time"].to_numpy(float), data["replicate"].to_numpy())
     np.testing.assert_allclose(design.weights, weights["weight"], atol=1e-15)
     series, (a, b) = design.vectors(data.values[:, 2:].T), np.triu_indices(58, 1)
     members = np.array([[*np.delete(range(58), pair), *pair] for pair in zip(a, b, strict=True)])
@@ -108,7 +108,7 @@ def test_what_is_untestable():
     series = np.random.default_rng(0).normal(size=(9, 6))
     series[5], series[6], series[7] = series[0] - 2 * series[1], series[0], -series[3]
     series[8, :2] = np.nan
-    series = Design(np.full(6, np.nan), np.arange(6)).vectors(series)
+    series = SeriesDesign(np.full(6, np.nan), np.arange(6)).vectors(series)
 
     def pcor(*members):
         gaps = Gaps(np.ones((1, 6), bool), np.ones(6)) if 8 in members else None
@@ -140,7 +140,7 @@ def test_balance_against_every_cycle(size, seed, zeros):
 
 def test_only_what_is_lacking_is_filled():
     protein = np.tile([0.0, 2, 6, 120], 2), np.array(list("11112222"), object)
-    design = Design.shared_by([(TIMES, REPLICATES), protein], False)
+    design = SeriesDesign.shared_by([(TIMES, REPLICATES), protein], False)
     assert (sorted(set(design.times)), set(design.replicates)) == ([0, 0.5, 1, 2, 6, 24], {"1", "2"})
     values = np.array([[0, 4, 4, 118, 2, np.nan, 6, 120], [np.nan] * 4 + [0, 4, 4, 4]])
     placed = design.place(values, protein)
@@ -153,7 +153,7 @@ def test_splines_are_those_of_the_dense_grid():
     values, steps = np.random.default_rng(0).normal(size=(3, 18)), np.arange(49) / 2
     dense = np.hstack([CubicSpline(TIMES[::3], values[:, r::3], axis=1)(steps) for r in range(3)])
     covariance = np.cov(dense, aweights=dynamical_weights(np.tile(steps, 3)))
-    series = Design(TIMES, REPLICATES, spline=True).vectors(values)
+    series = SeriesDesign(TIMES, REPLICATES, spline=True).vectors(values)
     np.testing.assert_allclose(
         series @ series.T, covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2)), atol=1e-12
     )

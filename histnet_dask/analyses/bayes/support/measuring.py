@@ -12,9 +12,9 @@ from histnet_dask.analyses.bayes.sample import merge
 from histnet_dask.analyses.bayes.support.contingency import Contingencies
 from histnet_dask.analyses.bayes.support.correlations import Correlations
 from histnet_dask.analyses.bayes.support.weighing import weigh
+from histnet_dask.analyses.preparing import group_moments
 from histnet_dask.clusters.graph import constant, task
 from histnet_dask.passes.blocking import block_keys
-from histnet_dask.passes.moments import group_moments, transformed
 from histnet_dask.passes.noise import Noise, noise_of
 from histnet_dask.passes.selection import Usable
 from histnet_dask.stats.blocks import deal
@@ -37,8 +37,7 @@ class Measured:
 def measure_uncut(prepared: Discretised, options: FitOptions) -> Measured:
     """By tables of counts where most variables are discrete, and otherwise by ranks."""
     usable = prepared.usable
-    with transformed(usable, "rank") as transform:
-        moments = group_moments(usable, transform, prepared.blocks, GROUPS, options.seed)
+    moments = group_moments(usable, "rank", prepared.blocks, GROUPS, options.seed)
     ranked = correlation(moments.sum(axis=0))
     discrete = options.discretise == "none" or _mostly_discrete(usable)
     noise = Noise.unknown(len(ranked)) if discrete else noise_of(usable, "rank", ranked)

@@ -1,0 +1,54 @@
+"""The rows of a table that is added to a dataset, brought into the dataset's order."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from histnet_dask.errors import HistnetError, listing
+from histnet_dask.io.tables.scanned import ScannedTable
+from histnet_dask.stats.hashing import row_keys
+from histnet_dask.store.growing import Earlier
+from histnet_dask.store.opening import StoredDataset, identifying
+from histnet_dask.store.outline import Batch, regrouped
+
+Batches = Callable[[], Iterator[Batch]]
+
+
+def matched(table: ScannedTable, stored: StoredDataset, name: str) -> tuple[Batches, str]:
+    """What gives the table's rows in the order of data/NAME, and how they were matched. Refuses other rows."""
+    source, rows = table.cells.path, stored.attrs["rows"]
+    remedy = "--add needs the same rows. Import this table under a name of its own, or join the two first."
+    if table.rows != rows:
+        raise HistnetError(f"{source} has {table.rows:,} rows, and data/{name} has {rows:,}. {remedy}")
+    ours, theirs = identifying(list(table.labels), table.roles.id, stored.labels, stored.attrs.get("id"))
+    if not ours:
+        if table.roles.id and "chrom" in stored.labels and not table.roles.labels[table.roles.id].is_index(rows):
+            raise HistnetError(
+                f"The rows of {source} have the ids {table.roles.id}, and those of data/{name} have only coordinates. "
+                f"Give the table coordinates too or, to match the rows by their order, add --exclude {table.roles.id}."
+            )
+        return table.batches, "their order"
+    wanted = stored.row_keys(theirs)
+    keys = np.concatenate([row_keys({label: labels[label] for label in ours}) for _, labels in table.batches()])
+    if np.array_equal(keys, wanted):
+        return table.batches, listing(ours)
+    if len(lacking := np.flatnonzero(~np.isin(wanted, keys))):
+        row, earlier = int(lacking[0]), Earlier.of(stored)
+        example = " ".join(str(earlier.label(label, row, row + 1)[0]) for label in theirs)
+        raise HistnetError(
+            f"{source} lacks {len(lacking):,} of the rows of data/{name}, by {listing(ours)}: the first is {example}. "
+            f"{remedy}"
+        )
+    if not (index := pd.Index(keys)).is_unique or not pd.Index(wanted).is_unique:
+        raise HistnetError(
+            f"{source} has the rows of data/{name} in another order, and some have the same {listing(ours)}, so they "
+            "cannot be matched. Put them in the dataset's order."
+        )
+    order = index.get_indexer(wanted)
+
+    def reordered() -> Iterator[Batch]:
+        ((values, labels),) = regrouped(table.batches(), rows)
+        yield values[order], {label: own[order] for label, own in labels.items()}
+
+    return reordered, f"{listing(ours)}, in another order"

@@ -1,0 +1,167 @@
+"""The kind of a track, from its own values alone. Readers settle it once, and analyses are told."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from histnet_dask.stats.columns import ColumnStats, Histogram, merge_histograms
+from histnet_dask.stats.poisson import Mixture, fit_mixtures
+from histnet_dask.stats.scores import histogram_of
+
+COUNTS, SIGNAL, PEAKS, LEVELS, FRACTION = "counts", "signal", "peaks", "levels", "fraction"
+#: A track is mostly empty if this share of its values are 0.
+MIN_ZEROS = 0.5
+#: Levels are so few values, or whole numbers up to the greatest percentage.
+_MAX_LEVELS, _PERCENT = 10, 100
+#: Fewer values do not show that a track stops at 2.
+_MIN_VALUES = 100
+
+
+@dataclass
+class Tally:
+    """What settles the kind of a track, gathered a batch at a time. The order of the rows does not matter."""
+
+    values: int = 0
+    zeros: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    whole: bool = True
+    #: Of whole numbers. Of other values, only of enough to tell them from levels.
+    histogram: Histogram = field(default_factory=lambda: (np.zeros(0), np.zeros(0, np.int64)))
+
+    def see(self, values: np.ndarray) -> None:
+        """None of them may be missing."""
+        if not len(values):
+            return
+        low, high = float(values.min()), float(values.max())
+        self.values += len(values)
+        self.zeros += int(np.count_nonzero(values == 0))
+        self.low, self.high = min(self.low, low), max(self.high, high)
+        self.whole = self.whole and (values.dtype.kind != "f" or bool((values == np.rint(values)).all()))
+        if self.is_whole:
+            found = _rounded_histogram(values)
+        elif self.is_graded:
+            return
+        else:
+            found = histogram_of(values)
+        self.histogram = merge_histograms([self.histogram, found])
+        if not self.is_whole:
+            self.histogram = self.histogram[0][: _MAX_LEVELS + 1].copy(), self.histogram[1][: _MAX_LEVELS + 1].copy()
+
+    @classmethod
+    def of(cls, stats: ColumnStats, j: int) -> "Tally":
+        """From a variable's column statistics. Where it has too many values for a histogram, the sample stands in."""
+        own = stats.histograms[j]
+        histogram = own or histogram_of(stats.sample[:, j])
+        whole = bool((histogram[0] == np.rint(histogram[0])).all())
+        if own is None and len(histogram[0]) <= _MAX_LEVELS:
+            # The sample has missed nearly all its values.
+            histogram, whole = (np.arange(_MAX_LEVELS + 1.0), np.zeros(_MAX_LEVELS + 1, np.int64)), False
+        values = int(stats.rows - stats.missing[j])
+        return cls(values, int(stats.zeros[j]), float(stats.low[j]), float(stats.high[j]), whole, histogram)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has values, all of them whole and not negative."""
+        return self.whole and 0 <= self.low <= self.high < np.inf
+
+    @property
+    def is_graded(self) -> bool:
+        return len(self.histogram[0]) > _MAX_LEVELS
+
+    @property
+    def is_mostly_empty(self) -> bool:
+        return self.low == 0 and self.zeros >= MIN_ZEROS * self.values
+
+
+def _rounded_histogram(values: np.ndarray) -> Histogram:
+    """Of whole numbers: exact up to 4,096, and above that to 12 binary digits. It sorts nothing."""
+    # The leading bits of a float32, counted from those of 0.5, which stands for 0.
+    half = np.float32(0.5).view(np.int32) >> 12
+    counts = np.bincount(np.maximum((values.astype(np.float32).view(np.int32) >> 12) - half, 0))
+    seen = np.flatnonzero(counts)
+    return np.floor(((seen + half) << 12).astype(np.int32).view(np.float32), dtype=np.float64), counts[seen]
+
+
+def _has_ceiling(histogram: Histogram) -> bool:
+    values, counts = histogram
+    return bool(values[-1] == _PERCENT or counts[-1] > 2 + counts[1:].sum() / 200)
+
+
+def _are_rounded_peaks(tally: Tally) -> bool:
+    """Mostly empty counts have stray reads, which make 1 by far the commonest value above 0. Levels have a ceiling."""
+    values, counts = tally.histogram
+    has_strays = counts[values == 1].sum() > counts[(values >= 2) & (values <= 5)].sum() / 2
+    is_open = tally.high > _PERCENT or not _has_ceiling(tally.histogram)
+    return bool(tally.is_mostly_empty and tally.is_graded and not has_strays and is_open)
+
+
+def _like_percentages(histogram: Histogram) -> bool:
+    """Counts have a long right tail: at least that of a negative binomial with their mean and variance."""
+    values, counts = histogram
+    shares = counts / counts.sum()
+    mean = shares @ values
+    variance = shares @ (values - mean) ** 2
+    if not (60 <= values[-1] <= _PERCENT and mean >= 8 and variance > 0):
+        return False
+    skew = shares @ (values - mean) ** 3 / variance**1.5
+    least = (2 * variance / mean - 1) / np.sqrt(variance)
+    return bool(skew < 0.9 * least - 3 * np.sqrt(6 / counts.sum()))
+
+
+def _of_whole_numbers(tally: Tally, mixture: Mixture) -> str:
+    if _are_rounded_peaks(tally):
+        return PEAKS
+    if _like_percentages(tally.histogram):
+        return FRACTION
+    if tally.high <= 2 and tally.values >= _MIN_VALUES:
+        return LEVELS
+    # Counts that a filter has cut off from below fit no mixture.
+    if mixture.fits or (tally.high > _PERCENT and tally.is_graded and not _has_ceiling(tally.histogram)):
+        return COUNTS
+    return LEVELS if tally.high <= _PERCENT else _of_amounts(tally)
+
+
+def _of_amounts(tally: Tally) -> str:
+    if not tally.is_graded:
+        return LEVELS if tally.values >= _MIN_VALUES else SIGNAL
+    if tally.is_mostly_empty:
+        return PEAKS
+    return FRACTION if 0 <= tally.low <= tally.high <= 1 else SIGNAL
+
+
+def kinds_of(tallies: Sequence[Tally], may_be_counts: bool = True) -> list[str]:
+    """Each track's kind. Whole numbers are counts if a mixture of Poissons could have given them."""
+    whole = [j for j, tally in enumerate(tallies) if may_be_counts and tally.is_whole]
+    mixtures = dict(zip(whole, fit_mixtures([tallies[j].histogram for j in whole]), strict=True))
+    return [
+        _of_whole_numbers(tally, mixtures[j]) if j in mixtures else _of_amounts(tally)
+        for j, tally in enumerate(tallies)
+    ]
+
+
+def kind_of_pool(kinds: Sequence[str], are_whole: bool) -> str:
+    """From those of a mark's tracks. A shallow replicate of counts can look like levels."""
+    if len(set(kinds)) == 1:
+        return kinds[0]
+    return COUNTS if COUNTS in kinds and are_whole else PEAKS if PEAKS in kinds else SIGNAL
+
+
+def under_ceiling(kinds: Mapping[str, str], highs: Mapping[str, float]) -> list[str]:
+    """The counts that stay under a value at which several tracks of levels stop, and so may be on that scale too."""
+    tops = Counter(highs[name] for name, kind in kinds.items() if kind == LEVELS)
+    ceiling = max((top for top, times in tops.items() if times > 1), default=-1)
+    return [name for name, kind in kinds.items() if kind == COUNTS and highs[name] <= ceiling]
+
+
+def objection(kind: str, tally: Tally) -> str:
+    """Why these values cannot be of this kind; empty if they can."""
+    if kind in (COUNTS, PEAKS, FRACTION) and tally.low < 0:
+        return f"it has negative values, down to {tally.low:g}"
+    if kind == COUNTS and not tally.whole:
+        return "it has values that are no whole numbers"
+    if kind == FRACTION and tally.high > _PERCENT:
+        return f"it has values of up to {tally.high:g}, which is over 100%"
+    return ""

@@ -1,0 +1,92 @@
+"""What a dataset of regions × variables will hold, known before any of it is written."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from histnet_dask.passes.source import KIND
+from histnet_dask.stats.tables import text
+
+#: No column that describes rows can have these names.
+RESERVED = {"signal", "variable", "is_count", KIND, "replicate_signal", "replicate", "replicate_of", "tracks"}
+#: Rows × (variables, then replicates), and the columns that describe those rows.
+Batch = tuple[np.ndarray, dict[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Outline:
+    rows: int
+    #: Its table of tracks. The variables are their marks, in this order.
+    tracks: pd.DataFrame
+    is_count: list[bool]
+    dtype: np.dtype
+    labels: dict[str, np.dtype]
+    attrs: dict[str, Any]
+    #: The variable that each replicate is pooled into, by the replicate's name. Only variables with several have any.
+    replicates: dict[str, str] = field(default_factory=dict)
+    #: Whether it is known to be mostly 0.
+    mostly_empty: bool = False
+    #: The columns whose values are known to be too many for a histogram.
+    continuous: frozenset[int] = frozenset()
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.tracks["mark"].unique())
+
+    def roles(self) -> dict[str, Any]:
+        """The attributes that tell analyses of its tracks' roles."""
+        marks = self.tracks.groupby("role")["mark"].unique()
+        return {"expression": next(iter(marks.get("expression", ())), None), "controls": list(marks.get("control", ()))}
+
+    def in_memory(self, batches: Iterable[Batch]) -> xr.Dataset:
+        ((values, labels),) = regrouped(batches, self.rows)
+        coords = {name: ("region", column) for name, column in labels.items()} | self.about_variables()
+        signals = {
+            name: (("region", dim), values[:, own.start : own.stop]) for name, (dim, own) in self.signals().items()
+        }
+        return xr.Dataset(signals, coords, self.attrs | self.roles())
+
+    def signals(self) -> dict[str, tuple[str, range]]:
+        """Each matrix's second dimension, and its columns in a batch."""
+        pools = len(self.is_count)
+        signals = {"signal": ("variable", range(pools))}
+        if self.replicates:
+            signals["replicate_signal"] = "replicate", range(pools, pools + len(self.replicates))
+        return signals
+
+    def about_variables(self) -> dict[str, Any]:
+        about = {
+            "variable": ("variable", text(self.variables)),
+            "is_count": ("variable", np.array(self.is_count, bool)),
+            KIND: ("variable", text(self.tracks.drop_duplicates("mark")["kind"])),
+        }
+        if self.replicates:
+            about["replicate"] = "replicate", text(self.replicates)
+            about["replicate_of"] = "replicate", text(self.replicates.values())
+        return about
+
+
+def regrouped(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
+    """The same rows in batches of exactly `rows`, but for the last."""
+    held: list[Batch] = []
+    count = 0
+
+    def joined() -> Batch:
+        labels = {name: np.concatenate([batch[1][name] for batch in held]) for name in held[0][1]}
+        return np.concatenate([batch[0] for batch in held]), labels
+
+    for values, labels in batches:
+        start = 0
+        while start < len(values):
+            part = slice(start, min(len(values), start + rows - count))
+            held.append((values[part], {name: column[part] for name, column in labels.items()}))
+            count, start = count + part.stop - start, part.stop
+            if count == rows:
+                yield joined()
+                held, count = [], 0
+    if held:
+        yield joined()
