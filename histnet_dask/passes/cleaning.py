@@ -23,7 +23,7 @@ from histnet_dask.passes.reads import Reads, divided, length_powers, stored_read
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.tracks import Tracks, sampled_tracks
 from histnet_dask.passes.views import ByChunk, PerLength, WithoutRows, by_chunk, has_rows
-from histnet_dask.stats.kinds import MIN_ZEROS, PEAKS
+from histnet_dask.stats.kinds import PEAKS, have_rare_strengths
 from histnet_dask.stats.runs import Runs
 
 
@@ -179,7 +179,7 @@ def cleaning(screened: Screened) -> Pass[Cleaned]:
         placed = [
             Runs(own.starts + start, own.stops + start) for own, start in zip(dominating, base.starts, strict=False)
         ]
-        stored, stats = stored_reads(base), base.stats
+        stored = stored_reads(base)
         return Cleaned(
             screened.view(dominating).with_digest(found[1]),
             screened.columns,
@@ -187,7 +187,7 @@ def cleaning(screened: Screened) -> Pass[Cleaned]:
             surveyed.unwanted.rows,
             replace(stored, powers=stored.powers + powers),
             stored,
-            (base.kinds == PEAKS) & (stats.low == 0) & (stats.zeros >= MIN_ZEROS * (stats.rows - stats.missing)),
+            (base.kinds == PEAKS) & have_rare_strengths(base.stats),
         )
 
     return joint(Pass("Finding artefacts" if finding else "", finding), digest).then(cleaned)

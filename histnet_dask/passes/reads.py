@@ -6,7 +6,7 @@ import numpy as np
 
 from histnet_dask.passes.digests import KB
 from histnet_dask.passes.source import Source
-from histnet_dask.stats.kinds import COUNTS, Tally, kinds_of, objection
+from histnet_dask.stats.kinds import COUNTS, Tally, kinds_of, objection, on_shared_scale
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ def settled_kinds(source: Source) -> np.ndarray:
     tallies = [Tally.of(source.stats, j) for j in range(len(kinds))]
     open_ = [j for j, kind in enumerate(kinds) if not kind or (objection(kind, tallies[j]) and not per_kb[j])]
     kinds[open_] = kinds_of([tallies[j] for j in open_])
-    return kinds
+    guessed = np.isin(np.arange(len(kinds)), open_)
+    return np.array(on_shared_scale(list(kinds), guessed, source.stats.high, source.stats.sample), object)
 
 
 def stored_reads(source: Source) -> Reads:

@@ -1,22 +1,23 @@
-"""The kind of a track, from its own values alone. Readers settle it once, and analyses are told."""
+"""The kind of a track, from its values. Readers settle it once, and analyses are told."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from histnet_dask.stats.columns import ColumnStats, Histogram, merge_histograms
 from histnet_dask.stats.poisson import Mixture, fit_mixtures
-from histnet_dask.stats.scores import histogram_of
+from histnet_dask.stats.scores import histogram_of, standardised
 
 COUNTS, SIGNAL, PEAKS, LEVELS, FRACTION = "counts", "signal", "peaks", "levels", "fraction"
 #: A track is mostly empty if this share of its values are 0.
-MIN_ZEROS = 0.5
+_MIN_ZEROS = 0.5
 #: Levels are so few values, or whole numbers up to the greatest percentage.
 _MAX_LEVELS, _PERCENT = 10, 100
 #: Fewer values do not show that a track stops at 2.
 _MIN_VALUES = 100
+#: Two tracks go together if their correlation is so many standard errors from 0.
+_RELATED = 5
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Tally:
 
     @property
     def is_mostly_empty(self) -> bool:
-        return self.low == 0 and self.zeros >= MIN_ZEROS * self.values
+        return self.low == 0 and self.zeros >= _MIN_ZEROS * self.values
 
 
 def _rounded_histogram(values: np.ndarray) -> Histogram:
@@ -149,11 +150,26 @@ def kind_of_pool(kinds: Sequence[str], are_whole: bool) -> str:
     return COUNTS if COUNTS in kinds and are_whole else PEAKS if PEAKS in kinds else SIGNAL
 
 
-def under_ceiling(kinds: Mapping[str, str], highs: Mapping[str, float]) -> list[str]:
-    """The counts that stay under a value at which several tracks of levels stop, and so may be on that scale too."""
-    tops = Counter(highs[name] for name, kind in kinds.items() if kind == LEVELS)
-    ceiling = max((top for top, times in tops.items() if times > 1), default=-1)
-    return [name for name, kind in kinds.items() if kind == COUNTS and highs[name] <= ceiling]
+def on_shared_scale(kinds: Sequence[str], guessed: np.ndarray, highs: np.ndarray, sample: np.ndarray) -> list[str]:
+    """The kinds, with levels for those `guessed` counts that go with levels, and stay under the ceiling of those.
+
+    In a table of how many of 20 bins are on, a rare mark never meets the ceiling, and its own values could be reads.
+    """
+    found = np.array(kinds, object)
+    ceilings, tracks = np.unique(highs[(found == LEVELS) & (highs > 2)], return_counts=True)
+    levels = np.flatnonzero((found == LEVELS) & np.isin(highs, ceilings[tracks > 1]))
+    in_doubt = np.flatnonzero((found == COUNTS) & guessed & (highs <= highs[levels].max(initial=0)))
+    if len(in_doubt):
+        cor = standardised(sample[:, in_doubt]).T @ standardised(sample[:, levels]) / len(sample)
+        related = np.abs(cor) > _RELATED / np.sqrt(len(sample))
+        found[in_doubt[(related & (highs[in_doubt, None] <= highs[levels])).any(axis=1)]] = LEVELS
+    return list(found)
+
+
+def have_rare_strengths(stats: ColumnStats) -> np.ndarray:
+    """Which variables are mostly 0 and graded above that. Ranks would reduce such peaks to on or off."""
+    graded = [own is None or len(own[0]) > _MAX_LEVELS for own in stats.histograms]
+    return np.asarray((stats.low == 0) & (stats.zeros >= _MIN_ZEROS * (stats.rows - stats.missing)) & graded)
 
 
 def objection(kind: str, tally: Tally) -> str:

@@ -14,7 +14,7 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.filesystems import Place
 from histnet_dask.passes.digests import Beside, merge_beside
 from histnet_dask.passes.source import chunk_rows
-from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats, transposed
+from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats, side_by_side, transposed
 from histnet_dask.stats.sparse import Chunk, columns_at, in_best_form, to_dense, to_sparse
 from histnet_dask.store import digests
 from histnet_dask.store.fingerprints import fingerprint, fingerprints
@@ -123,7 +123,7 @@ def _chunk_shape(outline: Outline, base: Base | None) -> tuple[int, int]:
         stored = base.stored.matrices["signal"]
         if stored.dtype == outline.dtype and stored.rows <= 2 * step and stored.width * 64 >= width:
             return stored.rows, stored.width
-    return step, min(tile_width(width, step, itemsize), max(len(outline.is_count), len(outline.replicates), 2))
+    return step, tile_width(width, step, itemsize)
 
 
 def _same_tiles(base: Base, tiles: dict[Tile, range]) -> dict[Tile, Tile]:
@@ -187,9 +187,12 @@ class Draft:
     def finish(self, written: Written, tracks: pd.DataFrame | None = None, **tables: pd.DataFrame) -> dict[str, Any]:
         """Writes all but its attributes, and returns those for `Store.publish`. `tracks` replaces the outline's."""
         outline = self.outline if tracks is None else replace(self.outline, tracks=tracks)
-        folder, about = self.writer.folder, outline.about_variables()
         if written.stats.rows != outline.rows:
             raise HistnetError(f"The input of {self.name} changed while it was being read. Import it again.")
+        if outline.guessed:
+            stats = self._of_variables(written)
+            outline = outline.settled(stats.high, stats.sample)
+        folder, about = self.writer.folder, outline.about_variables()
         for name, (dim, values) in about.items():
             create_array(folder, name, [_dimension(outline, dim)], values.shape, values.dtype, len(values))
             write_chunk(folder / name, 0, values, len(values))
@@ -208,6 +211,15 @@ class Draft:
         design = outline.tracks.drop(columns="track").astype(str).to_numpy().tolist()
         held = [self._digests(written), [values.tolist() for _, values in about.values()], design, str(outline.dtype)]
         return attrs | fingerprints(attrs, held, of_tables)
+
+    def _of_variables(self, written: Written) -> ColumnStats:
+        """The column statistics of all variables, written or shared."""
+        columns, stats = self.writer.columns, written.stats
+        if self.base and self.shared:
+            kept = [j for tile in self.shared for j in self.tiles[tile]]
+            earlier = self.base.stored.stats.select(np.array([self.base.places[j] for j in kept]))
+            columns, stats = [*columns, *kept], side_by_side([stats, earlier])
+        return stats.select(np.argsort(columns)[: len(self.outline.is_count)])
 
     def _digests(self, written: Written) -> list[str]:
         """Writes them. Returns a hash of each column of tiles, and one of the labels."""

@@ -73,7 +73,7 @@ def write_stats(array: Place, t: int, stats: ColumnStats, tiles_hash: str) -> No
         np.array([len(own[0]) if own else -1 for own in stats.histograms]),
         np.concatenate([np.zeros(0), *(values for values, _ in known)]),
         np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in known)]),
-        stats.sample,
+        np.ascontiguousarray(stats.sample),
     )
 
 

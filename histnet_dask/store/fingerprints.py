@@ -16,7 +16,7 @@ _OF_THE_WRITING |= {"awaits"}
 #: Attributes that say what it was made from.
 _OF_THE_ORIGIN = {"source", "options", "mark_options", "marks", "regions", "selection", "notes", "labels", "decimal"}
 _OF_THE_ORIGIN |= {"comment_lines", "excluded", "unlisted", "pooled", "reach", "experiment", "shared"}
-_OF_THE_ORIGIN |= {"may_be_levels"}
+_OF_THE_ORIGIN |= {"kinds_given"}
 
 
 def fingerprint(*parts: Any) -> str:

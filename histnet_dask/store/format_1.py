@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from histnet_dask.stats.columns import ColumnStats
-from histnet_dask.stats.kinds import COUNTS, FRACTION, Tally, kinds_of
+from histnet_dask.stats.kinds import COUNTS, FRACTION, Tally, kinds_of, on_shared_scale
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.digests import split_histograms
 from histnet_dask.store.schema.data import TRACKS
@@ -53,8 +53,10 @@ def read_tracks(entry: CheckedEntry, attrs: dict[Any, Any], stats: ColumnStats) 
     """The table that the dataset would have had. `stats` are of its variables."""
     marks, tallies = entry.array("variable").tolist(), [Tally.of(stats, j) for j in range(len(stats.low))]
     may_be_counts = entry.array("is_count") & ~np.isin(marks, attrs.get("signals", []))
-    kinds = dict(zip(marks, np.where(may_be_counts, kinds_of(tallies), kinds_of(tallies, False)).tolist(), strict=True))
-    kinds |= dict.fromkeys(attrs.get("reads", []), COUNTS)
+    by_values = np.where(may_be_counts, kinds_of(tallies), kinds_of(tallies, may_be_counts=False))
+    are_reads = np.isin(marks, attrs.get("reads", []))
+    settled = on_shared_scale(np.where(are_reads, COUNTS, by_values).tolist(), ~are_reads, stats.high, stats.sample)
+    kinds = dict(zip(marks, settled, strict=True))
     roles = dict.fromkeys(attrs.get("controls", []), "control") | {attrs.get("expression"): "expression"}
     if "files" in attrs["tables"]:
         files = entry.frame("files")

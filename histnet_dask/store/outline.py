@@ -1,7 +1,7 @@
 """What a dataset of regions × variables will hold, known before any of it is written."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.passes.source import KIND
+from histnet_dask.stats.columns import sampled
+from histnet_dask.stats.kinds import on_shared_scale
 from histnet_dask.stats.tables import text
 
 #: No column that describes rows can have these names.
@@ -32,10 +34,19 @@ class Outline:
     mostly_empty: bool = False
     #: The columns whose values are known to be too many for a histogram.
     continuous: frozenset[int] = frozenset()
+    #: The variables whose kind is from their values alone.
+    guessed: frozenset[str] = frozenset()
 
     @property
     def variables(self) -> list[str]:
         return list(self.tracks["mark"].unique())
+
+    def settled(self, highs: np.ndarray, sample: np.ndarray) -> "Outline":
+        """With the kinds that can be told only from the variables together: from their greatest values and a sample."""
+        marks = self.tracks.drop_duplicates("mark")
+        kinds = on_shared_scale(list(marks["kind"]), marks["mark"].isin(self.guessed).to_numpy(), highs, sample)
+        by_mark = dict(zip(marks["mark"], kinds, strict=True))
+        return replace(self, tracks=self.tracks.assign(kind=text(map(by_mark.get, self.tracks["mark"]))))
 
     def roles(self) -> dict[str, Any]:
         """The attributes that tell analyses of its tracks' roles."""
@@ -44,7 +55,9 @@ class Outline:
 
     def in_memory(self, batches: Iterable[Batch]) -> xr.Dataset:
         ((values, labels),) = regrouped(batches, self.rows)
-        coords = {name: ("region", column) for name, column in labels.items()} | self.about_variables()
+        pools = values[:, : len(self.is_count)]
+        settled = self.settled(np.fmax.reduce(pools), pools[sampled(np.arange(self.rows), self.rows)])
+        coords = {name: ("region", column) for name, column in labels.items()} | settled.about_variables()
         signals = {
             name: (("region", dim), values[:, own.start : own.stop]) for name, (dim, own) in self.signals().items()
         }

@@ -27,7 +27,7 @@ _MIN_TILE_BYTES = 2**16
 
 def tile_width(columns: int, rows: int, itemsize: int) -> int:
     """For tiles of this many rows."""
-    return max(-(-columns // _TILES), _MIN_TILE_BYTES // (rows * itemsize))
+    return max(-(-columns // _TILES), min(_TILES, _MIN_TILE_BYTES // (rows * itemsize)))
 
 
 def write_tile(array: Place, i: int, t: int, values: Chunk, shape: tuple[int, int]) -> str:

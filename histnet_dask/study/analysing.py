@@ -25,7 +25,7 @@ def runs_for(
     analysis: Analysis, path: StorePath, names: Sequence[str], label: str | None
 ) -> list[tuple[Sequence[str], str]]:
     """The names and the label of each result that a command makes. An experiment gets one for each of its datasets."""
-    takes_one = analysis.takes[0] == "data" and not analysis.min_together
+    takes_one = analysis.takes[0] == "data" and not analysis.min_together and not Store.absent(path)
     datasets = datasets_named(Store.open(path), names[0]) if takes_one else []
     if len(datasets) < 2:
         return [(datasets or names, label or joint_label(names))]

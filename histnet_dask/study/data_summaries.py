@@ -38,7 +38,6 @@ def dataset(data: xr.Dataset) -> str:
     attrs = data.attrs
     names = data["variable"].values
     kinds = data[KIND].values
-    in_doubt = attrs.get("may_be_levels", [])
     labels = [
         name if name == was else f"{was or 'the unnamed column'} (as {name})" for name, was in attrs["labels"].items()
     ]
@@ -46,8 +45,6 @@ def dataset(data: xr.Dataset) -> str:
         "id": attrs["id"] or "none",
         "describing rows": listing(labels, 30),
         **{kind: listing(names[kinds == kind], 40) for kind in KINDS},
-        "check": in_doubt
-        and f"{listing(in_doubt, 6)} could be levels too, on the same scale. If so, add --kind '{in_doubt[0]}=levels'",
         "expression": attrs["expression"] or "none (name it with --expression)",
         "controls": listing(attrs["controls"]),
         "replicates pooled": listing((f"{mark} ({', '.join(own)})" for mark, own in attrs["pooled"].items()), 40),

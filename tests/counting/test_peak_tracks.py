@@ -86,7 +86,7 @@ def test_a_chunk_without_its_nonzero_values_is_read_in_full(lab, peaks):
     first.unlink()
     pd.testing.assert_frame_equal(stored_edges(lab), before)
     second.write_bytes(second.read_bytes()[:-9])
-    with pytest.raises(HistnetError, match=r"nonzero\.\d+ is corrupt"):
+    with pytest.raises(HistnetError, match=r"nonzero\.\d+\.\d+ is corrupt"):
         stored_edges(lab)
 
 

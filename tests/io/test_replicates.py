@@ -71,7 +71,7 @@ def test_a_sheet_gives_a_dataset_for_each_condition(histnet, store, tmp_path, re
     )
     assert "stray" in histnet("run", tmp_path / "study.toml").err
     tree = hn.open_store(store)
-    assert set(tree["data"].children) == {"x-wt", "x-ko"}
+    assert set(tree["data"].children) == {"x", "x-wt", "x-ko"}
     assert hn.query(store, "data/x-ko").to_dict("list") == {
         "a": (table["s4"] + table["s5"]).tolist(),
         "b": table["s6"].tolist(),

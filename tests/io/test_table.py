@@ -86,7 +86,7 @@ def test_a_wide_parquet_file_is_read_column_by_column(tmp_path, monkeypatch):
 def test_a_large_table_keeps_no_histograms_of_continuous_columns_and_gives_the_same_network(store, monkeypatch):
     values = simulated(counts=False)[0]
     table = pd.DataFrame(values, columns=list("ABCDEF")).assign(F=np.round(values[:, 5]))
-    monkeypatch.setattr("histnet_dask.io.tables.importing._MAX_HISTOGRAM_VALUES", 0)
+    monkeypatch.setattr("histnet_dask.io.tables.scanned._MAX_HISTOGRAM_VALUES", 0)
     import_table(store, "t", table)
     source = open_source(Store.open(store), "t")
     assert [histogram is None for histogram in source.stats.histograms] == [True] * 5 + [False]

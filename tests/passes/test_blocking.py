@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from histnet_dask import HistnetError
-from histnet_dask.options import Cleaning
 from histnet_dask.analyses.preparing import blocks_of, select
+from histnet_dask.options import Cleaning
 from histnet_dask.passes.blocking import block_keys
 from histnet_dask.passes.source import Source
 from histnet_dask.simulate.marks import smooth_noise

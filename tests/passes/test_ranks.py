@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from scipy.stats import norm, rankdata
 
 from histnet_dask import spcn
+from histnet_dask.analyses.preparing import group_moments, select
+from histnet_dask.clusters.passes import compute
 from histnet_dask.filesystems import Local
 from histnet_dask.options import Cleaning
-from histnet_dask.passes.moments import group_moments
-from histnet_dask.passes.selection import select
+from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
-from histnet_dask.passes.transforms import transformed
+from histnet_dask.passes.transforms import transforming
 from histnet_dask.stats.blocks import Blocks, deal
 from histnet_dask.stats.buckets import bucket_ranks, find_buckets
 from histnet_dask.stats.scores import standardised
@@ -67,16 +68,17 @@ def test_scores_are_those_of_the_whole_column(
     monkeypatch.setattr("histnet_dask.passes.ranking.current_client", lambda: as_on_cluster or None)
     usable, values = usable_table(tmp_path, kinds, empty_tracks, dtype, chunk, gap, seed)
     found = []
-    with transformed(usable, transform) as applied:
+    with Scratch(Local(tmp_path)) as scratch:
+        applied = compute(transforming(usable, transform, scratch))
         assert applied.layout.sparse or not empty_tracks
         for i, part in enumerate(usable.source.chunks()):
             rows = part.compute()
             found.append(applied.values(applied.codes(rows[~np.isnan(rows[:, 0])], i))[:, applied.order])
     found = np.concatenate(found)
     used = values[~np.isnan(values).any(axis=1)]
-    expected = np.column_stack([plain_scores(*each) for each in zip(used.T, usable.kinds(transform), strict=True)])
+    expected = np.column_stack([plain_scores(*each) for each in zip(used.T, usable.scorings(transform), strict=True)])
     np.testing.assert_allclose(found - found[0], expected - expected[0], atol=1e-9)
-    in_sample = standardised(used, usable.kinds(transform))
+    in_sample = standardised(used, usable.scorings(transform))
     np.testing.assert_allclose(in_sample, (found - found.mean(axis=0)) / found.std(axis=0), atol=1e-8)
     assert not list(tmp_path.iterdir())
 
@@ -88,11 +90,12 @@ def test_moments_are_those_of_each_group(
     monkeypatch.setattr("histnet_dask.passes.moments.MAX_ADDED_BYTES", 0 if deals else 2**40)
     monkeypatch.setattr("histnet_dask.passes.moments._GATHERED", 300)
     usable, values = usable_table(tmp_path, kinds, empty_tracks, dtype, chunk, gap, seed)
-    with transformed(usable, transform) as applied:
-        moments = group_moments(usable, applied, Blocks("run", run), 7, seed)
+    moments = group_moments(usable, transform, Blocks("run", run), 7, seed)
     complete = ~np.isnan(values).any(axis=1)
     group = deal(np.arange(ROWS, dtype=np.uint64) // np.uint64(run), 7, seed)[complete]
-    scored = np.column_stack([plain_scores(*e) for e in zip(values[complete].T, usable.kinds(transform), strict=True)])
+    scored = np.column_stack(
+        [plain_scores(*e) for e in zip(values[complete].T, usable.scorings(transform), strict=True)]
+    )
     expected = np.column_stack([(scored - scored.mean(axis=0)) / scored.std(axis=0), np.ones(len(scored))])
     # Standardising is linear in the variables and the column of ones.
     total = moments.sum(axis=0) / len(scored)

@@ -9,6 +9,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 import histnet_dask as hn
+from histnet_dask.analyses.preparing import digested
 from histnet_dask.drawing import layers, layout
 from histnet_dask.passes.description import describe
 from histnet_dask.passes.source import Source
@@ -125,7 +126,7 @@ def test_a_mark_that_a_cluster_lacks_is_white_and_every_cluster_is_named(monkeyp
 @pytest.mark.parametrize("levels", [2, 21, 45, 400])
 def test_a_histogram_of_evenly_common_counts_has_no_gap(levels, step):
     counts = step * (np.arange(20 * levels) % levels)
-    described = describe(Source.of(dataset(np.column_stack([counts, counts[::-1]]))))
+    described = describe(digested(Source.of(dataset(np.column_stack([counts, counts[::-1]])))))
     bins = described["distributions"]
     widths = np.diff(bins["edge"].values[0])
     rows = (bins["density"].values[0] * widths)[widths > 0]

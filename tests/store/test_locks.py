@@ -44,7 +44,7 @@ def made(store):
 
 def publish(store, entry, number):
     (store.draft(entry) / "number").write(b"%d" % number)
-    store.publish(entry, {"number": number})
+    store.publish({entry: {"number": number}})
 
 
 def claim(store, *names):

@@ -41,7 +41,8 @@ def test_an_entry_that_has_lost_a_file_is_made_again(run, histnet, study, store)
     run(file := study("a.toml"))
     for entry, pattern, damage in [
         ("data/marks", "signal/c.0.0", lambda path: path.unlink()),
-        ("data/marks", "digest/low/zarr.json", lambda path: path.unlink()),
+        ("data/marks", "signal/digest.0", lambda path: path.unlink()),
+        ("data/marks", "tracks/kind/zarr.json", lambda path: path.unlink()),
         ("data/marks", "gene", shutil.rmtree),
         ("qc/marks", "*/*/c.0", lambda path: path.write_bytes(b"")),
     ]:

@@ -9,10 +9,9 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.analyses.preparing import select
-from histnet_dask.analyses.spcn import estimators
 from histnet_dask.analyses.spcn.correction import Correction
 from histnet_dask.analyses.spcn.depth import shallowness
-from histnet_dask.analyses.spcn.estimators import ByErrorPath, BySize, Estimates, Estimator
+from histnet_dask.analyses.spcn.estimators import MANY_VARIABLES, ByErrorPath, BySize, Estimates, Estimator
 from histnet_dask.analyses.spcn.few_rows import Shrunk, intensity
 from histnet_dask.analyses.spcn.groups import Units, find_groups, grouping
 from histnet_dask.analyses.spcn.options import NetworkOptions
@@ -248,7 +247,7 @@ def group_count(variables: int, options: NetworkOptions) -> int:
     if options.tolerance is not None:
         return int(np.clip(MAX_GROUPS * (200 / variables) ** 2, MIN_BLOCKS, MAX_GROUPS))
     fewest = 40 if variables <= 600 else _MIN_GROUPS
-    return int(np.clip(MAX_GROUPS * (estimators.MANY_VARIABLES / variables) ** 2, fewest, MAX_GROUPS))
+    return int(np.clip(MAX_GROUPS * (MANY_VARIABLES / variables) ** 2, fewest, MAX_GROUPS))
 
 
 def checked_correlation(moments: np.ndarray, usable: Usable, transform: str) -> np.ndarray:

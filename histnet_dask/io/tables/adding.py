@@ -74,6 +74,7 @@ def _stored_tracks(stored: StoredDataset, names: Sequence[str]) -> tuple[list[Re
     table, stats = stored.tracks, stored.stats
     is_count = stored.entry.array("is_count")
     divided = stored.attrs.get("reads", []) if stored.attrs.get("per_kb") else []
+    given = {*stored.attrs.get("kinds_given", ()), *stored.attrs.get("marks", ())}
     tracks, pools = [], {}
     for j, mark in enumerate(stored.variables):
         rows = table[table["mark"] == mark]
@@ -92,7 +93,9 @@ def _stored_tracks(stored: StoredDataset, names: Sequence[str]) -> tuple[list[Re
         for row in rows[rows["track"].isin(names)].itertuples():
             # Tracks that are stored as one must stay one replicate.
             label = row.replicate or ("1" if len(rows) > 1 and not singles else "")
-            sample = ColumnSample(row.track, mark, label, Design(row.batch), row.role)
+            sample = ColumnSample(
+                row.track, mark, label, Design(row.batch, kind=kind if mark in given else ""), row.role
+            )
             tracks.append((sample, by_label.get(row.replicate, pool)))
     return tracks, pools
 

@@ -12,7 +12,7 @@ from histnet_dask.io.tables.biological import replicate_names
 from histnet_dask.io.tables.declared import one_kind, require_kind, track_row, tracks_table
 from histnet_dask.io.tables.samples import ColumnSample
 from histnet_dask.passes.digests import kb_of, length_columns
-from histnet_dask.stats.kinds import COUNTS, FRACTION, SIGNAL, Tally, kind_of_pool, under_ceiling
+from histnet_dask.stats.kinds import COUNTS, FRACTION, SIGNAL, Tally, kind_of_pool
 from histnet_dask.stats.replicates import different_units
 from histnet_dask.store.growing import Earlier, Extent, smallest_type
 from histnet_dask.store.outline import Batch, Outline
@@ -202,14 +202,12 @@ def pooling(
         for (sample, _), label in zip(own, _labels(mark, own), strict=True)
     )
     columns = {mark: [sample.column for sample, _ in own] for mark, own in marks.items()}
-    guessed = {mark: kinds[mark] for mark, own in marks.items() if not own[0][0].design.kind or kinds[mark] != COUNTS}
+    given = [mark for mark, own in marks.items() if any(sample.design.kind for sample, _ in own)]
     attrs = attrs | {
         "per_kb": bool(divided),
         "reads": divided,
         "pooled": {mark: own for mark, own in columns.items() if own != [mark]},
-        "may_be_levels": under_ceiling(
-            guessed, {mark: max(v.tally.high for _, v in own) for mark, own in marks.items()}
-        ),
+        "kinds_given": given,
     }
     is_count = [
         all(values.is_count for values in own.terms) and not own.is_mean and mark not in divided
@@ -217,8 +215,11 @@ def pooling(
     ]
     continuous = frozenset(j for j, own in enumerate(sums) if any(values.is_continuous for values in own.terms))
     replicates = {name: own[0][0].mark for name, own in singles.items()}
+    guessed = frozenset(marks) - {*given, *divided}
     dtype = smallest_type(own.extent for own in sums)
-    return Pooling(Outline(rows, table, is_count, dtype, labels, attrs, replicates, False, continuous), sums, places)
+    return Pooling(
+        Outline(rows, table, is_count, dtype, labels, attrs, replicates, False, continuous, guessed), sums, places
+    )
 
 
 def _is_divided(tracks: Sequence[Read], if_new: bool) -> bool:

@@ -8,12 +8,13 @@ from matplotlib.text import Text
 import histnet_dask as hn
 from histnet_dask.analyses.results import as_source
 from histnet_dask.analyses.spcn.summary import summary
+from histnet_dask.clusters.passes import compute
 from histnet_dask.io.annotation.segments import read_segments
 from histnet_dask.passes.conditions import rows_failing
 from histnet_dask.stats.tables import frame
-from histnet_dask.store.checked import ChunkReader
 from histnet_dask.store.layout import Store
 from histnet_dask.store.reading import open_source
+from histnet_dask.store.tiles import TiledMatrix
 from tests.helpers import assert_same, chain, kept, run_spcn
 
 ROWS = 4000
@@ -68,8 +69,10 @@ def test_a_small_part_of_a_long_table_has_its_own_sample_of_replicates(monkeypat
 
 def test_classes_are_fitted_from_one_reading_and_compared(table, store, small_chunks, monkeypatch):
     hn.import_table(store, "x", table)
-    reads, call = [], ChunkReader.__call__
-    monkeypatch.setattr(ChunkReader, "__call__", lambda self, i: reads.append((self.path, i)) or call(self, i))
+    reads, call = [], TiledMatrix.__call__
+    monkeypatch.setattr(
+        TiledMatrix, "__call__", lambda self, i, *more: reads.append((self.path, i)) or call(self, i, *more)
+    )
     run_spcn(store, "x", "all", {"bootstraps": 0})
     plain = reads.count(("signal", 3))
     network = run_spcn(store, "x", "x", {"by": "kind", "bootstraps": 0})
@@ -157,7 +160,7 @@ def test_a_record_with_no_name_is_of_no_class_wherever_it_stands(tmp_path):
 @pytest.mark.parametrize("where", ["chrom != 'X'", "chrom not in ['chrX', 'chrY']", "chrom == 1", "'1' == chrom"])
 def test_where_knows_a_chromosome_with_or_without_chr(table, where):
     table.loc[:999, "chrom"] = "chrX"
-    assert rows_failing(as_source(table), where).rows == 1000
+    assert compute(rows_failing(as_source(table), where)).rows == 1000
 
 
 @pytest.mark.parametrize(
