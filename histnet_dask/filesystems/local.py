@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from histnet_dask.filesystems.lock_folder import LockFolder
 _UNFINISHED = re.compile(r"\..+\.[0-9a-f]{8}")
 #: NFS calls a file stale that another node has removed or replaced.
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ESTALE)
+_FLUSHES_AT_ONCE = 8
 
 
 def _flush(path: Path) -> None:
@@ -127,11 +129,17 @@ class Local(Place):
                 self.path.unlink()
 
     def settle(self) -> None:
-        for path in self.path.rglob("*"):
-            if _UNFINISHED.fullmatch(path.name) and path.is_file():
-                path.unlink()
-            else:
-                _flush(path)
+        def settle_all(paths: list[Path]) -> None:
+            for path in paths:
+                if _UNFINISHED.fullmatch(path.name) and path.is_file():
+                    path.unlink()
+                else:
+                    _flush(path)
+
+        # A file system commits the flushes that wait together in one go.
+        paths = list(self.path.rglob("*"))
+        with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+            list(pool.map(settle_all, (paths[k::_FLUSHES_AT_ONCE] for k in range(_FLUSHES_AT_ONCE))))
 
     def drop_unfinished(self) -> None:
         for name in filter(_UNFINISHED.fullmatch, self.children()):

@@ -73,19 +73,16 @@ class _Lookup(Transform):
     """The scores of whole numbers, from one table."""
 
     table: np.ndarray
-    #: What to add to 64 rows of codes to find their places in the table.
+    #: What to add to each variable's codes to find their places in the table.
     offsets: np.ndarray
 
     def codes(self, values: Chunk, chunk: int) -> Any:
         return self.layout.taken(values)
 
     def values(self, codes: np.ndarray) -> np.ndarray:
-        # NumPy broadcasts slowly along short rows, so it is given several at a time.
-        index, width = codes.astype(np.intp, order="C").reshape(-1), len(self.offsets)
-        whole = len(index) - len(index) % width
-        index[:whole].reshape(-1, width)[...] += self.offsets
-        index[whole:] += self.offsets[: len(index) - whole]
-        return self.table.take(index, mode="clip").reshape(codes.shape)
+        index = codes.T.astype(np.intp, order="C")
+        index += self.offsets[:, None]
+        return self.table.take(index, mode="clip").T
 
 
 @dataclass(frozen=True)
@@ -245,7 +242,7 @@ def _lookup(layout: ChunkLayout, stats: ColumnStats, scorings: np.ndarray) -> Tr
     table = np.zeros(int(spans.sum()))
     for start, own, scoring in zip(starts, filter(None, stats.histograms), scorings, strict=True):
         table[start + own[0].astype(np.intp)] = scores(own, scoring) - (0.5 if scoring == "rank" else 0)
-    return _Lookup(layout, table, np.tile(starts, 64))
+    return _Lookup(layout, table, starts)
 
 
 def _used_columns(usable: Usable, layout: ChunkLayout, which: np.ndarray) -> list[Delayed]:

@@ -179,7 +179,7 @@ def chunk_stats(
     return ColumnStats(rows, complete, **summaries, sample=np.ascontiguousarray(sample), sample_rows=positions[taken])
 
 
-def merge_histograms(parts: Sequence[Histogram]) -> Histogram:
+def _merged(parts: Sequence[Histogram]) -> Histogram:
     values = np.concatenate([values for values, _ in parts])
     order = np.argsort(values)
     values = values[order]
@@ -189,7 +189,7 @@ def merge_histograms(parts: Sequence[Histogram]) -> Histogram:
 
 def _merged_if_few(parts: Sequence[Histogram | None]) -> Histogram | None:
     known = [part for part in parts if part is not None]
-    merged = merge_histograms(known) if len(known) == len(parts) else None
+    merged = _merged(known) if len(known) == len(parts) else None
     return merged if merged and len(merged[0]) <= MAX_DISTINCT else None
 
 

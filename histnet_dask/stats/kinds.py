@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
-from histnet_dask.stats.columns import ColumnStats, Histogram, merge_histograms
-from histnet_dask.stats.poisson import Mixture, fit_mixtures
+from histnet_dask.stats.columns import ColumnStats, Histogram
+from histnet_dask.stats.poisson import fit_mixtures
 from histnet_dask.stats.scores import histogram_of, standardised
 
 COUNTS, SIGNAL, PEAKS, LEVELS, FRACTION = "counts", "signal", "peaks", "levels", "fraction"
@@ -18,6 +19,11 @@ _MAX_LEVELS, _PERCENT = 10, 100
 _MIN_VALUES = 100
 #: Two tracks go together if their correlation is so many standard errors from 0.
 _RELATED = 5
+#: Every float beyond this is whole.
+_MAX_WHOLE = 2**53
+#: Whole numbers under this are tallied exactly. Greater ones go by their first 12 binary digits, as a float32 has them.
+_EXACT = 4096
+_SHIFT = int(np.float32(_EXACT).view(np.int32) >> 12) - _EXACT
 
 
 @dataclass
@@ -29,61 +35,66 @@ class Tally:
     low: float = np.inf
     high: float = -np.inf
     whole: bool = True
-    #: Of whole numbers. Of other values, only of enough to tell them from levels.
-    histogram: Histogram = field(default_factory=lambda: (np.zeros(0), np.zeros(0, np.int64)))
+    #: Enough of its distinct values to tell it from levels.
+    some: set[float] = field(default_factory=set)
+    #: While it `is_whole`: how often each class of values occurs.
+    classes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def see(self, values: np.ndarray) -> None:
-        """None of them may be missing."""
+    def see(self, values: np.ndarray, times: np.ndarray | None = None) -> None:
+        """None of them may be missing. With `times`, each stands for so many."""
         if not len(values):
             return
-        low, high = float(values.min()), float(values.max())
-        self.values += len(values)
-        self.zeros += int(np.count_nonzero(values == 0))
-        self.low, self.high = min(self.low, low), max(self.high, high)
+        self.low, self.high = min(self.low, float(values.min())), max(self.high, float(values.max()))
         self.whole = self.whole and (values.dtype.kind != "f" or bool((values == np.rint(values)).all()))
+        self.values += len(values) if times is None else int(times.sum())
         if self.is_whole:
-            found = _rounded_histogram(values)
-        elif self.is_graded:
-            return
-        else:
-            found = histogram_of(values)
-        self.histogram = merge_histograms([self.histogram, found])
-        if not self.is_whole:
-            self.histogram = self.histogram[0][: _MAX_LEVELS + 1].copy(), self.histogram[1][: _MAX_LEVELS + 1].copy()
+            classes = np.bincount(_classes(values, self.high), times, len(self.classes)).astype(np.int64, copy=False)
+            self.zeros += int(classes[0])
+            classes[: len(self.classes)] += self.classes
+            self.classes = classes
+        elif self.low <= 0:
+            self.zeros += int(np.count_nonzero(values == 0) if times is None else times[values == 0].sum())
+        if not self.is_graded:
+            self.some.update(pd.unique(values[:_EXACT])[: _MAX_LEVELS + 1].tolist())
+        if not self.is_graded:
+            self.some.update(pd.unique(values)[: _MAX_LEVELS + 1].tolist())
 
     @classmethod
     def of(cls, stats: ColumnStats, j: int) -> "Tally":
         """From a variable's column statistics. Where it has too many values for a histogram, the sample stands in."""
-        own = stats.histograms[j]
-        histogram = own or histogram_of(stats.sample[:, j])
-        whole = bool((histogram[0] == np.rint(histogram[0])).all())
-        if own is None and len(histogram[0]) <= _MAX_LEVELS:
+        (tally := cls()).see(*(stats.histograms[j] or histogram_of(stats.sample[:, j])))
+        if stats.histograms[j] is None and not tally.is_graded:
             # The sample has missed nearly all its values.
-            histogram, whole = (np.arange(_MAX_LEVELS + 1.0), np.zeros(_MAX_LEVELS + 1, np.int64)), False
-        values = int(stats.rows - stats.missing[j])
-        return cls(values, int(stats.zeros[j]), float(stats.low[j]), float(stats.high[j]), whole, histogram)
+            tally.whole, tally.some = False, set(range(_MAX_LEVELS + 1))
+        exact = int(stats.rows - stats.missing[j]), int(stats.zeros[j]), float(stats.low[j]), float(stats.high[j])
+        tally.values, tally.zeros, tally.low, tally.high = exact
+        return tally
+
+    @property
+    def histogram(self) -> Histogram:
+        """Of whole numbers."""
+        seen = np.flatnonzero(self.classes)
+        rounded = ((seen + _SHIFT) << 12).astype(np.int32).view(np.float32)
+        return np.where(seen < _EXACT, seen, rounded).astype(np.float64), self.classes[seen]
 
     @property
     def is_whole(self) -> bool:
         """Whether it has values, all of them whole and not negative."""
-        return self.whole and 0 <= self.low <= self.high < np.inf
+        return self.whole and 0 <= self.low <= self.high < _MAX_WHOLE
 
     @property
     def is_graded(self) -> bool:
-        return len(self.histogram[0]) > _MAX_LEVELS
+        return len(self.some) > _MAX_LEVELS
 
     @property
     def is_mostly_empty(self) -> bool:
         return self.low == 0 and self.zeros >= _MIN_ZEROS * self.values
 
 
-def _rounded_histogram(values: np.ndarray) -> Histogram:
-    """Of whole numbers: exact up to 4,096, and above that to 12 binary digits. It sorts nothing."""
-    # The leading bits of a float32, counted from those of 0.5, which stands for 0.
-    half = np.float32(0.5).view(np.int32) >> 12
-    counts = np.bincount(np.maximum((values.astype(np.float32).view(np.int32) >> 12) - half, 0))
-    seen = np.flatnonzero(counts)
-    return np.floor(((seen + half) << 12).astype(np.int32).view(np.float32), dtype=np.float64), counts[seen]
+def _classes(values: np.ndarray, high: float) -> np.ndarray:
+    if high < _EXACT:
+        return values.astype(np.intp)
+    return np.where(values < _EXACT, values, (values.astype(np.float32).view(np.int32) >> 12) - _SHIFT).astype(np.intp)
 
 
 def _has_ceiling(histogram: Histogram) -> bool:
@@ -112,17 +123,16 @@ def _like_percentages(histogram: Histogram) -> bool:
     return bool(skew < 0.9 * least - 3 * np.sqrt(6 / counts.sum()))
 
 
-def _of_whole_numbers(tally: Tally, mixture: Mixture) -> str:
+def _of_whole_numbers(tally: Tally) -> str:
+    """Empty where it is counts only if a mixture of Poissons fits it."""
     if _are_rounded_peaks(tally):
         return PEAKS
     if _like_percentages(tally.histogram):
         return FRACTION
     if tally.high <= 2 and tally.values >= _MIN_VALUES:
         return LEVELS
-    # Counts that a filter has cut off from below fit no mixture.
-    if mixture.fits or (tally.high > _PERCENT and tally.is_graded and not _has_ceiling(tally.histogram)):
-        return COUNTS
-    return LEVELS if tally.high <= _PERCENT else _of_amounts(tally)
+    # They may have been cut off from below, by a filter.
+    return COUNTS if tally.high > _PERCENT and tally.is_graded and not _has_ceiling(tally.histogram) else ""
 
 
 def _of_amounts(tally: Tally) -> str:
@@ -135,12 +145,11 @@ def _of_amounts(tally: Tally) -> str:
 
 def kinds_of(tallies: Sequence[Tally], may_be_counts: bool = True) -> list[str]:
     """Each track's kind. Whole numbers are counts if a mixture of Poissons could have given them."""
-    whole = [j for j, tally in enumerate(tallies) if may_be_counts and tally.is_whole]
-    mixtures = dict(zip(whole, fit_mixtures([tallies[j].histogram for j in whole]), strict=True))
-    return [
-        _of_whole_numbers(tally, mixtures[j]) if j in mixtures else _of_amounts(tally)
-        for j, tally in enumerate(tallies)
-    ]
+    kinds = [_of_whole_numbers(own) if may_be_counts and own.is_whole else _of_amounts(own) for own in tallies]
+    in_doubt = [j for j, kind in enumerate(kinds) if not kind]
+    for j, mixture in zip(in_doubt, fit_mixtures([tallies[j].histogram for j in in_doubt]), strict=True):
+        kinds[j] = COUNTS if mixture.fits else LEVELS if tallies[j].high <= _PERCENT else _of_amounts(tallies[j])
+    return kinds
 
 
 def kind_of_pool(kinds: Sequence[str], are_whole: bool) -> str:

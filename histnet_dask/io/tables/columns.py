@@ -67,7 +67,8 @@ class Column:
             self.counting = bool((np.diff(values) == 1).all()) and (not self.numbers or values[0] == self.high + 1)
         if len(self.head) < _ID_SAMPLE:
             self.head = np.concatenate([self.head, values[: _ID_SAMPLE - len(self.head)]])
-            self.padded |= any(re.match(r"0\d", cell) for cell in as_text(cells[:100]).to_pylist())
+            if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+                self.padded |= any(re.match(r"0\d", cell) for cell in as_text(cells[:100]).to_pylist())
         self.numbers += len(values)
         self.tally.see(values)
         if self.single and not (self.whole and max(-self.low, self.high) <= 2**24):
