@@ -162,6 +162,11 @@ class Draft:
         id = outline.attrs.get("id") or "id"
         if base:
             stored, signal = base.stored, base.stored.matrices["signal"]
+            if store.is_damaged(entry := f"data/{stored.entry.home.name}"):
+                raise HistnetError(
+                    f"{entry} has lost some of its files, so nothing can be added to it. Restore the store from a "
+                    "copy, or make it again with --force."
+                )
             continuous |= {j for j, place in base.places.items() if stored.stats.histograms[place] is None}
             if not stored.is_of_format_1 and signal.rows == step:
                 shared = _same_tiles(base, tiles) if (signal.width, signal.dtype) == (width, outline.dtype) else {}

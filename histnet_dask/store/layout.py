@@ -348,13 +348,17 @@ class Store:
         if not (_NAME.fullmatch(kind) and _NAME.fullmatch(name)):
             return None
         placed = self.root / entry
-        if found := _if_whole(placed):
+        # A dataset can be one of several that were published together, of which only some have moved.
+        if kind != "data" and (found := _if_whole(placed)):
             return found
-        # A writer may finish its move between any two looks.
-        for drafts in self._work.children():
-            if drafts.startswith(_DRAFTS) and (found := _if_published(self._work / drafts, entry)):
+        # A writer may start or finish its move between any two looks.
+        for _ in range(2 if kind == "data" else 1):
+            for drafts in self._work.children():
+                if drafts.startswith(_DRAFTS) and (found := _if_published(self._work / drafts, entry)):
+                    return found
+            if found := _if_whole(placed):
                 return found
-        return _if_whole(placed)
+        return None
 
     def has(self, entry: str) -> bool:
         return self._find(entry) is not None

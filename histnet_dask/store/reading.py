@@ -19,7 +19,7 @@ from histnet_dask.store.opening import StoredDataset
 
 
 def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True) -> xr.Dataset:
-    """An entry, or a group within it, with no chunk read but the names of variables."""
+    """An entry, or a group within it, with no chunk read but the names and kinds of variables."""
     place = entry.folder / (group or "")
     options: dict[str, Any] = {"consolidated": False, "zarr_format": 3, "create_default_indexes": False}
     try:
@@ -35,10 +35,9 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
     labels = xr.Coordinates({name: dataset.variables[name] for name in order if name in dataset.coords}, indexes={})
     dataset = xr.Dataset({n: dataset.variables[n] for n in order if n not in labels}, labels, dataset.attrs)
     dataset = with_own_dimensions(dataset)
-    for name in set(dataset.sizes) & set(dataset.coords) - {"region"}:
-        dataset = dataset.assign_coords(
-            {name: dataset.variables[name].compute(scheduler=get_sync).values.astype(object)}
-        )
+    for name in (set(dataset.sizes) - {"region"} | {KIND, "replicate_of"}) & set(dataset.coords):
+        held = dataset.variables[name].compute(scheduler=get_sync)
+        dataset = dataset.assign_coords({name: (held.dims, held.values.astype(object))})
     return dataset
 
 

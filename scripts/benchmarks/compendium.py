@@ -14,6 +14,7 @@ from histnet_dask.store.reading import open_source
 from scripts.benchmarks.harness import HISTNET, SHARED, Run, in_turns, measure
 
 TRACKS = SHARED / "tracks/encode-compendium"
+REGIONS = "--regions", "bins:1000", "--chrom-sizes", TRACKS / "hg19.sizes"
 
 
 def in_memory(store: Path) -> tuple[list[str], np.ndarray]:
@@ -50,6 +51,22 @@ def stored_correlations(store: Path) -> pd.DataFrame:
     return both_ways.pivot(index="a", columns="b", values="cor").fillna(1)
 
 
+def add_a_track(folder: Path) -> None:
+    """Counts all tracks but the last, and then all."""
+    store, sheet = folder / "grown.zarr", pd.read_table(TRACKS / "samples.tsv")
+    sheet["file"] = [TRACKS / name for name in sheet["file"]]
+    sizes = []
+    for tracks in (sheet[:-1], sheet):
+        tracks.to_csv(folder / "samples.tsv", sep="\t", index=False)
+        run = measure(HISTNET, "count", store, folder / "samples.tsv", *REGIONS, repeats=1)
+        files = (path.stat() for path in store.rglob("*") if path.is_file())
+        sizes.append({(file.st_ino, file.st_mtime_ns): file.st_size for file in files})
+    written = sum(size for file, size in sizes[1].items() if file not in sizes[0])
+    print(
+        f"adding a track: {run}; it writes {written / 1e6:.1f} MB, {written / sum(sizes[1].values()):.1%} of the store"
+    )
+
+
 def main(folder: Path) -> None:
     if not TRACKS.is_dir():
         return
@@ -57,12 +74,12 @@ def main(folder: Path) -> None:
 
     def count() -> Run:
         shutil.rmtree(store, ignore_errors=True)
-        regions = "--regions", "bins:1000", "--chrom-sizes", TRACKS / "hg19.sizes"
-        return measure(HISTNET, "count", store, TRACKS / "samples.tsv", *regions, "-v", repeats=1)
+        return measure(HISTNET, "count", store, TRACKS / "samples.tsv", *REGIONS, "-v", repeats=1)
 
     def spcn() -> Run:
         return measure(HISTNET, "spcn", store, "K562", "-v", repeats=1)
 
+    add_a_track(folder)
     count()
     print(f"The store: {Store.open(store).root.size() / 1e6:.0f} MB")
     names, values = in_memory(store)

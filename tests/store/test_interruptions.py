@@ -4,9 +4,10 @@ import shutil
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from histnet_dask import import_table, open_store, read_table
+from histnet_dask import import_table, open_store, query, read_table
 from histnet_dask.store.layout import Store
 from histnet_dask.store.writing import write_chunk
 from tests.helpers import run_spcn, write_marks
@@ -49,6 +50,29 @@ def test_data_is_old_or_new_whenever_its_replacement_is_killed(store, tmp_path):
         assert {path.name for path in state.iterdir()} == {"zarr.json", "data"}
     assert seen == sorted(seen)
     assert min(seen.count(0), seen.count(1)) > 5
+
+
+def test_an_experiment_grows_in_all_its_conditions_or_none_whenever_it_is_killed(store, tmp_path):
+    table = pd.read_table(write_marks(tmp_path / "t.tsv", 50)).set_index("gene")
+    (tmp_path / "first.csv").write_text("column,mark,condition\nm000,a,wt\nm001,b,wt\nm002,a,ko\nm003,b,ko\n")
+    (tmp_path / "more.csv").write_text("column,mark,condition\nm004,c,wt\nm005,c,ko\n")
+    import_table(store, "t", table.iloc[:, :4], samples=tmp_path / "first.csv")
+
+    def add(path):
+        import_table(path, "t", table.iloc[:, 4:], samples=tmp_path / "more.csv", add=True)
+
+    def content(path):
+        return query(path, "data/t").to_csv()
+
+    old = content(store)
+    states = states_during(lambda: add(store), store, tmp_path)
+    seen = [[old, content(store)].index(content(state)) for state in states]
+    assert seen == sorted(seen)
+    assert min(seen.count(0), seen.count(1)) > 5
+    last_old, first_new = states[seen.count(0) - 1 :][:2]
+    add(last_old)
+    with Store.writing(first_new):
+        assert content(first_new) == content(last_old) == content(store)
 
 
 def test_a_result_is_old_or_new_whenever_its_replacement_is_killed(store, tmp_path):

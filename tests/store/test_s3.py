@@ -11,6 +11,7 @@ from contextlib import nullcontext
 
 import botocore.session
 import numpy as np
+import pandas as pd
 import pytest
 
 from histnet_dask import HistnetError, count, import_table, open_store, query, read_table
@@ -79,6 +80,13 @@ def test_counting_into_s3_and_adding_a_mark(url, tmp_path):
     assert np.argwhere(signal).tolist() == [[row, mark] for row in (0, 1, 39_999) for mark in (0, 1)]
 
 
+def test_adding_a_column_on_s3(url):
+    table = pd.DataFrame(np.random.default_rng(0).random((20_000, 4)), columns=list("abcd"))
+    import_table(url, "t", table[list("abc")])
+    import_table(url, "t", table[["d"]], add=True)
+    pd.testing.assert_frame_equal(query(url, "data/t")[list(table)], table)
+
+
 class Killed(BaseException):
     pass
 
@@ -87,7 +95,7 @@ class Killed(BaseException):
     ("operation", "key", "before", "after"),
     [
         ("put_object", "t/signal/c.0.0", 1, 1),
-        ("delete_object", "zarr/data/t/zarr.json", 1, 2),
+        ("delete_object", "zarr/data/t/zarr.json", 2, 2),
         ("delete_object", "zarr/data/t/old/zarr.json", 2, 2),
         ("copy_object", "t/signal/c.0.0", 2, 2),
         ("copy_object", "data/t/zarr.json", 2, 2),

@@ -46,15 +46,15 @@ def test_stored_digest_gives_what_the_data_gives(store, table):
 
 def test_only_the_chunks_needed_are_read(store, table, chunks_read):
     tree = open_store(store)
-    assert set(chunks_read) == {"variable/c.0"}
+    assert set(chunks_read) == {"variable/c.0", "variable_kind/c.0"}
     tree["data/t/signal"][300].to_numpy()
-    assert set(chunks_read) == {"variable/c.0", "signal/c.1.0"}
+    assert set(chunks_read) == {"variable/c.0", "variable_kind/c.0", "signal/c.1.0"}
     chunks_read.clear()
     assert len(query(store, "data/t", where="gene == 'g600'", columns=["m001", "m002"])) == 1
     assert [key for key in chunks_read if key.startswith(("signal", "region"))] == ["signal/c.2.0"]
     chunks_read.clear()
     query(store, "data/t", columns=["gene"], limit=3)
-    assert set(chunks_read) == {"variable/c.0", "gene/c.0"}
+    assert set(chunks_read) == {"variable/c.0", "variable_kind/c.0", "gene/c.0"}
 
 
 @pytest.mark.parametrize(

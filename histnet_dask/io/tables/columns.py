@@ -64,7 +64,9 @@ class Column:
         if not len(values):
             return
         if self.counting:
-            self.counting = bool((np.diff(values) == 1).all()) and (not self.numbers or values[0] == self.high + 1)
+            self.counting = bool((values[1:] == values[:-1] + 1).all()) and (
+                not self.numbers or values[0] == self.high + 1
+            )
         if len(self.head) < _ID_SAMPLE:
             self.head = np.concatenate([self.head, values[: _ID_SAMPLE - len(self.head)]])
             if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
