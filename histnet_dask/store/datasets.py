@@ -16,7 +16,7 @@ from histnet_dask.passes.digests import Beside, merge_beside
 from histnet_dask.passes.source import chunk_rows
 from histnet_dask.stats.columns import ColumnStats, chunk_stats, merge_stats, side_by_side, transposed
 from histnet_dask.stats.sparse import Chunk, columns_at, in_best_form, to_dense, to_sparse
-from histnet_dask.store import digests
+from histnet_dask.store import digests, format_1
 from histnet_dask.store.fingerprints import fingerprint, fingerprints
 from histnet_dask.store.growing import Base, Earlier, joined
 from histnet_dask.store.layout import Store, StorePath, check_name
@@ -206,7 +206,7 @@ class Draft:
             write_arrays(folder / name, {column: (("row",), rows[column].to_numpy()) for column in rows}, {})
             for name, rows in tables.items()
         ]
-        attrs = outline.attrs | outline.roles()
+        attrs = outline.attrs | outline.roles() | (format_1.handed_down(self.base.stored.attrs) if self.base else {})
         attrs |= {
             "rows": outline.rows,
             "columns": [*outline.labels, *outline.signals(), *about],

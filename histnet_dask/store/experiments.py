@@ -36,7 +36,7 @@ class Cell:
 
 
 def _cell(name: str, attrs: dict[str, Any], asked: str = "") -> Cell:
-    if format_1.is_of_format_1(attrs) and (condition := format_1.condition_in(asked, name, attrs)):
+    if condition := format_1.condition_in(asked, name, attrs):
         return Cell(name, asked, condition)
     return Cell(name, attrs.get("experiment", name), attrs.get("condition", ""), attrs.get("time"))
 

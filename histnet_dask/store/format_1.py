@@ -18,6 +18,7 @@ from histnet_dask.store.schema.data import TRACKS
 from histnet_dask.store.tiles import TiledMatrix
 
 _DIGESTS = {"signal": "digest", "replicate_signal": "digest/replicates"}
+_BY_NAME = "grown_from_format_1"
 
 
 def is_of_format_1(attrs: dict[Any, Any]) -> bool:
@@ -77,7 +78,12 @@ def read_tracks(entry: CheckedEntry, attrs: dict[Any, Any], stats: ColumnStats) 
     return pd.DataFrame(rows)
 
 
+def handed_down(attrs: dict[Any, Any]) -> dict[str, Any]:
+    """The attributes that a dataset gets when it grows from one with these: its condition may be in its name alone."""
+    return {_BY_NAME: True} if is_of_format_1(attrs) or _BY_NAME in attrs else {}
+
+
 def condition_in(experiment: str, name: str, attrs: dict[Any, Any]) -> str:
     """Of the dataset with this name and these attributes, if a sheet made it a condition of `experiment`."""
-    from_sheet = attrs.get("options", {}).get("samples")
-    return name.removeprefix(f"{experiment}-") if from_sheet and name.startswith(f"{experiment}-") else ""
+    by_name = handed_down(attrs) and "experiment" not in attrs and attrs.get("options", {}).get("samples")
+    return name.removeprefix(f"{experiment}-") if by_name and name.startswith(f"{experiment}-") else ""
