@@ -10,6 +10,7 @@ from histnet_dask.passes.tracks import Tracks, counting_reliability
 from histnet_dask.stats.correlation import RIDGE
 from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise, pooled_reliability
 from histnet_dask.stats.scores import histogram_of, sample_correlation
+from histnet_dask.stats.thinning import Thinnable
 
 #: A variable that is less reliable than this is all noise: there is no true level to correct towards.
 MIN_RELIABILITY = 0.1
@@ -68,6 +69,14 @@ def depths(usable: Usable) -> np.ndarray:
     if powers.any() and (kb := usable.beside(KB)) is not None:
         means = np.where(powers > 0, np.mean(usable.stats.sample * kb[:, None] ** powers, axis=0), means)
     return np.where(reads.is_reads[columns], means, np.nan)
+
+
+def thinnable(usable: Usable, transform: str) -> Thinnable:
+    """Counts that were divided by their lengths are taken as those of a typical region."""
+    reads, columns = usable.cleaned.reads, usable.required[usable.within]
+    kb = usable.beside(KB) if reads.powers[columns].any() else None
+    factors = np.where(reads.is_reads[columns], (1 if kb is None else np.median(kb)) ** reads.powers[columns], np.nan)
+    return Thinnable(usable.stats.sample, usable.scorings(transform), factors)
 
 
 def _pooled_extra(tracks: Tracks, own: np.ndarray, of_counts: np.ndarray, kind: str) -> float:

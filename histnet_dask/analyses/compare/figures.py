@@ -83,7 +83,7 @@ def course(result: xr.DataTree) -> Figure | None:
             axes.fill_between(at, own["low"], own["high"], color=line.get_color(), alpha=0.2, linewidth=0)
             filling = np.where(own["kept"], line.get_color(), "white")
             axes.scatter(at, own["pcor"], 10, filling, edgecolors=line.get_color(), linewidths=0.8, zorder=3)
-        axes.set_title(f"{short(a, 10)} – {short(b, 10)}", fontsize="medium")
+        axes.set_title(f"{short(a, 10)} – {short(b, 10)}", fontsize="small")
         ticks = np.arange(len(times))[:: -(-len(times) // 5)]
         axes.set_xticks(ticks, [f"{time:.3g}" for time in times[ticks]])
     figure.supxlabel("time (h)" if result.attrs["hours"] else "time", fontsize="medium")

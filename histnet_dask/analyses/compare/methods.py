@@ -10,14 +10,16 @@ from histnet_dask.drawing.words import prose
 
 
 def sentences(facts: Facts, options: Facts) -> Sentences:
-    allowed, thinned = facts.get("allowed_for", {}), facts.get("revision", 1) < 3
+    allowed = facts.get("allowed_for", {})
     return {
         "the networks of {} were compared on {} common variables.": [prose(facts["networks"]), len(facts["variables"])],
         "the consensus has the edges found with one sign in {} networks or more, and differences were tested by a "
         "paired block jackknife.": [options["agree"]],
-        "for that test, counts were thinned binomially to a common depth.": when(allowed.get("depth") and thinned),
-        "for that test, each variable was made as noisy in both networks as it was in the noisier.": when(
-            (allowed.get("depth") or allowed.get("replicates")) and not thinned and not allowed["same_rows"]
+        "for that test, counts were thinned binomially to a common depth.": when(
+            allowed.get("depth") and not allowed["same_rows"]
+        ),
+        "each variable was made as noisy in both networks as it was in the noisier.": when(
+            facts.get("revision", 1) >= 3 and (allowed["depth"] or allowed["replicates"]) and not allowed["same_rows"]
         ),
         "each network was tested against {}.": when(facts.get("controls"), options.get("control")),
         "the variance between the networks of single replicates was added to that of the jackknife.": when(

@@ -56,7 +56,7 @@ def tested_differences(
     allowed = {
         "one_experiment": len(set(datasets.values())) == 1,
         "same_rows": len(set(rows.values())) == 1,
-        "depth": sorted(set.intersection(*counted)) if options.noise == "correct" else [],
+        "depth": sorted(set.intersection(*counted)),
         "replicates": list(replicated),
         "replicated_marks": replicated,
     }

@@ -9,7 +9,7 @@ from histnet_dask.drawing.words import aligned, count, p_value, prose, rows_used
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
-_SHOWN = 10
+_SHOWN, _MAX_NAMED = 10, 3
 
 
 def allowed_for(facts: dict[Any, Any]) -> str:
@@ -71,6 +71,17 @@ def trends(result: xr.DataTree) -> list[str]:
     return [f"Trends over time: {len(changing):,}", *aligned(shown, len(changing))]
 
 
+def _named(networks: str, facts: dict[Any, Any]) -> str:
+    """From names that are joined by ';'."""
+    names = networks.split(";")
+    if len(names) <= _MAX_NAMED:
+        return ", ".join(names)
+    lacking = [name for name in facts["networks"] if name not in names]
+    if len(lacking) >= len(names):
+        return listing(names, _MAX_NAMED)
+    return f"all but {listing(lacking, _MAX_NAMED)}" if lacking else f"all {len(names)}"
+
+
 def summary(result: xr.DataTree) -> str:
     facts, pairs = result.attrs, frame(result["consensus"])
     edges = frame(result["edges"].to_dataset()[["network", "kept"]])
@@ -90,7 +101,7 @@ def summary(result: xr.DataTree) -> str:
     at_k = overlap[overlap["k"] == k]
     curves = [
         [
-            row.networks.replace(";", ", "),
+            _named(row.networks, facts),
             f"{row.shared} shared",
             f"{row.expected * k:.1f} by chance",
             p_value(row.log10_p),
@@ -101,9 +112,7 @@ def summary(result: xr.DataTree) -> str:
 
     agreed, conflicts = pairs[pairs["consensus"]], pairs[pairs["conflict"]]
     signs = {1: "positive", -1: "negative", 0: "both signs"}
-    shown = [
-        [f"{e.a} – {e.b}", signs[e.sign], e.found_in.replace(";", ", ")] for e in agreed[: 2 * _SHOWN].itertuples()
-    ]
+    shown = [[f"{e.a} – {e.b}", signs[e.sign], _named(e.found_in, facts)] for e in agreed[: 2 * _SHOWN].itertuples()]
     lines += [f"Consensus: {count(len(agreed), 'edge')}", *aligned(shown, len(agreed))]
     if len(conflicts):
         lines.append(f"With conflicting signs: {listing(conflicts['a'] + ' – ' + conflicts['b'])}")

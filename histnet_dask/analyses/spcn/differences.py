@@ -1,8 +1,9 @@
 """The test of a difference between networks, whether they are of classes of regions, cell types, conditions or times.
 
-Noise weakens edges, so less depth or less signal would pass for a difference. Each variable is therefore made as noisy
-in every network as it is in the noisiest, and the partial correlations that this leaves are tested. Taking the noise
-out would serve too, but in shallow data it magnifies the errors until no difference can be seen.
+Noise weakens edges, so less depth or less signal would pass for a difference. Counts are therefore thinned to the least
+depth, each variable is made as noisy in every network as it is in the noisiest, and the partial correlations that this
+leaves are tested. Taking the noise out would serve too, but in shallow data it magnifies the errors until no difference
+can be seen.
 """
 
 from collections.abc import Collection, Sequence
@@ -15,16 +16,19 @@ from histnet_dask.analyses.spcn.correction import MISFIT, Correction
 from histnet_dask.analyses.spcn.fitting import Network
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.significance import jackknife_variance, pairs_of
-from histnet_dask.passes.noise import Noise, depths
+from histnet_dask.passes.noise import Noise, depths, thinnable
 from histnet_dask.stats.correlation import partial_from_precision
 from histnet_dask.stats.tables import text
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z
+from histnet_dask.stats.thinning import Thinnable
 
 Columns = dict[str, np.ndarray]
 #: What all the pairs say of the spread between samples is worth this many degrees of freedom to each.
 _BORROWED_FREEDOM = 2
 #: The standard error of the log of a ratio of reliabilities, as a share of that log.
 _DOUBT = 0.1
+#: Reads are thinned to a power of this, so that many networks need few fractions. What is left over counts as noise.
+_DEPTH_STEP = 0.9
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Side:
     correction: Correction
     noise: Noise
     depths: np.ndarray
+    reads: Thinnable
     #: replicates × pairs: the partial correlations in single replicates.
     replicates: np.ndarray | None = None
 
@@ -60,7 +65,7 @@ class Side:
 
 def side_of(network: Network) -> Side:
     """The network must have been fitted to be compared."""
-    usable, found, edges = network.usable, network.estimates, network.edges
+    usable, found, edges, options = network.usable, network.estimates, network.edges, network.facts["options"]
     assert found.jackknifed is not None
     return Side(
         text(usable.names),
@@ -76,7 +81,8 @@ def side_of(network: Network) -> Side:
         network.cor,
         network.estimator.correction,
         network.noise,
-        depths(usable),
+        depths(usable) if options["noise"] == "correct" else np.full(len(usable.names), np.nan),
+        thinnable(usable, options["transform"]),
     )
 
 
@@ -99,10 +105,33 @@ def side_of_groups(network: Network, plain: Side) -> Side | None:
     )
 
 
+def _common_places(sides: Sequence[Side]) -> list[np.ndarray]:
+    """Where each side has the variables that all have."""
+    common = sorted(set.intersection(*(set(side.variables) for side in sides)))
+    return [np.searchsorted(side.variables, common) for side in sides]
+
+
+def _at_one_depth(sides: Sequence[Side]) -> list[Side]:
+    """Added noise alone would not do: the ranks of few reads tell only the peaks apart, and so follow those."""
+    places, found = _common_places(sides), []
+    depth = np.array([side.depths[at] for side, at in zip(sides, places, strict=True)])
+    steps = np.nan_to_num(np.rint(np.log(depth.min(axis=0) / depth) / np.log(_DEPTH_STEP)))
+    for side, at, own in zip(sides, places, steps, strict=True):
+        if not own.any():
+            found.append(side)
+            continue
+        fractions = np.ones(len(side.variables))
+        fractions[at] = _DEPTH_STEP**own
+        cor, reliable = side.reads.thinned(side.cor, fractions)
+        noise = replace(side.noise, of_counts=side.noise.of_counts * reliable)
+        measured = replace(side.correction, noise=np.zeros(len(cor))).pcor(cor)
+        found.append(replace(side, cor=cor, measured=measured, noise=noise, depths=side.depths * fractions))
+    return found
+
+
 def _noise_to_add(sides: Sequence[Side]) -> list[Correction]:
     """For each side, what makes each variable as noisy as it is anywhere. Only noise that all sides know counts."""
-    common = sorted(set.intersection(*(set(side.variables) for side in sides)))
-    places = [np.searchsorted(side.variables, common) for side in sides]
+    places = _common_places(sides)
     depth = np.array([side.depths[at] for side, at in zip(sides, places, strict=True)])
     of_counts = np.array([side.noise.of_counts[at] for side, at in zip(sides, places, strict=True)])
     extra = np.array([side.noise.extra[at] for side, at in zip(sides, places, strict=True)])
@@ -196,6 +225,7 @@ class _Contrast:
     ) -> "_Contrast":
         ends = set.intersection(*(set(side.ends) for side in sides)) if common is None else common
         pairs = [side.among(ends) for side in sides]
+        sides = _at_one_depth(sides) if equalise else sides
         added = _noise_to_add(sides) if equalise else [None] * len(sides)
         found = [_at_equal_noise(*both) for both in zip(sides, added, strict=True)]
         pcor, doubts = (np.array([own[k][at] for own, at in zip(found, pairs, strict=True)]) for k in (0, 1))

@@ -121,3 +121,10 @@ def test_times_in_mixed_units_are_refused(tmp_path):
     table, sheet = experiment(tmp_path, {("wt", "2"): table, ("wt", "4h"): table + 1})
     with pytest.raises(HistnetError, match="unit"):
         read_table(table, samples=sheet)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_real_reads_do_not_differ_from_a_quarter_of_themselves(shared, seed):
+    table = pd.read_table(shared / "tables/bins-with-input-GM12878.tsv.gz").drop(columns=["region", "bin"])
+    quarter = pd.DataFrame(np.random.default_rng(seed).binomial(table, 0.25), columns=table.columns)
+    assert not compare({"all": table, "quarter": quarter}, bootstraps=0)["differences"]["differs"].any()
