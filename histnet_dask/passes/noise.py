@@ -6,8 +6,9 @@ import numpy as np
 
 from histnet_dask.passes.digests import KB
 from histnet_dask.passes.selection import Usable
-from histnet_dask.passes.tracks import Tracks, counting_reliability
+from histnet_dask.passes.tracks import Tracks
 from histnet_dask.stats.correlation import RIDGE
+from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise, pooled_reliability
 from histnet_dask.stats.scores import histogram_of, sample_correlation
 from histnet_dask.stats.thinning import Thinnable
@@ -27,6 +28,8 @@ class Noise:
     extra: np.ndarray
     #: The rows that the estimates rest on.
     rows: int
+    #: What shows the effect of fewer reads, if any variable is counts.
+    reads: Thinnable | None = None
 
     @classmethod
     def unknown(cls, variables: int) -> "Noise":
@@ -71,14 +74,6 @@ def depths(usable: Usable) -> np.ndarray:
     return np.where(reads.is_reads[columns], means, np.nan)
 
 
-def thinnable(usable: Usable, transform: str) -> Thinnable:
-    """Counts that were divided by their lengths are taken as those of a typical region."""
-    reads, columns = usable.cleaned.reads, usable.required[usable.within]
-    kb = usable.beside(KB) if reads.powers[columns].any() else None
-    factors = np.where(reads.is_reads[columns], (1 if kb is None else np.median(kb)) ** reads.powers[columns], np.nan)
-    return Thinnable(usable.stats.sample, usable.scorings(transform), factors)
-
-
 def _pooled_extra(tracks: Tracks, own: np.ndarray, of_counts: np.ndarray, kind: str) -> float:
     """A pool's noise beyond counting, over its signal. Infinite if no two replicates agree."""
     sample = tracks.sample[:, own]
@@ -98,13 +93,13 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray) -> Noise:
     """
     cleaned, stats, p = usable.cleaned, usable.stats, len(usable.names)
     columns = usable.required[usable.within]
-    counted = np.flatnonzero(cleaned.reads.is_reads[columns])
-    powers = cleaned.reads.powers[columns[counted]]
-    kb = usable.beside(KB) if powers.any() else None
-    histograms = [stats.histograms[j] or histogram_of(stats.sample[:, j]) for j in counted]
+    are_reads, powers = cleaned.reads.is_reads[columns], cleaned.reads.powers[columns]
+    histograms = {
+        j: stats.histograms[j] or histogram_of(stats.sample[:, j]) for j in np.flatnonzero(are_reads).tolist()
+    }
+    counted = fit_counted(histograms, stats.sample, powers, usable.beside(KB) if powers.any() else None)
     for_counts = "rank" if kind == "auto" else kind
-    of_counts = np.full(p, np.nan)
-    of_counts[counted] = counting_reliability(histograms, stats.sample[:, counted], powers, kb, for_counts)
+    of_counts = reliabilities(counted, p, for_counts)
 
     extra = np.full(p, np.nan)
     if cleaned.replicated:
@@ -123,4 +118,5 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray) -> Noise:
     of_counts[of_counts < least] = np.nan
     from_replicates = 1 / (1 / np.maximum(np.nan_to_num(of_counts, nan=1), 1e-9) + extra)
     extra[from_replicates < least] = np.nan
-    return Noise(np.where(np.isnan(extra), of_counts, from_replicates), of_counts, extra, len(stats.sample))
+    reads = Thinnable(stats.sample, usable.scorings(kind), counted) if counted else None
+    return Noise(np.where(np.isnan(extra), of_counts, from_replicates), of_counts, extra, len(stats.sample), reads)

@@ -1,9 +1,8 @@
 """A dataset's tracks in a sample of its rows: each replicate on its own, and each variable that has none."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -11,45 +10,9 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.passes.digests import KB, REPLICATES
 from histnet_dask.passes.reads import Reads
 from histnet_dask.passes.source import Source
-from histnet_dask.stats.columns import Histogram
-from histnet_dask.stats.poisson import fit_mixtures
+from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.replicates import Mislabelled, are_dependent, swaps
-from histnet_dask.stats.scores import histogram_of, sample_correlation, scores
-
-#: Counts in regions of unequal length are fitted in this many classes of length.
-_LENGTH_CLASSES = 8
-
-
-def counting_reliability(
-    histograms: list[Histogram], sample: np.ndarray, powers: np.ndarray, kb: np.ndarray | None, kind: str
-) -> np.ndarray:
-    """The share of each variable's transformed variance that is not Poisson noise; NaN if it has no variance.
-
-    The variables are counts over `kb` to these `powers`. Those that were divided are judged in the sample.
-    """
-    parts: list[tuple[int, float, float, Histogram]] = []
-    for j, histogram in enumerate(histograms):
-        if len(histogram[0]) < 2:
-            continue
-        if kb is None or not powers[j]:
-            parts.append((j, 1.0, 1.0, histogram))
-            continue
-        present = np.flatnonzero(~np.isnan(sample[:, j]))
-        divisors = kb ** powers[j]
-        by_length = present[np.argsort(kb[present], kind="stable")]
-        for rows in filter(len, np.array_split(by_length, _LENGTH_CLASSES)):
-            counts = histogram_of(np.rint(sample[rows, j] * divisors[rows]))
-            parts.append((j, len(rows) / len(present), float(np.exp(np.log(divisors[rows]).mean())), counts))
-
-    noise = np.zeros(len(histograms))
-    scored = [scores(histogram, kind) for histogram in histograms]
-    for (j, share, divisor, _), mixture in zip(parts, fit_mixtures([part[3] for part in parts]), strict=True):
-        score: Any = partial(np.interp, xp=histograms[j][0] * divisor, fp=scored[j])
-        noise[j] += share * mixture.noise(score)
-    reliability = np.full(len(histograms), np.nan)
-    for j in {part[0] for part in parts}:
-        reliability[j] = 1 - noise[j] / np.cov(scored[j], fweights=histograms[j][1], ddof=0)
-    return np.clip(reliability, 0, 1)
+from histnet_dask.stats.scores import histogram_of, sample_correlation
 
 
 @dataclass(frozen=True)
@@ -68,13 +31,9 @@ class Tracks:
         return np.flatnonzero(self.marks == mark)
 
     def counting_reliability(self, kind: str) -> np.ndarray:
-        """NaN for tracks that are no counts."""
-        which = np.flatnonzero(self.reads.is_reads)
-        sample = self.sample[:, which]
-        found = np.full(len(self.names), np.nan)
-        histograms = [histogram_of(column) for column in sample.T]
-        found[which] = counting_reliability(histograms, sample, self.reads.powers[which], self.kb, kind)
-        return found
+        """NaN for those that are no counts."""
+        histograms = {j: histogram_of(self.sample[:, j]) for j in np.flatnonzero(self.reads.is_reads).tolist()}
+        return reliabilities(fit_counted(histograms, self.sample, self.reads.powers, self.kb), len(self.names), kind)
 
     @cached_property
     def of_counts(self) -> np.ndarray:

@@ -49,7 +49,7 @@ def doubt_variances(precision: np.ndarray, doubt: np.ndarray) -> tuple[np.ndarra
     weighted = _leverage(precision) * np.sqrt(doubt)
     squares = weighted**2
     products = squares @ squares.T
-    cubes = weighted**3 @ weighted.T
+    cubes = (squares * weighted) @ weighted.T
     own = np.diag(products)
     of_size = products + pcor * (cubes + cubes.T) + pcor**2 / 4 * (own[:, None] + own + 2 * products)
     np.fill_diagonal(squares, 0)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from histnet_dask.stats.columns import Histogram
-from histnet_dask.stats.poisson import Mixture, fit_mixtures
+from histnet_dask.stats.counted import Counted
 from histnet_dask.stats.scores import scores, standardised
 
 #: A binomial distribution is taken at so many steps either side of its mean, each half a deviation or more.
@@ -46,56 +46,59 @@ class Thinnable:
 
     sample: np.ndarray
     kinds: Sequence[str]
-    #: For each variable, what makes reads of its values; NaN if it is no counts.
-    factors: np.ndarray
+    counted: dict[int, Counted]
     _known: dict[tuple[int, float], _Thinned] = field(default_factory=dict)
 
     @cached_property
-    def _counts(self) -> dict[int, tuple[np.ndarray, Mixture]]:
-        """For the variables that are counts and vary: each row's place among the distinct counts, and their mixture."""
+    def _reads(self) -> dict[int, tuple[Histogram, np.ndarray]]:
+        """Each variable's reads, as a region of typical length would have them; and each row's place among those."""
         found = {}
-        for j in np.flatnonzero(np.isfinite(self.factors)).tolist():
-            reads = np.rint(self.sample[:, j] * self.factors[j], dtype=np.float64)
-            values, which, counts = np.unique(reads, return_inverse=True, return_counts=True)
-            if len(values) > 1:
-                found[j] = which.astype(np.int32), (values, counts)
-        mixtures = fit_mixtures([histogram for _, histogram in found.values()])
-        return {j: (which, mixture) for (j, (which, _)), mixture in zip(found.items(), mixtures, strict=True)}
+        for j, own in self.counted.items():
+            values, counts = own.histogram
+            reads, which = np.unique(np.rint(values * own.typical_divisor), return_inverse=True)
+            if len(reads) > 1:
+                places = which.astype(np.min_scalar_type(len(reads)))[np.searchsorted(values, self.sample[:, j])]
+                found[j] = (reads, np.bincount(which, counts)), places
+        return found
 
     def _thinned(self, j: int, fraction: float) -> _Thinned:
         if (j, fraction) not in self._known:
-            mixture = self._counts[j][1]
-            values, counts = histogram = mixture.histogram
-            whole = scores(histogram, self.kinds[j]), 0.0
+            reads, counts = histogram = self._reads[j][0]
+            whole, values = (scores(histogram, self.kinds[j]), 0.0), reads / self.counted[j].typical_divisor
             means, lost = whole if fraction == 1 else expected_scores(histogram, fraction, self.kinds[j])
             means = means - counts @ means / counts.sum()
             variance = lost + counts @ means**2 / counts.sum()
-            noise = lost + mixture.noise(lambda reads: np.interp(reads, values, means))
-            self._known[j, fraction] = _Thinned(means / np.sqrt(variance), max(1 - noise / variance, 1e-3))
+            noise = lost + self.counted[j].noise(lambda own: np.interp(own, values, means))
+            scaled = (means / np.sqrt(variance)).astype(np.float32)
+            self._known[j, fraction] = _Thinned(scaled, max(1 - noise / variance, 1e-3))
         return self._known[j, fraction]
 
     def _column(self, j: int, fraction: float) -> np.ndarray:
-        return self._thinned(j, fraction).means[self._counts[j][0]]
+        return self._thinned(j, fraction).means[self._reads[j][1]]
 
     @cached_property
-    def _scored(self) -> tuple[np.ndarray, np.ndarray]:
-        """Variables × rows, and their correlations."""
-        scored = standardised(self.sample, self.kinds).T.astype(np.float32)
-        for j in self._counts:
-            scored[j] = self._column(j, 1)
-        return scored, scored @ scored.T / len(self.sample)
+    def _scored(self) -> np.ndarray:
+        """Variables × rows."""
+        scored = np.empty(self.sample.shape[::-1], np.float32)
+        for j, kind in enumerate(self.kinds):
+            scored[j] = self._column(j, 1) if j in self._reads else standardised(self.sample[:, [j]], kind)[:, 0]
+        return scored
 
     def thinned(self, cor: np.ndarray, fractions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What these fractions of their reads would make of `cor`, and what they multiply each reliability by.
 
         `cor` is of all the rows. The sample gives only how far each correlation departs from merely shrinking.
         """
-        (before, in_sample), rows = self._scored, len(self.sample)
-        after, (shrinking, reliable) = before.copy(), np.ones((2, len(cor)))
-        for j in self._counts.keys() & set(np.flatnonzero(fractions < 1).tolist()):
-            after[j] = self._column(j, fractions[j])
-            shrinking[j] = after[j] @ before[j] / rows
-            reliable[j] = self._thinned(j, fractions[j]).reliability / self._thinned(j, 1).reliability
-        found = after @ after.T / rows + np.outer(shrinking, shrinking) * (cor - in_sample)
+        which = [j for j in np.flatnonzero(fractions < 1).tolist() if j in self._reads]
+        rows, (shrinking, reliable) = len(self.sample), np.ones((2, len(cor)))
+        before = self._scored[which]
+        after = np.array([self._column(j, fractions[j]) for j in which]).reshape(before.shape)
+        shrinking[which] = np.einsum("jr,jr->j", after, before) / np.einsum("jr,jr->j", before, before)
+        reliable[which] = [self._thinned(j, fractions[j]).reliability / self._thinned(j, 1).reliability for j in which]
+        departures = after - shrinking[which, None].astype(np.float32) * before
+        found, crossed = np.outer(shrinking, shrinking) * cor, departures @ self._scored.T / rows * shrinking
+        found[which] += crossed
+        found[:, which] += crossed.T
+        found[np.ix_(which, which)] += departures @ departures.T / rows
         np.fill_diagonal(found, 1)
         return found, reliable

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from histnet_dask.passes.tracks import counting_reliability
 from histnet_dask.stats.attenuation import corrected_precision, doubt_variances
 from histnet_dask.stats.correlation import partial_from_precision
+from histnet_dask.stats.counted import fit_counted
 from histnet_dask.stats.intervals import Intervals, covered_bases
 from histnet_dask.stats.kinds import Tally, kinds_of
 from histnet_dask.stats.replicates import extra_noise
@@ -21,7 +21,7 @@ from histnet_dask.stats.scores import histogram_of, sample_correlation
 def test_reliability_from_counts_is_the_correlation_of_two_libraries(depth, spread, kind):
     rng = np.random.default_rng(0)
     libraries = rng.poisson(depth * np.exp(spread * rng.normal(size=(30_000, 1))), (30_000, 2)).astype(float)
-    (found,) = counting_reliability([histogram_of(libraries[:, 0])], libraries, np.zeros(1), None, kind)
+    found = fit_counted({0: histogram_of(libraries[:, 0])}, libraries, np.zeros(1), None)[0].reliability(kind)
     assert found == pytest.approx(sample_correlation(libraries, kind)[0, 1], abs=0.04)
 
 
@@ -29,7 +29,7 @@ def test_reliability_of_counts_per_kb_allows_for_each_length():
     rng = np.random.default_rng(1)
     kb = np.exp(rng.normal(0, 0.8, 20_000))
     libraries = rng.poisson((5 * kb * np.exp(rng.normal(0, 0.5, 20_000)))[:, None], (20_000, 2)) / kb[:, None]
-    (found,) = counting_reliability([histogram_of(libraries[:, 0])], libraries, np.ones(1), kb, "rank")
+    found = fit_counted({0: histogram_of(libraries[:, 0])}, libraries, np.ones(1), kb)[0].reliability("rank")
     assert found == pytest.approx(sample_correlation(libraries)[0, 1], abs=0.03)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from histnet_dask.passes.tracks import counting_reliability
+from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.scores import histogram_of, sample_correlation
 from histnet_dask.stats.thinning import Thinnable, expected_scores
 
@@ -27,11 +27,10 @@ def test_marks_that_share_their_background_and_not_their_peaks(kind):
     fractions = np.array([0.1, 0.2, 1, 1])
     drawn = np.column_stack([rng.binomial(values[:, :3].astype(int), fractions[:3]), values[:, 3]])
 
-    cor = sample_correlation(values, kind)
-    found, reliable = Thinnable(values[:16_000], [kind] * 4, np.array([1, 1, 1, np.nan])).thinned(cor, fractions)
-    np.testing.assert_allclose(found, sample_correlation(drawn, kind), atol=0.008)
     before, after = (
-        counting_reliability([histogram_of(column) for column in own.T[:3]], own, np.zeros(3), None, kind)
-        for own in (values, drawn)
+        fit_counted({j: histogram_of(own[:, j]) for j in range(3)}, own, np.zeros(4), None) for own in (values, drawn)
     )
-    np.testing.assert_allclose(before * reliable[:3], after, atol=0.015)
+    thinnable = Thinnable(values[:16_000], [kind] * 4, before)
+    found, reliable = thinnable.thinned(sample_correlation(values, kind), fractions)
+    np.testing.assert_allclose(found, sample_correlation(drawn, kind), atol=0.008)
+    np.testing.assert_allclose(reliabilities(before, 4, kind) * reliable, reliabilities(after, 4, kind), atol=0.015)

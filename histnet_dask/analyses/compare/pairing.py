@@ -56,7 +56,7 @@ def tested_differences(
     allowed = {
         "one_experiment": len(set(datasets.values())) == 1,
         "same_rows": len(set(rows.values())) == 1,
-        "depth": sorted(set.intersection(*counted)),
+        "depth": sorted(set.intersection(*counted)) if options.noise == "correct" else [],
         "replicates": list(replicated),
         "replicated_marks": replicated,
     }

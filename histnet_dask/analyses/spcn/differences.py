@@ -16,11 +16,10 @@ from histnet_dask.analyses.spcn.correction import MISFIT, Correction
 from histnet_dask.analyses.spcn.fitting import Network
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.significance import jackknife_variance, pairs_of
-from histnet_dask.passes.noise import Noise, depths, thinnable
+from histnet_dask.passes.noise import Noise, depths
 from histnet_dask.stats.correlation import partial_from_precision
 from histnet_dask.stats.tables import text
 from histnet_dask.stats.testing import benjamini_hochberg, fisher_z
-from histnet_dask.stats.thinning import Thinnable
 
 Columns = dict[str, np.ndarray]
 #: What all the pairs say of the spread between samples is worth this many degrees of freedom to each.
@@ -38,8 +37,8 @@ class Side:
     #: Arrays over the ends: their names, and the rows in which each has a peak. NaN where it is no track of peaks.
     ends: np.ndarray
     peaks: np.ndarray
-    #: Arrays over the pairs.
-    measured: np.ndarray
+    #: Arrays over the pairs. Once the reads are thinned, there is no `measured`.
+    measured: np.ndarray | None
     corrected: np.ndarray
     kept: np.ndarray
     may_be_edge: np.ndarray
@@ -53,7 +52,6 @@ class Side:
     correction: Correction
     noise: Noise
     depths: np.ndarray
-    reads: Thinnable
     #: replicates × pairs: the partial correlations in single replicates.
     replicates: np.ndarray | None = None
 
@@ -65,7 +63,7 @@ class Side:
 
 def side_of(network: Network) -> Side:
     """The network must have been fitted to be compared."""
-    usable, found, edges, options = network.usable, network.estimates, network.edges, network.facts["options"]
+    usable, found, edges = network.usable, network.estimates, network.edges
     assert found.jackknifed is not None
     return Side(
         text(usable.names),
@@ -81,8 +79,7 @@ def side_of(network: Network) -> Side:
         network.cor,
         network.estimator.correction,
         network.noise,
-        depths(usable) if options["noise"] == "correct" else np.full(len(usable.names), np.nan),
-        thinnable(usable, options["transform"]),
+        depths(usable),
     )
 
 
@@ -117,15 +114,14 @@ def _at_one_depth(sides: Sequence[Side]) -> list[Side]:
     depth = np.array([side.depths[at] for side, at in zip(sides, places, strict=True)])
     steps = np.nan_to_num(np.rint(np.log(depth.min(axis=0) / depth) / np.log(_DEPTH_STEP)))
     for side, at, own in zip(sides, places, steps, strict=True):
-        if not own.any():
+        if side.noise.reads is None or not own.any():
             found.append(side)
             continue
         fractions = np.ones(len(side.variables))
         fractions[at] = _DEPTH_STEP**own
-        cor, reliable = side.reads.thinned(side.cor, fractions)
+        cor, reliable = side.noise.reads.thinned(side.cor, fractions)
         noise = replace(side.noise, of_counts=side.noise.of_counts * reliable)
-        measured = replace(side.correction, noise=np.zeros(len(cor))).pcor(cor)
-        found.append(replace(side, cor=cor, measured=measured, noise=noise, depths=side.depths * fractions))
+        found.append(replace(side, cor=cor, measured=None, noise=noise, depths=side.depths * fractions))
     return found
 
 
@@ -157,8 +153,9 @@ def _noise_to_add(sides: Sequence[Side]) -> list[Correction]:
 
 def _at_equal_noise(side: Side, added: Correction | None) -> tuple[np.ndarray, np.ndarray]:
     """The partial correlations, and the variance that the doubt about the added noise gives their Fisher's z."""
-    if added is None or not added.noise.any():
+    if side.measured is not None and (added is None or not added.noise.any()):
         return side.measured, np.zeros(len(side.measured))
+    assert added is not None
     precision = added.precision(side.cor)
     pcor = pairs_of(partial_from_precision(precision))
     variance = pairs_of(added.doubt_variances(precision)[0]) / (1 - pcor**2) ** 2
