@@ -94,8 +94,9 @@ class _OfClass:
 
 
 def _outcome(own: Network, whole: Usable) -> _OfClass:
-    """It lets go of the class's sample."""
+    """All classes are held at once, so it keeps only what their differences need."""
     plain = None if own.estimator.shrinkage else side_of(own)
+    plain = plain and replace(plain, jackknifed=plain.jackknifed.astype(np.float32))
     sides = plain, plain and side_of_groups(own, plain)
     return _OfClass(_note(own, whole), own.edges, group_edges(own.units), own.usable.rows, sides)
 
