@@ -18,7 +18,7 @@ from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
 _SHOWN = 10
-NO_ARROW = "No arrow is supported: the data does not show the direction of any edge."
+NO_ARROW = "No supported arrow was found. The edges may have directions that these tests cannot show."
 PAPERS_CAVEAT = "An arrow is a causal hypothesis only if no cause is hidden and there is no feedback."
 
 

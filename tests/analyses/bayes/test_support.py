@@ -53,7 +53,7 @@ def rank_moments(values, groups=20):
 def test_partial_correlations_and_their_bounds_match_a_plain_jackknife():
     values = linear("a>c b>c c>d d>e a>e", 600).to_numpy()
     reliability = np.array([0.9, np.nan, 0.8, 1, 0.95])
-    sizes = Correlations(rank_moments(values), reliability, np.zeros(5)).given_subsets(0, 1, (2, 3, 4))
+    sizes = Correlations(rank_moments(values), reliability, np.zeros(5), values).given_subsets(0, 1, (2, 3, 4))
 
     def plain(rows, fixed):
         cor = np.corrcoef(rankdata(values, axis=0)[rows].T)
@@ -288,7 +288,7 @@ def test_arrows_are_right_on_saturating_smooth_networks_with_hidden_causes():
 
 def test_a_hub_is_tested_on_a_bounded_number_of_sets():
     hub = linear(" ".join(["a>h", "b>h", *(f"h>n{i}" for i in range(22))]), 4000)
-    measure = Correlations(rank_moments(hub.to_numpy()), np.full(25, np.nan), np.zeros(25))
+    measure = Correlations(rank_moments(hub.to_numpy()), np.full(25, np.nan), np.zeros(25), hub.to_numpy())
     pools, given_subsets = [], measure.given_subsets
     measure.given_subsets = lambda x, y, pool: pools.append(pool) or given_subsets(x, y, pool)
     nothing = np.zeros((25, 25), bool)
@@ -326,3 +326,31 @@ def test_tracks_that_meet_in_one_row_get_no_line():
     result = hn.bayes(table, search="greedy", trials=2, null_trials=0, artefacts="keep")
     assert not frame(result["edges"])["drawn"].any()
     assert "x varies in too few rows to show any relation." in set(frame(result["edges"])["reason"])
+
+
+def test_a_dependent_pair_with_no_correlation_makes_no_collider():
+    rng = np.random.default_rng(0)
+    x, other, noise = rng.standard_normal((3, 4000))
+    for y, expected in ((other, {"x>z", "y>z"}), (other * np.abs(x), set())):
+        table = pd.DataFrame({"x": x, "y": y, "z": x + y + noise})
+        assert having(hn.bayes(table, **UNTRIED), "supported") == expected
+
+
+def test_independent_causes_direct_edges_that_are_not_firm():
+    rng = np.random.default_rng(0)
+    causes = rng.uniform(size=(8000, 3))
+    # Sensors that are nearly sums of each other, so that holding some fixed leaves nothing of the rest.
+    sensors = causes @ rng.uniform(1, 2, (3, 6)) + 0.02 * rng.standard_normal((8000, 6))
+    edges = edges_of(hn.bayes(pd.DataFrame(np.hstack([causes, sensors]), columns=[*"abc", *"stuvwx"]), **UNTRIED))
+    witnessed = edges.query("supported and reason.str.contains('independent of')")
+    assert len(witnessed) >= 3
+    assert set(witnessed["source"]) <= set("abc")
+    assert not edges.query("supported")["target"].isin(list("abc")).any()
+
+
+def test_the_light_tunnel(shared):
+    table = pd.read_table(shared / "known/light-tunnel/measurements.tsv.gz").query("experiment == 'reference'")
+    truth = pd.read_table(shared / "known/light-tunnel/truth.tsv.gz")
+    arrows = having(hn.bayes(table.drop(columns="experiment"), **UNTRIED), "supported")
+    assert len(arrows) >= 16
+    assert arrows <= set(truth["source"] + ">" + truth["target"])

@@ -77,6 +77,9 @@ class Contingencies:
         left_over = (value < _SHRUNK * value[0]) & self._unrelated_as_amounts(x, y, pool)
         return Sizes(value, low * ~left_over, high)
 
+    def hidden_dependence(self, x: int, y: int, fixed: Variables) -> float:
+        return 0.0
+
     def sparsest(self, seed: int) -> np.ndarray:
         return sparsest.of_levels(thinned(self._sample, _MAX_SEARCHED_ROWS, np.random.default_rng(seed)), seed)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from histnet_dask.analyses.bayes.support import sparsest
+from histnet_dask.analyses.bayes.support.dependence import Dependence
 from histnet_dask.analyses.bayes.support.sizes import Sizes, Variables, standard_errors
 from histnet_dask.stats.correlation import correlation
 
@@ -27,8 +28,9 @@ class Correlations:
     floor = 0.045
     masks = False
 
-    def __init__(self, moments: np.ndarray, reliability: np.ndarray, error: np.ndarray) -> None:
-        """From each group's moments of ranks, and each variable's reliability (NaN where unknown) with its error."""
+    def __init__(self, moments: np.ndarray, reliability: np.ndarray, error: np.ndarray, sample: np.ndarray) -> None:
+        """From each group's moments of ranks, each variable's reliability (or NaN) with its error, and some rows."""
+        self._dependence = Dependence(sample)
         self._moments = moments[moments[:, -1, -1] > 0]
         self._errors = standard_errors(len(self._moments))
         unknown = np.isnan(reliability)
@@ -55,6 +57,9 @@ class Correlations:
         noisier[each, each, each] -= _STEP * self._doubt[chosen[:-2]]
         left = covariance_given_subsets(np.concatenate([covariance, noisier], axis=2), len(pool))
         return self._sizes(left[:, 0, 1], left[:, 0, 0], left[:, 1, 1])
+
+    def hidden_dependence(self, x: int, y: int, fixed: Variables) -> float:
+        return self._dependence.size(x, y, fixed)
 
     def sparsest(self, seed: int) -> np.ndarray:
         rng = np.random.default_rng(seed)

@@ -45,7 +45,7 @@ def measure_uncut(prepared: Discretised, options: FitOptions) -> Measured:
     if discrete:
         measure = task(Contingencies, _grouped_levels(prepared, options), options.seed)
     else:
-        measure = task(Correlations, constant(moments), reliability, noise.doubt)
+        measure = task(Correlations, constant(moments), reliability, noise.doubt, constant(usable.stats.sample))
     facts = {
         "tested_on": "counts of levels" if discrete else "ranks",
         "noise_known": [name for name, own in zip(usable.names, reliability, strict=True) if np.isfinite(own)],

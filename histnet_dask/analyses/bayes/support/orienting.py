@@ -16,7 +16,7 @@ Pair = tuple[int, int]
 class Ground(NamedTuple):
     """Why an edge has its head or its tail."""
 
-    rule: Literal["collider", "passing on", "loop", "diamond", "path", "assumption"]
+    rule: Literal["collider", "witness", "passing on", "loop", "diamond", "path", "assumption"]
     triple: Triple | None = None
     #: The variable that a loop or a path goes through.
     through: int = -1

@@ -124,6 +124,12 @@ class Reasons:
             if ground.rule == "loop":
                 return f"{names[u]} → {names[ground.through]} → {names[v]}, so the reverse would close a loop"
             return f"Either way {names[u]} causes {names[v]}: directly, or through {names[ground.through]}"
+        if ground.rule == "witness":
+            y, apart, related = names[ground.triple.y], _size(ground.triple.without), _size(ground.triple.within)
+            return (
+                f"{y} is related to {names[v]} ({related}) but independent of {names[u]} ({apart}), and so is another "
+                f"variable. So {names[v]} does not cause {names[u]}"
+            )
         said = self._contrast(ground.triple)
         if ground.rule == "passing on":
             return f"{said}, so {names[u]} passes on the arrow from {names[ground.triple.x]}"

@@ -14,6 +14,8 @@ _SMALL = 0.12
 _CONTRAST = 1.5
 #: A pair is plainly unrelated if its size can be 0, and must be under this.
 _TINY = 0.05
+#: A pair is not linked through a third variable if its size must be under this share of what that path would give.
+_SHARE_OF_PATH = 0.35
 
 
 class Finding(NamedTuple):
@@ -100,8 +102,8 @@ class Separator:
         collider: bool | None = None
         place = _least(np.fmin(without.high, within.high))
         if joins.any() and not self._ever_apart(within, without):
-            collider = True
             place = _simplest(sets, without, joins)
+            collider = self._are_independent(x, y, sets[place]) or None
         elif parts.any() and not self._ever_apart(without, within):
             collider = False
             place = _simplest(sets, within, parts)
@@ -110,6 +112,28 @@ class Separator:
         zero = clear & (without.high < _TINY) & (2 * np.abs(without.value) <= without.high)
         plain = bool(collider and zero.any() and 2 * zero.sum() >= clear.sum())
         return Triple(x, z, y, collider, _finding(sets, without, place), _finding(sets, within, place), plain)
+
+    def witness(self, x: int, z: int) -> Triple | None:
+        """A variable y that is related to z and independent of x. If z were a cause of x, it would link the two.
+
+        Nothing is held fixed, so no noise can make or hide this. Two paths can cancel by chance, and so it takes a
+        second witness that is unrelated to the first.
+        """
+        alone = self._measure.alone
+        unrelated = (alone.low <= min(_NONE, self._measure.floor)) & (alone.high < _SMALL)
+        through = alone.low[x, z] * alone.low[z]
+        found = np.flatnonzero(unrelated[x] & (alone.high[x] < _SHARE_OF_PATH * through)).tolist()
+        found = [y for y in found if unrelated[y, found].any() and self._are_independent(x, y, ())]
+        found = [y for y in found if unrelated[y, found].any()]
+        if not found:
+            return None
+        y = found[_least(alone.high[x, found] / through[found])]
+        apart, related = (Finding((), *(float(each[end, y]) for each in alone)) for end in (x, z))
+        return Triple(x, z, y, True, apart, related, False)
+
+    def _are_independent(self, x: int, y: int, fixed: Variables) -> bool:
+        """Of a pair whose size is near 0. Noise and curved responses leave residuals a little dependent anyway."""
+        return self._measure.hidden_dependence(x, y, fixed) <= (_SMALL if fixed else 0)
 
     def _contrasts(self, weak: Sizes, strong: Sizes) -> np.ndarray:
         """For each set: the pair is unrelated on one side, and clearly related on the other."""

@@ -35,6 +35,9 @@ class Measure(Protocol):
     def given_subsets(self, x: int, y: int, pool: Variables) -> Sizes:
         """For each subset of the pool. Bit i of a subset's number says whether it has `pool[i]`."""
 
+    def hidden_dependence(self, x: int, y: int, fixed: Variables) -> float:
+        """The least dependence that the pair has, of any form, where `given_subsets` sees only some forms."""
+
     def sparsest(self, seed: int) -> np.ndarray:
         """Fits × variables × variables: the DAG that fits all rows best, and then that of each resample."""
 

@@ -22,7 +22,7 @@ class Support:
 
     separator: Separator
     rules: Rules
-    #: The pair stays related whatever is held fixed. Only such an edge can be an arrow.
+    #: The pair stays related whatever is held fixed. Only such an edge can be part of a collider.
     firm: np.ndarray
     #: That, or the sparsest DAGs need the edge and no test shows it to be negligible.
     joined: np.ndarray
@@ -38,7 +38,10 @@ class Support:
 
 
 def weigh(measure: Measure, rules: Rules, seed: int) -> Support:
-    """An arrow needs tests that show it, and the sparsest DAGs of all rows and of most resamples must compel it."""
+    """An arrow needs tests that show it, and the sparsest DAGs of all rows and of most resamples must compel it.
+
+    One that has witnesses needs only that they do not compel its reverse.
+    """
     dags = measure.sparsest(seed)
     separator = Separator(measure, dags[0])
     firm, joined = _edges(separator, dags)
@@ -56,6 +59,9 @@ def weigh(measure: Measure, rules: Rules, seed: int) -> Support:
     marks = Marks(triples, open_ & votes[0] & (resampled >= AGREEMENT))
     marks.heads |= {pair: Ground("collider", each) for pair, each in hidden.items()}
     marks.from_colliders()
+    opposed = (resampled >= AGREEMENT).T | rules.forbidden | rules.required.T | matrix(hidden, len(firm))
+    marks.spread()
+    marks.heads |= _witnessed(separator, joined & ~opposed, marks)
     marks.spread()
     arrows = {pair: ground for pair, ground in marks.heads.items() if pair[::-1] not in marks.heads}
     causal = {pair: ground for pair, ground in marks.tails.items() if pair in arrows}
@@ -83,6 +89,16 @@ def _edges(separator: Separator, dags: np.ndarray) -> tuple[np.ndarray, np.ndarr
         firm[x, y] = separator.related(weakest)
         joined[x, y] = firm[x, y] or (recurs[x, y] and not separator.apart(x, y))
     return firm | firm.T, joined | joined.T
+
+
+def _witnessed(separator: Separator, open_: np.ndarray, marks: Marks) -> dict[Pair, Ground]:
+    """Heads on edges that have none yet, where only one end has a witness. The edges need not be firm."""
+    found = {}
+    for u, v in np.argwhere(open_).tolist():
+        has_head = (u, v) in marks.heads or (v, u) in marks.heads
+        if not has_head and (triple := separator.witness(u, v)) and not separator.witness(v, u):
+            found[u, v] = Ground("witness", triple)
+    return found
 
 
 def _votes(dags: np.ndarray, hidden: Iterable[Triple]) -> np.ndarray:

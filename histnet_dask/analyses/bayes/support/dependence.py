@@ -1,0 +1,46 @@
+"""Whether two amounts depend on each other in any way. A correlation near 0 does not show that they do not."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from histnet_dask.analyses.bayes.support.sizes import Variables
+from histnet_dask.stats.scores import standardised
+
+_QUANTILES = 6
+_CHANCE = 0.001
+#: Neighbouring rows are alike, which raises χ². So many rotations of one variable against the other show by how much.
+_ROTATIONS = 8
+
+
+def _chi_square(first: np.ndarray, second: np.ndarray) -> float:
+    counts = np.bincount(first * _QUANTILES + second, minlength=_QUANTILES**2).reshape(_QUANTILES, -1)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(first)
+    return float(((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum())
+
+
+class Dependence:
+    def __init__(self, sample: np.ndarray) -> None:
+        """From complete rows, in their order."""
+        self._sample = sample
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return standardised(self._sample, "normal")
+
+    def size(self, x: int, y: int, fixed: Variables) -> float:
+        """The least that their dependence can be, on the scale of a correlation, by χ² on a table of quantiles.
+
+        With variables `fixed`, it is that of the residuals of their normal scores.
+        """
+        both, given = self._scores[:, [x, y]], self._scores[:, list(fixed)]
+        if fixed:
+            both = both - given @ np.linalg.lstsq(given.T @ given, given.T @ both)[0]
+        cuts = np.quantile(both, np.arange(1, _QUANTILES) / _QUANTILES, axis=0)
+        first, second = (np.searchsorted(cuts[:, k], both[:, k]) for k in (0, 1))
+        freedom = max(1, (len(np.unique(first)) - 1) * (len(np.unique(second)) - 1))
+        turns = np.arange(1, _ROTATIONS + 1) * len(first) // (_ROTATIONS + 1)
+        inflation = max(1.0, np.mean([_chi_square(first, np.roll(second, by)) for by in turns]) / freedom)
+        excess = _chi_square(first, second) - inflation * chdtri(freedom, _CHANCE)
+        return float(np.sqrt(max(0, excess) / len(first)))
