@@ -561,6 +561,7 @@ def profiles(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    profile: typing.Literal["ranks", "shape"] = "ranks",
     clusters: int = 12,
     sample: int = 30000,
     fold: float = 1.5,
@@ -591,6 +592,8 @@ def profiles(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    profile : default 'ranks'
+        Cluster each mark's ranks by k-means; or, as Yu did, each region's shape whatever its height.
     clusters : default 12
         Subclusters to cut the regions into.
     sample : default 30000

@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from Bio import Cluster
-from scipy.stats import fisher_exact
+from scipy.cluster.vq import kmeans2, vq
+from scipy.stats import fisher_exact, zscore
 
 import histnet_dask as hn
+from histnet_dask.analyses.profiles.bisecting import bisected
 from histnet_dask.analyses.profiles.clustering import centroid_linkage
 from histnet_dask.stats.tables import frame
 from tests.helpers import dataset
@@ -28,9 +31,10 @@ def two_kinds():
 
 
 @pytest.mark.parametrize("sample", [100, 1000])
-def test_planted_groups_are_found(sample):
+@pytest.mark.parametrize("profile", ["ranks", "shape"])
+def test_planted_groups_are_found(sample, profile):
     data, active = two_kinds()
-    result = hn.profiles(data, sample=sample)
+    result = hn.profiles(data, sample=sample, profile=profile)
     regions, marks = frame(result["regions"]).sort_values("row"), frame(result["marks"])
     assert list(regions["group"] == "H") == list(active)
     assert regions["clustered"].sum() == min(sample, 400)
@@ -50,3 +54,40 @@ def test_k562_parts_repression_from_activity(shared):
     assert group["H3K27me3"] != group["H3K4me3"] == group["H3K27ac"] == group["H3K9ac"]
     levels = frame(result["regions"]).groupby("group")["expression"].mean()
     assert levels["H"] > levels["L"] + 1
+
+
+def test_height_parts_active_from_silent_genes_unless_the_paper_is_followed():
+    rng, active = np.random.default_rng(0), np.arange(2000) < 800
+    # Both kinds of gene have each of two shapes.
+    shapes = np.where(rng.random((2000, 1)) < 0.5, [2, 2, 1, 1, 1], [1, 1, 2, 2, 1])
+    data = dataset(rng.poisson(shapes * np.where(active[:, None], 100, 10)), [*"abcd", "mRNA"])
+
+    def right(**options):
+        regions = frame(hn.profiles(data, expression="mRNA", **options)["regions"])
+        return np.mean((regions["group"] == "H") == active[regions["row"]])
+
+    assert right() > 0.99
+    assert right(preset="paper") < 0.7
+
+
+def test_each_split_is_a_fixed_point_of_k_means():
+    rows = np.random.default_rng(1).standard_normal((500, 4)) * [3, 2, 1, 1]
+    labels, others, sides = bisected(rows, 5, rows)
+    halves = sides[labels]
+    centres = np.array([rows[halves == side].mean(axis=0) for side in (0, 1)])
+    assert list(vq(rows, centres)[0]) == list(halves)
+    assert list(others) == list(labels)
+    assert len(set(labels)) == 5
+    assert len(set(bisected(np.repeat(rows[:3], 10, axis=0), 12, rows[:0])[0])) == 3
+
+
+@pytest.mark.parametrize(("name", "expression"), [("mouse-esc", "ESC_RPKM"), ("human-K562", "mRNA_count")])
+def test_the_groups_explain_expression_as_k_means_does(shared, name, expression):
+    table = pd.read_table(shared / f"tables/{name}.tsv.gz").drop(columns="EB_RPKM", errors="ignore").dropna()
+    data = hn.read_table(table.reset_index(drop=True), expression=expression)
+    result, ranks = hn.profiles(data), data["signal"].to_pandas().rank()
+    levels = ranks.pop(expression).to_numpy()
+    plain = np.corrcoef(kmeans2(zscore(ranks.to_numpy()), 2, minit="++", seed=0)[1], levels)[0, 1] ** 2
+    regions, group = frame(result["regions"]), frame(result["marks"]).set_index("name")["group"]
+    assert np.corrcoef(regions["group"] == "H", levels[regions["row"]])[0, 1] ** 2 > 0.9 * plain
+    assert group["H3K27me3"] != group["H3K4me3"]

@@ -10,6 +10,7 @@ import xarray as xr
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.preparing import select
 from histnet_dask.analyses.profiles import ANALYSIS
+from histnet_dask.analyses.profiles.bisecting import bisected
 from histnet_dask.analyses.profiles.clustering import Tree, centred_and_normalised, centroid_linkage, labelled
 from histnet_dask.analyses.profiles.files import gene_sets
 from histnet_dask.analyses.profiles.options import ProfilesOptions
@@ -23,6 +24,7 @@ from histnet_dask.passes.source import Source
 from histnet_dask.stats.enrichment import GeneSet, enrichment
 from histnet_dask.stats.hashing import mix
 from histnet_dask.stats.ranks import doubled_ranks
+from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.tables import result, stack, table, text
 from histnet_dask.stats.testing import normal_log10_p
 
@@ -40,14 +42,21 @@ def marks_of(source: Source, options: ProfilesOptions) -> tuple[Usable, str | No
     expression = expression if options.expression or expression in source.variables else None
     others = [*filter(None, [expression]), *set(source.dataset.attrs.get("controls", ())) & set(source.variables)]
     usable = select(source, options.model_copy(update={"exclude": (*options.exclude, *others)}), MAX_MARKS)
-    kept = usable.rows * np.mean(np.count_nonzero(usable.stats.sample, axis=1) >= MIN_MARKS)
+    expression = None if expression in options.exclude else expression
+    marked = usable.rows * np.mean(np.count_nonzero(usable.stats.sample, axis=1) >= MIN_MARKS)
+    kept = marked if _least_marks(expression, options) else usable.rows
     if kept * len(usable.names) > MAX_VALUES:
         raise HistnetError(f"{source.name} has about {kept:,.0f} profiles, and the limit is {MAX_VALUES:,} values.")
-    if kept < MIN_REGIONS:
+    if marked < MIN_REGIONS:
         raise HistnetError(
             f"Profiles need {MIN_REGIONS} regions with {MIN_MARKS} non-zero marks, which {source.name} lacks."
         )
-    return usable, None if expression in options.exclude else expression
+    return usable, expression
+
+
+def _least_marks(expression: str | None, options: ProfilesOptions) -> int:
+    """Genes with no marks are the silent ones, and stay. Bins with none are most of a genome, and have no shape."""
+    return 0 if expression and options.profile == "ranks" else MIN_MARKS
 
 
 def implied_options(inputs: Inputs, names: Sequence[str]) -> dict[str, Any]:
@@ -68,9 +77,9 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
     source = as_source(data)
     usable, expression = marks_of(source, options)
     sets, notes = gene_sets(source, options)
-    logged = usable.stats.low >= 0
+    logged, least = usable.stats.low >= 0, _least_marks(expression, options)
     chunks = zip(usable.source.chunks(usable.required), usable.source.row_numbers(), strict=True)
-    parts = [task(_logged, chunk, rows, usable.within, logged) for chunk, rows in chunks]
+    parts = [task(_logged, chunk, rows, usable.within, logged, least) for chunk, rows in chunks]
     columns = source.variable(expression) if expression else []
     found, levels = run("Clustering", [task(_clustered, parts, constant(options)), columns])
     levels = np.concatenate(levels).astype(float) if expression else np.full(source.rows, np.nan)
@@ -112,16 +121,16 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
     }
     if sets:
         tables["enrichment"] = _enrichment(members, found.rows, source.rows, sets, options.fold)
-    facts = {"seed": options.seed, **usable.facts(), "notes": notes}
+    facts = {"seed": options.seed, **usable.facts(), "notes": notes, "least_marks": least}
     return result(
         facts | {"expression": expression, "kept": len(own), "clustered": int(found.clustered.sum())}, **tables
     )
 
 
 def _logged(
-    values: np.ndarray, rows: np.ndarray, within: np.ndarray, logged: np.ndarray
+    values: np.ndarray, rows: np.ndarray, within: np.ndarray, logged: np.ndarray, least: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    kept = np.flatnonzero(~np.isnan(values).any(axis=1) & (np.count_nonzero(values[:, within], axis=1) >= MIN_MARKS))
+    kept = np.flatnonzero(~np.isnan(values).any(axis=1) & (np.count_nonzero(values[:, within], axis=1) >= least))
     values = values[kept][:, within].astype(float)
     values[:, logged] = np.log2(1 + values[:, logged])
     return rows[kept], values
@@ -142,20 +151,38 @@ class _Clustered:
     marks: Tree
 
 
-def _clustered(parts: list[tuple[np.ndarray, np.ndarray]], options: ProfilesOptions) -> _Clustered:
-    rows, values = (np.concatenate(each) for each in zip(*parts, strict=True))
-    levels, present = _levels(values), values != 0
-    values = centred_and_normalised(centred_and_normalised(values).T).T
-    sampled = np.zeros(len(rows), bool)
-    sampled[np.argsort(mix(rows, options.seed))[: options.sample]] = True
+#: Each region's major group, its subcluster, and its place within that.
+_Division = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _by_k_means(values: np.ndarray, sampled: np.ndarray, clusters: int) -> _Division:
+    cluster = np.zeros(len(values), np.int64)
+    cluster[sampled], cluster[~sampled], sides = bisected(values[sampled], clusters, values[~sampled])
+    return sides[cluster], cluster, -values.sum(axis=1).round(9)
+
+
+def _by_linkage(values: np.ndarray, sampled: np.ndarray, clusters: int, keys: np.ndarray) -> _Division:
     tree, n = centroid_linkage(values[sampled]), int(sampled.sum())
     majors = tree.branches(2, _MAJOR * n)
-    minors, place = tree.branches(options.clusters, _MINOR * n, majors), np.argsort(tree.leaves())
+    minors, place = tree.branches(clusters, _MINOR * n, majors), np.argsort(tree.leaves())
     minors.sort(key=lambda node: place[tree.leaves(node)[0]])
-    cluster, rank = np.zeros(len(rows), np.int64), mix(rows, options.seed) % np.uint64(n) * 1.0
+    cluster, rank = np.zeros(len(values), np.int64), keys % np.uint64(n) * 1.0
     cluster[sampled], cluster[~sampled] = labelled(tree, minors, values[~sampled])
-    group = labelled(tree, majors, values[:0])[0][[tree.leaves(node)[0] for node in minors]][cluster]
     rank[sampled] = place
+    return labelled(tree, majors, values[:0])[0][[tree.leaves(node)[0] for node in minors]][cluster], cluster, rank
+
+
+def _clustered(parts: list[tuple[np.ndarray, np.ndarray]], options: ProfilesOptions) -> _Clustered:
+    rows, values = (np.concatenate(each) for each in zip(*parts, strict=True))
+    levels, present, keys = _levels(values), values != 0, mix(rows, options.seed)
+    sampled = np.zeros(len(rows), bool)
+    sampled[np.argsort(keys)[: options.sample]] = True
+    if options.profile == "ranks":
+        values = standardised(values)
+        group, cluster, rank = _by_k_means(values, sampled, options.clusters)
+    else:
+        values = centred_and_normalised(centred_and_normalised(values).T).T
+        group, cluster, rank = _by_linkage(values, sampled, options.clusters, keys)
     order = np.lexsort((rank, cluster))
     return _Clustered(
         rows=rows[order],

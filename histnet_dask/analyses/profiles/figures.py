@@ -109,10 +109,12 @@ def _heat(result: xr.DataTree, measure: str, label: str, **scale: Any) -> Figure
 
 @styled
 def shapes(result: xr.DataTree) -> Figure:
-    """The profiles as they were clustered. Each is relative to its region's other marks, so a mark that is absent can
-    look high where the others are absent too."""
+    """The profiles as they were clustered: by default, each mark's ranks. With --profile shape each is relative to its
+    region's other marks, so a mark that is absent can look high where the others are absent too."""
+    by_ranks = result.attrs["options"].get("profile") == "ranks"
+    label = "standardised rank" if by_ranks else "relative to the region's marks"
     limit = max(1e-9, np.quantile(np.abs(column(result, "heat", "value")), 0.98))
-    return _heat(result, "value", "relative to the region's marks", cmap=DIVERGING, vmin=-limit, vmax=limit)
+    return _heat(result, "value", label, cmap=DIVERGING, vmin=-limit, vmax=limit)
 
 
 @styled

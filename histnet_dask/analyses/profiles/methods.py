@@ -9,9 +9,12 @@ from histnet_dask.drawing.words import prose
 
 
 def sentences(facts: Facts, options: Facts) -> Sentences:
+    by_ranks = options.get("profile") == "ranks"
     return {
+        "profiles of each mark's standardised ranks were clustered by bisecting k-means.": when(by_ranks),
+        "only regions with 3 non-zero marks or more were kept.": when(by_ranks and facts["least_marks"]),
         "profiles with 3 non-zero marks or more were logged where they cannot be negative, median-centred, normalised "
-        "and clustered by uncentred correlation with centroid linkage (Yu et al. 2008).": [],
+        "and clustered by uncentred correlation with centroid linkage (Yu et al. 2008).": when(not by_ranks),
         "the profiles left out {}.": when(options["exclude"], prose(options["exclude"])),
         **cleaning(facts, options),
         "a sample of {} was clustered, with the seed {}, and the rest joined the nearest centroid.": when(

@@ -1,5 +1,7 @@
 """Options of clustered profiles."""
 
+from typing import Any, ClassVar, Literal
+
 from pydantic import Field
 
 from histnet_dask.io.knowledge.options import GeneSetOptions
@@ -7,6 +9,12 @@ from histnet_dask.options import Cleaning
 
 
 class ProfilesOptions(Cleaning, GeneSetOptions):
+    paper: ClassVar[dict[str, Any]] = {"profile": "shape"}
+
+    profile: Literal["ranks", "shape"] = Field(
+        "ranks",
+        description="Cluster each mark's ranks by k-means; or, as Yu did, each region's shape whatever its height.",
+    )
     clusters: int = Field(12, ge=2, le=100, description="Subclusters to cut the regions into.")
     sample: int = Field(
         30_000, ge=100, le=200_000, description="Past this many regions, cluster a sample of this size."

@@ -9,7 +9,7 @@ _CLUSTER = {
 
 SCHEMA = {
     "regions": Table(
-        "The regions with 3 non-zero marks or more, in the order of the dendrogram.",
+        "The regions that were kept, cluster by cluster.",
         {
             "row": ("int", "Its row in the dataset, from 0"),
             "id": ("text", "Its id, if it has one"),

@@ -19,7 +19,8 @@ def report_section(entry: Shown) -> Section:
     section.caveat = "Clusters divide a continuum, so a region near a border could as well be in the next."
     sampled = f" A sample of {facts['clustered']:,} was clustered, and the rest were assigned."
     section.text(
-        f"{facts['kept']:,} of {facts['rows']:,} regions{left_out(facts)} have 3 non-zero marks or more."
+        f"{facts['kept']:,} of {facts['rows']:,} regions{left_out(facts)} "
+        + ("have 3 non-zero marks or more." if facts.get("least_marks", 3) else "were kept.")
         + (sampled if facts["clustered"] < facts["kept"] else "")
         + "".join(f" {note}." for note in facts["notes"])
     )

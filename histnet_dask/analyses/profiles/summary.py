@@ -9,7 +9,9 @@ from histnet_dask.stats.tables import frame
 
 def summary(result: xr.DataTree) -> str:
     facts, marks = result.attrs, frame(result["marks"]).groupby("group")["name"].agg(listing)
-    lines = [rows_used(facts), f"{facts['kept']:,} of them have 3 non-zero marks or more", *facts["notes"]]
+    lines = [rows_used(facts), *facts["notes"]]
+    if facts.get("least_marks", 3):
+        lines.insert(1, f"{facts['kept']:,} of them have 3 non-zero marks or more")
     if facts["clustered"] < facts["kept"]:
         lines.append(
             f"Clustered a seeded sample of {facts['clustered']:,}, and assigned the rest to the nearest subcluster"
