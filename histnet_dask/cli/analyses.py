@@ -19,7 +19,10 @@ def _add_command(analysis: Analysis) -> None:
         from histnet_dask.drawing.words import command as typed
         from histnet_dask.study.analysing import analyse, runs_for
 
-        for own, own_label in runs_for(analysis, store, [names] if isinstance(names, str) else names, label):
+        runs = runs_for(analysis, store, [names] if isinstance(names, str) else names, label)
+        for own, own_label in runs:
+            if len(runs) > 1:
+                tell(f"== {analysis.name}/{own_label}")
             result = analyse(analysis, store, own, own_label, options)
             maker = analysis.for_entry(result.attrs)
             tell(maker.summary(result))

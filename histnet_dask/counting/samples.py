@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from histnet_dask.counting import nfcore
-from histnet_dask.counting.groups import split_groups
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.files import format_of, require_file, user_path, without_sheet
 from histnet_dask.io.positional import lines_of
 from histnet_dask.io.tables import biological, design
 from histnet_dask.io.tables.cells import read_text_columns
 from histnet_dask.io.tables.design import MERGED, Design
+from histnet_dask.io.tables.groups import split_groups, with_marks_from_groups
 from histnet_dask.io.tables.sheets import columns_by_role
 from histnet_dask.io.tracks.recognising import is_track
 from histnet_dask.options import TableSource
@@ -112,6 +112,8 @@ def read_samples(path: TableSource) -> SampleSheet:
         lines = nfcore.completed(lines, home.parent)
         if "mark" not in cells and not any(cells.get("condition", ())):
             lines = split_groups(lines, are_targets=used["sample"] == "group")
+    elif used["mark"] == "group":
+        lines = with_marks_from_groups(lines, path)
     elif used["file"] != "file" and "sample" in cells:
         notes.append("read as DiffBind's sheet")
     taken = {found[source] for source in used.values()}
@@ -142,6 +144,8 @@ def _used_columns(cells: dict[str, list[str]]) -> dict[str, str]:
     if _is_nf_core(cells):
         used["sample"] = "sample" if "sample" in cells else "group"
         used.setdefault("mark", used["sample"])
+    elif "group" in cells and not cells.keys() & {"mark", "condition"}:
+        used |= {"group": "group", "mark": "group"}
     if len(set(cells.get("treatment", ()))) == 1:
         del used["treatment"]
     return used
@@ -188,7 +192,8 @@ def _sheet(lines: list[Line], home: Path, time_heading: str, note: str) -> Sampl
     lines = [line | {"time": design.time_name(designs[line["where"]])} for line in lines]
     controls = {line["where"]: _controls_of(line, lines) for line in lines}
     named = [line for line in lines if any(line in some for some in controls.values())]
-    marks = [line for line in lines if line not in named]
+    shared = [line for line in lines if line not in named and _is_shared(line, lines)]
+    marks = [line for line in lines if line not in named and line not in shared]
     if not marks:
         raise HistnetError(f"{home} has nothing but controls.")
     keys = [(line.get("cell_type", ""), condition) for line, condition in zip(lines, conditions, strict=True)]
@@ -207,8 +212,9 @@ def _sheet(lines: list[Line], home: Path, time_heading: str, note: str) -> Sampl
             listed.append((line, _sample(line, dataset, own, home)))
             # A control is in the datasets that name it, and in those that its own line gives.
             beside = [other for other in named if _is_beside(other, timed)]
+            beside += [other for other in shared if _joins(other, timed)]
             for control in (*controls[line["where"]], *beside):
-                its_design = designs[control["where"]] if control in named else Design()
+                its_design = designs[control["where"]] if control in (*named, *shared) else Design()
                 control = control | {"mark": control.get("mark") or _control_name(control)}
                 its = replace(_sample(control, dataset, its_design, home), role="control")
                 added.setdefault((its.dataset, its.file), (control, its))
@@ -235,6 +241,17 @@ def _course(line: Line) -> list[str]:
 
 def _is_beside(control: Line, line: Line) -> bool:
     return _course(control) == _course(line) and control["time"] in ("", line["time"])
+
+
+def _is_shared(line: Line, lines: list[Line]) -> bool:
+    """Whether it is a control with no condition. Where another row of its mark has one, it may be a merged cell."""
+    having = [other.get("mark") for other in lines if other.get("condition")]
+    is_control = line.get("role", "").lower() == "control"
+    return bool(is_control and having and not line.get("condition") and line.get("mark") not in having)
+
+
+def _joins(shared: Line, line: Line) -> bool:
+    return all(shared.get(column, "") in ("", line.get(column, "")) for column in (*_DATASET_COLUMNS, "time"))
 
 
 def _times_of(line: Line, marks: list[Line]) -> list[Line]:

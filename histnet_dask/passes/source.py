@@ -92,6 +92,8 @@ class Source:
         if isinstance(data, Source):
             return data
         if isinstance(data, xr.DataTree):
+            if "signal" not in data and (cells := [key for key, node in data.children.items() if "signal" in node]):
+                raise HistnetError(f"{name} holds several datasets. Give one of them, as in tree[{cells[0]!r}].")
             data = data.to_dataset()
         elif isinstance(data, xr.DataArray):
             data = data.to_dataset(name="signal")

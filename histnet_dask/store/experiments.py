@@ -47,24 +47,30 @@ def _in_order(cells: Iterable[Cell]) -> list[Cell]:
 
 def experiments(store: Store) -> dict[str, list[Cell]]:
     """Those that have conditions or times, by name."""
-    found: dict[str, list[Cell]] = {}
-    for name in store.names("data"):
-        cell = _cell(name, store.attributes(f"data/{name}"))
-        found.setdefault(cell.experiment, []).append(cell)
-    return {name: _in_order(cells) for name, cells in found.items() if [cell.name for cell in cells] != [name]}
+    every = _datasets(store)
+    names = dict.fromkeys(attrs["experiment"] for attrs in every.values() if "experiment" in attrs)
+    return {name: _in_order(_members(every, name)) for name in names}
+
+
+def _datasets(store: Store) -> dict[str, dict[str, Any]]:
+    return {name: store.attributes(f"data/{name}") for name in store.names("data")}
+
+
+def _members(every: dict[str, dict[str, Any]], experiment: str) -> list[Cell]:
+    return [cell for own in every.items() if (cell := _cell(*own, experiment)).experiment == experiment]
 
 
 def cells_named(store: Store, name: str) -> list[Cell]:
     """What NAME stands for: an experiment's datasets, the times of one of its conditions, or one dataset."""
-    cells = [_cell(own, store.attributes(f"data/{own}"), name) for own in store.names("data")]
+    every = _datasets(store)
 
     def spellings(cell: Cell) -> list[str]:
         # `count` names a dataset by its condition alone, unless the sheet has cell types.
         own = [cell.name, f"{cell.experiment}-{cell.label}"]
         return [*own, *(each.rpartition("-")[0] for each in own if cell.time is not None)]
 
-    found = [cell for cell in cells if cell.experiment == name]
-    return _in_order(found or [cell for cell in cells if name in spellings(cell)])
+    cells = (_cell(*own) for own in every.items())
+    return _in_order(_members(every, name) or [cell for cell in cells if name in spellings(cell)])
 
 
 def datasets_named(store: Store, name: str) -> list[str]:

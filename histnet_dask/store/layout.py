@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from histnet_dask.clusters.sharing import sharing
-from histnet_dask.errors import HistnetError, printable, unknown
+from histnet_dask.errors import HistnetError, listing, printable, unknown
 from histnet_dask.filesystems import Local, Place, place_of
 from histnet_dask.provenance import files_read
 from histnet_dask.store.rooms import clear_abandoned_rooms, reading_room
@@ -382,6 +382,11 @@ class Store:
         kind, name = entry.split("/", 1)
         if kind not in DATA_KINDS and kind not in self.root.children():
             raise unknown(f"{kind} result", name, self.entries(), self.path)
+        if kind not in DATA_KINDS and (each := [own for own in self.names(kind) if own.startswith(f"{name}-")]):
+            raise HistnetError(
+                f"{self.path} has no {kind} result {name!r}. An experiment has one for each of its datasets, so give "
+                f"one of: {listing(each, 20)}."
+            )
         raise unknown(DATA_KINDS.get(kind, f"{kind} result"), name, self.names(kind), self.path)
 
     def folder(self, entry: str) -> Place:

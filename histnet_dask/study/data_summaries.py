@@ -37,7 +37,7 @@ def dataset(data: xr.Dataset) -> str:
     """What was taken as which."""
     attrs = data.attrs
     names = data["variable"].values
-    kinds = data[KIND].values
+    kinds, pools = data[KIND].values, attrs["pooled"].items()
     labels = [
         name if name == was else f"{was or 'the unnamed column'} (as {name})" for name, was in attrs["labels"].items()
     ]
@@ -47,7 +47,8 @@ def dataset(data: xr.Dataset) -> str:
         **{kind: listing(names[kinds == kind], 40) for kind in KINDS},
         "expression": attrs["expression"] or "none (name it with --expression)",
         "controls": listing(attrs["controls"]),
-        "replicates pooled": listing((f"{mark} ({', '.join(own)})" for mark, own in attrs["pooled"].items()), 40),
+        "replicates pooled": listing((f"{mark} ({', '.join(own)})" for mark, own in pools if len(own) > 1), 40),
+        "from the columns": listing((f"{mark} ({own[0]})" for mark, own in pools if len(own) == 1), 40),
         "missing values": listing(f"{name} ({gaps:,})" for name, gaps in attrs["missing"].items()),
         "excluded": listing(attrs["excluded"]),
         "decimal mark": "comma" if attrs["decimal"] == "," else "",

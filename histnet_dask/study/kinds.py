@@ -3,6 +3,7 @@
 from histnet_dask.analyses.record import Analysis, Kind, within
 from histnet_dask.analyses.registry import ANALYSES
 from histnet_dask.analyses.results import is_outdated
+from histnet_dask.store.experiments import cells_named
 from histnet_dask.store.layout import Store
 from histnet_dask.store.schema.data import DATA
 from histnet_dask.store.schema.series import SERIES
@@ -35,6 +36,9 @@ def staleness(store: Store, entry: str) -> str:
         return f"{', '.join(changed)} changed"
     kind = KINDS.get(entry.split("/")[0])
     attrs = store.attributes(entry)
+    for name, then in attrs.get("experiments", {}).items():
+        if gained := [f"data/{cell.name}" for cell in cells_named(store, name) if cell.name not in then]:
+            return f"{name} has gained {', '.join(gained)}"
     if isinstance(kind, Analysis) and is_outdated(kind.for_entry(attrs), attrs):
         return f"the method has changed since histnet {attrs['version']} made it"
     return ""

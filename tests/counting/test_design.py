@@ -37,6 +37,8 @@ def members(sheet):
             "m,ko,2,|m,ko,6,|i,ko,,control|m,wt,,",
             {"ko-2h": "m:a i:c", "ko-6h": "m:b i:c", "wt": "m:d"},
         ),
+        ("mark,condition,role", "i,,control|m,wt,|m,ko,", {"wt": "m:b i:a", "ko": "m:c i:a"}),
+        ("group,replicate", "WT_CTCF,1|WT_DNase,1|KO_CTCF,1", {"WT": "CTCF:a DNase:b", "KO": "CTCF:c"}),
         ("mark,time,control", "m,1d,i|m,2d,i|i,24h,|i,48h,", {"s-24h": "m:a i:c", "s-48h": "m:b i:d"}),
         (
             "group,control",
@@ -71,6 +73,8 @@ def test_a_control_gets_its_datasets_design(lab):
     ("header", "rows", "message"),
     [
         ("mark,condition", "m,wt|n,|m,ko|n,", "line 3 has no condition.*merged"),
+        ("mark,condition,role", "m,wt,|i,,control|m,ko,|i,ko,control", "line 3 has no condition.*merged"),
+        ("group", "WT|KO", "needs a column 'mark'"),
         ("mark,treatment", "m,E2|n,|m,T|n,", "line 5 has no treatment.*merged"),
         ("mark,time", "m,2h|n,", "line 3 has no time.*merged"),
         ("mark,cell", "m,a/b|m,a:b", "line 3.*line 2.*would both be named a_b"),

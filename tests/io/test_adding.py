@@ -201,3 +201,34 @@ def test_a_damaged_dataset_does_not_grow_into_one_that_seems_whole(store):
     (store / "data/t/signal/c.0.0").unlink()
     with pytest.raises(HistnetError, match="data/t has lost some of its files"):
         import_table(store, "t", part(table, "d"), add=True)
+
+
+def test_a_replicate_beside_a_bare_mark_needs_a_sheet(store, tmp_path):
+    table = marks(["a", "b", "c", "a_rep2"])
+    import_table(store, "t", part(table, *"abc"))
+    with pytest.raises(HistnetError, match="a_rep2 is named as a replicate of it"):
+        import_table(store, "t", part(table, "a_rep2"), add=True)
+    import_table(
+        store, "t", part(table, "a_rep2"), add=True, samples=sheet(tmp_path, "column,mark,replicate a_rep2,a,2")
+    )
+    np.testing.assert_array_equal(query(store, "data/t")["a"], table["a"] + table["a_rep2"])
+    np.testing.assert_array_equal(query(store, "data/t/replicates").iloc[:, -2:], table[["a", "a_rep2"]])
+
+
+def test_an_experiment_keeps_its_name_and_its_comparison_notices_a_new_condition(histnet, store, tmp_path):
+    table = marks(["a1", "b1", "a2", "b2", "a3", "b3"])
+    groups = sheet(tmp_path, "column,group a1,WT_CTCF b1,WT_H3K4me3 a2,KO_CTCF b2,KO_H3K4me3")
+    assert set(import_table(store, "x", table, samples=groups).children) == {"WT", "KO"}
+    with pytest.raises(HistnetError, match="already has the experiment x"):
+        import_table(store, "x", table)
+    histnet("spcn", store, "x", "--bootstraps", 0)
+    assert "one of: x-KO, x-WT" in histnet("explain", store, "x", "CTCF", "H3K4me3", fails=True).err
+    with pytest.raises(HistnetError, match="holds several datasets"):
+        spcn(open_store(store)["data/x"])
+    histnet("bayes", store, "x", "--trials", 0, "--null-trials", 0, "--search", "greedy")
+    histnet("compare", store, "bayes/x")
+    histnet("compare", store, "x")
+    assert "stale" not in histnet("show", store).out
+    rescue = sheet(tmp_path, "column,mark,condition a3,CTCF,rescue b3,H3K4me3,rescue")
+    import_table(store, "x", part(table, "a3", "b3"), samples=rescue, add=True)
+    assert "stale: x has gained data/x-rescue" in histnet("show", store).out

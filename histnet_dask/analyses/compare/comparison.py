@@ -64,6 +64,7 @@ def compare(members: Mapping[str, Data], options: CompareOptions) -> xr.DataTree
         "variables": sorted(common),
         "networks": {name: network.facts for name, network in fits.items()},
         "controls": plan.controls,
+        "unmatched": plan.unmatched,
         "hours": all(member.source.dataset.attrs.get("hours") for name, member in parsed.items() if cells[name].time),
     }
     return result(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any
 
-from histnet_dask.errors import unknown
+from histnet_dask.errors import HistnetError, listing, unknown
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Contrasts:
     #: The networks of each condition that has several times, in the order of those.
     courses: list[list[str]]
     controls: list[str]
+    #: The networks that have no other condition, or no control, at their time.
+    unmatched: list[str]
 
 
 def _series(cells: Mapping[str, Standing]) -> list[list[str]]:
@@ -59,7 +61,7 @@ def plan_contrasts(cells: Mapping[str, Standing], control: str | None) -> Contra
     courses = [names for names in series if len(names) > 1]
     controls = _controls(cells, control) if control else []
     if len(controls) == 1:
-        return Contrasts([(name, controls[0]) for name in cells if name not in controls], courses, controls)
+        return Contrasts([(name, controls[0]) for name in cells if name not in controls], courses, controls, [])
 
     def at_one_time(first: str, second: str) -> bool:
         times = cells[first].time, cells[second].time
@@ -75,5 +77,14 @@ def plan_contrasts(cells: Mapping[str, Standing], control: str | None) -> Contra
         ]
     else:
         between = [two for some in combinations(series, 2) for two in product(*some) if at_one_time(*two)]
+    if controls and not between:
+        raise HistnetError(
+            f"No other condition has a time of the control {control}, so none can be tested against it. To test all "
+            f"against one of its times, give --control one of: {listing(controls)}."
+        )
+    matched = {*controls, *(name for two in between for name in two)}
+    unmatched = [name for name in cells if name not in matched] if len(series) > 1 else []
     over_time = [(later, names[0]) for names in courses for later in names[1:]]
-    return Contrasts([*between, *over_time] or list(combinations(cells, 2)), courses, controls)
+    if not between and not over_time:
+        return Contrasts(list(combinations(cells, 2)), courses, controls, [])
+    return Contrasts([*between, *over_time], courses, controls, unmatched)

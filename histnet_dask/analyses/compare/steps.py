@@ -20,7 +20,7 @@ def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) ->
 
     Options that are given here win.
     """
-    names = _expanded(inputs, names)
+    asked, names = names, _expanded(inputs, names)
     stale: dict[str, str] = {}
     if twice := {name for name in names if names.count(name) > 1}:
         raise HistnetError(f"{listing(twice)} is named twice. To compare two settings, run `spcn --as` for each.")
@@ -41,16 +41,19 @@ def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) ->
     for name, (source, _) in members.items():
         comparison.attrs["networks"][name]["data"] = source.name
     comparison.attrs["stale"] = stale
+    comparison.attrs["experiments"] = {
+        name: inputs.experiment(name) for name in asked if len(asked) == 1 or name not in names
+    }
     return comparison
 
 
 def _expanded(inputs: Inputs, names: Sequence[str]) -> list[str]:
     if len(names) == 1:
         if len(datasets := inputs.experiment(names[0])) < 2:
-            _origin(inputs, names[0])
+            _origin(inputs, (datasets or names)[0])
             raise HistnetError(
-                f"{names[0]} has no conditions or times to compare. Name another dataset beside it, or give its sample "
-                "sheet a column 'condition' or 'time'."
+                f"{names[0]} is one dataset, with no conditions or times to compare. Name another beside it, or give "
+                "its sample sheet a column 'condition' or 'time'."
             )
         return datasets
     own = {*inputs.names("spcn"), *inputs.names("data")}

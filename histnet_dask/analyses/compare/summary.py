@@ -53,6 +53,13 @@ def refitted(facts: dict[Any, Any]) -> list[str]:
     ]
 
 
+def unmatched(facts: dict[Any, Any]) -> list[str]:
+    if not (names := facts.get("unmatched")):
+        return []
+    other = "the control" if facts["controls"] else "another condition"
+    return [f"Not tested against {other}, for want of one at the same time: {listing(names)}."]
+
+
 def trends(result: xr.DataTree) -> list[str]:
     """Of the edges that change steadily over time."""
     if "trends" not in result.children:
@@ -128,7 +135,7 @@ def summary(result: xr.DataTree) -> str:
         for e in differing[:_SHOWN].itertuples()
     ]
     lines += [*trends(result), f"Differences: {len(differing):,}", *aligned(shown, len(differing))]
-    return "\n".join([*lines, allowed_for(facts)]).rstrip()
+    return "\n".join([*lines, *unmatched(facts), allowed_for(facts)]).rstrip()
 
 
 def graph(result: xr.DataTree) -> Graph:

@@ -122,6 +122,17 @@ def _refuse_taken(name: str, stored: StoredDataset, old: list[ColumnSample], new
         )
 
 
+def _refuse_beside_pool(name: str, stored: Sequence[str], columns: Sequence[str]) -> None:
+    """A stored track that has its mark's bare name could be a first replicate, or the pool of those that come now."""
+    bare = {track.lower(): track for track, (_, label) in split_names(stored).items() if not label}
+    for column, (mark, label) in split_names(columns).items():
+        if label and mark.lower() in bare:
+            raise HistnetError(
+                f"data/{name} has {bare[mark.lower()]}, and {column} is named as a replicate of it. If it is a further "
+                "one, give its mark and replicate with --samples. To keep it apart, add --replicates separate."
+            )
+
+
 def _together(name: str, table: ScannedTable, old: list[Read], new: list[ColumnSample], design: Design) -> list[Read]:
     """A mark's new tracks take its role, and all take the dataset's target."""
     targets = {design.target, *(s.design.target for s in new if s.design.cell)} - {""}
@@ -175,6 +186,7 @@ def _grown(
     _refuse_taken(cell.name, stored, [sample for sample, _ in old], new)
     if table.options.replicates == "pool":
         unsheeted = [sample.column for sample in new if sample.column not in table.sheet.columns]
+        _refuse_beside_pool(cell.name, alike, unsheeted)
         again = {sample.column: sample for sample in from_names([*alike, *unsheeted], table.cells.path.name)}
         old = [
             (replace(s, mark=again[s.column].mark, replicate=again[s.column].replicate), values)

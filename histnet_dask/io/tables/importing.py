@@ -20,6 +20,7 @@ from histnet_dask.io.tables.scanned import ScannedTable, TablesLike
 from histnet_dask.provenance import recording
 from histnet_dask.signatures import keyword_options
 from histnet_dask.store.datasets import Draft, refuse_existing
+from histnet_dask.store.experiments import experiments
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import open_entry
 
@@ -94,6 +95,10 @@ def import_into(
             existing_cells(Store.open(path), name, sheet)
         for each in [] if add else dataset_names(name, sheet.cells):
             refuse_existing(path, f"data/{each}", force, "add to it with --add, ")
+        if not (add or force or sheet.cells or Store.absent(path)) and name in experiments(Store.open(path)):
+            raise HistnetError(
+                f"{path} already has the experiment {name}. Choose another name, or add to it with --add."
+            )
 
     with recording():
         sheet = ColumnSheet(options.samples)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.tables.cells import read_text_columns
 from histnet_dask.io.tables.design import MERGED, mark_columns
+from histnet_dask.io.tables.groups import with_marks_from_groups
 from histnet_dask.options import TableSource
 
 
@@ -34,7 +35,11 @@ def read_sheet(
 ) -> tuple[list[dict[str, str]], dict[str, str]]:
     """Each row's cells by role, with its place for messages under "where"; and each role's heading."""
     names, columns, places = read_text_columns(path, merged=True)
-    found = columns_by_role(path, names, {**spellings, **mark_columns(names)}, required)
+    spellings = {**spellings, **mark_columns(names)}
+    has = columns_by_role(path, names, spellings).keys()
+    in_groups = "mark" in required and "group" in has and not has & {"mark", "condition"}
+    required = ["group" if in_groups and role == "mark" else role for role in required]
+    found = columns_by_role(path, names, spellings, required)
     lines = [
         {"where": f"{path}, line {place}"} | {role: columns[j][i] for role, j in found.items()}
         for i, place in enumerate(places)
@@ -45,4 +50,6 @@ def read_sheet(
         for role in required:
             if not line[role]:
                 raise HistnetError(f"{line['where']} has no {role}. {MERGED if i else ''}".strip())
+    if in_groups:
+        lines = with_marks_from_groups(lines, path)
     return lines, {role: names[j] for role, j in found.items()}

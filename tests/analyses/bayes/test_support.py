@@ -340,7 +340,7 @@ def test_independent_causes_direct_edges_that_are_not_firm():
     rng = np.random.default_rng(0)
     causes = rng.uniform(size=(8000, 3))
     # Sensors that are nearly sums of each other, so that holding some fixed leaves nothing of the rest.
-    sensors = causes @ rng.uniform(1, 2, (3, 6)) + 0.02 * rng.standard_normal((8000, 6))
+    sensors = causes @ rng.uniform(0.5, 3, (3, 6)) + 0.1 * rng.standard_normal((8000, 6))
     edges = edges_of(hn.bayes(pd.DataFrame(np.hstack([causes, sensors]), columns=[*"abc", *"stuvwx"]), **UNTRIED))
     witnessed = edges.query("supported and reason.str.contains('independent of')")
     assert len(witnessed) >= 3

@@ -128,3 +128,16 @@ def test_real_reads_do_not_differ_from_a_quarter_of_themselves(shared, seed):
     table = pd.read_table(shared / "tables/bins-with-input-GM12878.tsv.gz").drop(columns=["region", "bin"])
     quarter = pd.DataFrame(np.random.default_rng(seed).binomial(table, 0.25), columns=table.columns)
     assert not compare({"all": table, "quarter": quarter}, bootstraps=0)["differences"]["differs"].any()
+
+
+def test_a_time_that_the_control_lacks_is_named_or_refused(tmp_path):
+    rng = np.random.default_rng(7)
+
+    def compared(*times):
+        cells = [("mock", "1h"), ("mock", "2h"), *(("drug", time) for time in times)]
+        table, sheet = experiment(tmp_path, {cell: reads(rng, 0.3, 500) for cell in cells})
+        return compare(read_table(table, samples=sheet), control="mock", bootstraps=0)
+
+    assert "for want of one at the same time: drug-6h." in summary(compared("2h", "6h"))
+    with pytest.raises(HistnetError, match="No other condition has a time of the control"):
+        compared("3h", "6h")

@@ -17,10 +17,16 @@ from histnet_dask.stats.tables import result, table, text
 _LISTS = ("found_in", "reversed_in", "undirected_in", "absent_in")
 
 
+def _of_experiment(inputs: Inputs, given: str, known: list[str]) -> list[str]:
+    """bayes/NAME can stand for the results of an experiment's datasets."""
+    name = given.removeprefix("bayes/")
+    return [given] if name in known else [f"bayes/{own}" for own in inputs.experiment(name)] or [given]
+
+
 def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) -> xr.DataTree:
     known = inputs.names("bayes")
     members = {}
-    for given in names:
+    for given in (each for name in names for each in _of_experiment(inputs, name, known)):
         name = given.removeprefix("bayes/")
         if name not in known:
             raise unknown("bayes result", name, known, inputs.store_path)

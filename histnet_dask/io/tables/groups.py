@@ -89,3 +89,11 @@ def _unclear(where: str, groups: list[str]) -> HistnetError:
         f"{where}: the groups seem to name conditions as well as marks, and which is which is unclear in "
         f"{listing(groups, 4)}. Add a column 'mark' and, if there are several conditions, a column 'condition'."
     )
+
+
+def with_marks_from_groups(lines: list[dict[str, str]], path: object) -> list[dict[str, str]]:
+    """For a sheet that is no pipeline's. Its groups could be conditions alone, so they must split."""
+    split = split_groups([line | {"sample": line["group"], "mark": line["group"]} for line in lines], True)
+    if not any(line.get("condition") for line in split):
+        raise HistnetError(f"{path} needs a column 'mark', or groups that name a condition and a mark: WT_H3K4me3.")
+    return [line | {"group": ""} for line in split]
