@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import histnet_dask as hn
+from histnet_dask.stats.columns import sampled
 from histnet_dask.stats.tables import frame
-from tests.helpers import chain, snapshot
+from tests.helpers import chain, dataset, snapshot
 
 ROWS = 3000
 
@@ -133,3 +134,12 @@ def test_a_run_always_checks_and_its_report_leads_with_that(histnet, tmp_path, u
 )
 def test_it_has_a_verdict_for_whatever_can_be_imported(columns):
     assert set(tracks(pd.DataFrame(columns)).index) == set(columns)
+
+
+def test_a_track_whose_peaks_the_sample_misses_is_not_called_constant():
+    values = np.random.default_rng(0).random((300_000, 4))
+    values[:, 2:] = 0
+    values[np.flatnonzero(~sampled(np.arange(len(values)), len(values)))[::9000][:25], 2] = np.arange(1, 26)
+    reasons = frame(hn.qc(dataset(values))["tracks"]).set_index("track")["reason"]
+    assert "only 25 regions" in reasons["m002"]
+    assert "one value" in reasons["m003"]

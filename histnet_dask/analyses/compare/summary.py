@@ -10,6 +10,7 @@ from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
 _SHOWN, _MAX_NAMED = 10, 3
+NO_LEVELS = "Levels are not compared: a mark that falls by one factor everywhere keeps its edges."
 
 
 def allowed_for(facts: dict[Any, Any]) -> str:
@@ -135,7 +136,7 @@ def summary(result: xr.DataTree) -> str:
         for e in differing[:_SHOWN].itertuples()
     ]
     lines += [*trends(result), f"Differences: {len(differing):,}", *aligned(shown, len(differing))]
-    return "\n".join([*lines, *unmatched(facts), allowed_for(facts)]).rstrip()
+    return "\n".join([*lines, *unmatched(facts), f"{allowed_for(facts)} {NO_LEVELS}".lstrip()])
 
 
 def graph(result: xr.DataTree) -> Graph:

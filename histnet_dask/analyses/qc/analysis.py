@@ -38,12 +38,15 @@ def qc(data: Data, options: Cleaning) -> xr.DataTree:
     tracks = cleaned.tracks
     controls = np.isin(tracks.marks, source.dataset.attrs.get("controls", []))
     same_mark = tracks.marks[:, None] == tracks.marks
+    whole = surveyed.source.stats
+    regions = np.where(whole.low < whole.high, whole.rows - whole.missing - whole.zeros, 0)
     measures = Measures(
         roles=np.where(tracks.marks == expression, "expression", np.where(controls, "control", "mark")),
         depth=_depth(tracks),
         reliability=reliabilities(tracks),
         sibling=_most_alike(tracks, same_mark & ~np.eye(len(controls), dtype=bool)),
         control=_most_alike(tracks, controls & ~controls[:, None]),
+        regions=regions[[source.index(mark) for mark in tracks.marks]],
     )
     verdicts, reasons = zip(*(verdict(tracks, i, measures) for i in range(len(controls))), strict=True)
     names, present = text(tracks.names), np.maximum((~np.isnan(tracks.sample)).sum(axis=0), 1)

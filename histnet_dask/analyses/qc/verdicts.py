@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from histnet_dask.drawing.words import count
 from histnet_dask.passes.noise import MIN_RELIABILITY
 from histnet_dask.passes.tracks import Tracks
 from histnet_dask.stats.replicates import (
@@ -29,6 +30,8 @@ class Measures:
     #: The most alike replicate and control, or −1.
     sibling: np.ndarray
     control: np.ndarray
+    #: Of all the dataset's rows, those in which its mark is not 0; none if the mark is constant.
+    regions: np.ndarray
 
 
 def reliabilities(tracks: Tracks) -> np.ndarray:
@@ -54,6 +57,8 @@ def verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
     values, own = tracks.sample[:, i], measures.reliability[i]
     sibling, control = measures.sibling[i], measures.control[i]
     if len(np.unique(values[~np.isnan(values)])) < 2:
+        if measures.regions[i] and sibling < 0 and not np.nan_to_num(values).any():
+            return WARN, f"It has signal in only {count(measures.regions[i], 'region')}, too few to check it by."
         return WARN, "It has one value, or none, in the rows that were looked at."
     if swap := next((swap for swap in tracks.swaps if swap.track == i), None):
         return FAIL, f"It {tracks.describe(swap)}"

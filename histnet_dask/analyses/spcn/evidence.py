@@ -27,6 +27,8 @@ from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.tables import table, text
 
 _TILE_ROWS = 4096
+#: Taken off the score of a region that has neither mark, so that it comes after all those that have one.
+_NEITHER = 1e6
 
 Columns = dict[str, np.ndarray]
 
@@ -70,7 +72,8 @@ def top_regions(data: Data, a: str, b: str, *, top: int = 20, options: SpcnOptio
     """The `top` regions that contribute most to the partial correlation of a and b, in its direction.
 
     A region's `contribution` is the product of its two standardised residuals over the number of rows: over
-    all regions they add up to `pcor`. `row` counts from 0. Takes the network's options, as `spcn` does.
+    all regions they add up to `pcor`. `row` counts from 0. Regions in which both are 0 come last.
+    Takes the network's options, as `spcn` does.
     """
     if top < 1:
         raise HistnetError(f"--top {top} is not valid: it should be 1 or more.")
@@ -101,7 +104,8 @@ def evidence(source: Source, named: Sequence[tuple[str, str]], top: int, options
         cor = checked_correlation(moments[None], usable, options.transform)
         weights, pcors = _residual_weights(cor, pairs)
         weights *= inverse_deviations(moments)[:, None]
-        model = constant((transform, mean_and_covariance(moments)[0], weights, np.where(pcors < 0, -1, 1)))
+        signs, ends = np.where(pcors < 0, -1, 1), usable.within[np.array(pairs)]
+        model = constant((transform, mean_and_covariance(moments)[0], weights, signs, ends))
         chunks = enumerate(zip(usable.source.chunks(usable.required), usable.source.row_numbers(), strict=True))
         parts = [task(_chunk_leaders, values, i, rows, model, top) for i, (values, rows) in chunks]
         best = run(
@@ -130,8 +134,9 @@ def sampled_evidence(
         np.fill_diagonal(cor, 1)
     weights, pcors = _residual_weights(cor, pairs)
     best = []
-    for first, second, pcor in zip(weights[:, :, 0] @ scores, weights[:, :, 1] @ scores, pcors, strict=True):
-        products = np.round(np.copysign(1, pcor) * first * second, 9)
+    residuals = weights[:, :, 0] @ scores, weights[:, :, 1] @ scores
+    for first, second, pcor, pair in zip(*residuals, pcors, pairs, strict=True):
+        products = np.round(np.copysign(1, pcor) * first * second, 9) - _NEITHER * (sample[:, pair] == 0).all(axis=1)
         good = products >= np.partition(products, -top)[-top]
         best.append(_leaders(np.column_stack([products[good], sample_rows[good], first[good], second[good]]), top))
     rows = np.unique(np.concatenate(best)[:, 1]).astype(np.int64)
@@ -178,18 +183,19 @@ def _chunk_leaders(
     values: np.ndarray,
     chunk: int,
     rows: np.ndarray,
-    model: tuple[Transform, np.ndarray, np.ndarray, np.ndarray],
+    model: tuple[Transform, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     top: int,
 ) -> list[np.ndarray]:
-    transform, mean, weights, signs = model
+    transform, mean, weights, signs, ends = model
     used = complete_rows(values)
     codes, rows = transform.codes(values[used], chunk), rows[used]
+    is_absent = (values == 0)[used].T
     best, floors = [np.zeros((0, 4))] * len(signs), np.full(len(signs), -np.inf)
     for start in range(0, len(rows), _TILE_ROWS):
         tile = slice(start, start + _TILE_ROWS)
         centred = (transform.values(codes[tile])[:, transform.order] - mean).T
         first, second = weights[:, :, 0] @ centred, weights[:, :, 1] @ centred
-        scores = np.round(signs[:, None] * first * second, 9)
+        scores = np.round(signs[:, None] * first * second, 9) - _NEITHER * is_absent[ends, tile].all(axis=1)
         for i in np.flatnonzero(scores.max(axis=1) > floors):
             good = scores[i] > floors[i]
             found = np.column_stack([scores[i, good], rows[tile][good], first[i, good], second[i, good]])

@@ -26,7 +26,7 @@ def report_section(entry: Shown) -> Section:
     if entry.has("predictors"):
         section.findings.insert(-1, findings.best_marks(entry.table("predictors"), facts["expression"]))
     section.findings += [*wording.groups(entry.tree), *wording.known_pairs(entry.tree)]
-    section.warnings = wording.warnings(facts)
+    section.warnings = [*wording.warnings(facts), *wording.opposite_signs(entry.table("edges").query("kept"))]
     section.caveat = (
         "An edge is a direct association among the variables that were measured. It is no proof of a cause."
     )

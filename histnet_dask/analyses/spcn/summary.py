@@ -35,6 +35,7 @@ def summary(result: xr.DataTree) -> str:
     edges = edges.sort_values("pcor_corrected", key=abs, ascending=False, kind="stable")
     lines += aligned([_edge(edge) for edge in edges[:_SHOWN].itertuples()], len(edges))
     lines += [wording.other_pairs(pairs), wording.noise_allowed_for(facts), *wording.warnings(facts)]
+    lines += wording.opposite_signs(edges)
     if "predictors" in result.children:
         lines.append(wording.best_marks(frame(result["predictors"]), facts["expression"]))
     lines += [*wording.groups(result), *wording.known_pairs(result), *wording.strata(result)]

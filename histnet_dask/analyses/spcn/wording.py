@@ -11,6 +11,9 @@ from histnet_dask.drawing.words import count, p_value, prose
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
+#: A correlation that a reader would see in a scatter plot.
+_STRONG = 0.3
+
 
 def noise_allowed_for(facts: Mapping[Any, Any]) -> str:
     if facts["options"]["noise"] == "ignore" or facts.get("shrinkage"):
@@ -62,6 +65,17 @@ def warnings(facts: Mapping[Any, Any]) -> list[str]:
             f"{prose(shallow['variables'], 6)}. Use {wider}, or sequence deeper."
         )
     return said
+
+
+def opposite_signs(edges: pd.DataFrame) -> list[str]:
+    """Of the edges whose plain correlation is strong and of the other sign."""
+    turned = edges[(edges["cor"] * edges["pcor"] < 0) & (edges["cor"].abs() >= _STRONG)]
+    shown = (f"{e.a} – {e.b} ({e.pcor:+.2f}; plain {e.cor:+.2f})" for e in turned.itertuples())
+    said = (
+        f"In {count(len(turned), 'edge')} the sign is opposite to that of a strong plain correlation: {prose(shown, 4)}. "
+        "Holding a common effect fixed can do that, so do not read such a sign as antagonism or synergy."
+    )
+    return [said] if len(turned) else []
 
 
 def best_marks(predictors: pd.DataFrame, expression: str | None) -> str:

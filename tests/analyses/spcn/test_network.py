@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from histnet_dask import HistnetError, explain, read_table, spcn, top_regions
+from histnet_dask.analyses.spcn.summary import summary
 from histnet_dask.simulate.marks import hidden_levels, read_counts, smooth_noise
 from histnet_dask.stats.blocks import deal
 from histnet_dask.stats.tables import frame
@@ -259,3 +260,20 @@ def test_a_sum_of_columns_is_collinear_but_a_shared_outlier_is_not():
     values = simulated(counts=False)[0]
     values[0, :2] = 1e12
     assert kept(spcn(dataset(values)))
+
+
+def test_the_regions_behind_an_edge_have_its_marks():
+    rng, rows = np.random.default_rng(0), 20_000
+    sites = (rng.random(rows) < 0.03) * rng.lognormal(size=rows)
+    values = sites[:, None] * rng.lognormal(0, 0.4, (rows, 3))
+    values[np.flatnonzero(sites == 0)[::900], 2] = rng.uniform(10, 30, len(np.flatnonzero(sites == 0)[::900]))
+    found = frame(top_regions(dataset(values), "m000", "m001"))
+    assert (found[["value_a", "value_b"]] > 0).all(axis=None)
+
+
+def test_an_edge_against_its_plain_correlation_is_named():
+    shared, *noise = np.random.default_rng(0).normal(size=(4, 5000))
+    a, b = shared + 0.6 * noise[0], shared + 0.6 * noise[1]
+    with_effect, without = (np.column_stack([a, b, third + 0.6 * noise[2]]) for third in (a + b, a))
+    assert "opposite to that of a strong plain correlation: m000 – m001 (-" in summary(spcn(dataset(with_effect)))
+    assert "opposite" not in summary(spcn(dataset(without)))
