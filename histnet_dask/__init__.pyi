@@ -886,7 +886,8 @@ def top_regions(
     """The `top` regions that contribute most to the partial correlation of a and b, in its direction.
 
     A region's `contribution` is the product of its two standardised residuals over the number of rows: over
-    all regions they add up to `pcor`. `row` counts from 0. Takes the network's options, as `spcn` does.
+    all regions they add up to `pcor`. `row` counts from 0. Regions in which both are 0 come last.
+    Takes the network's options, as `spcn` does.
 
     Parameters
     ----------

@@ -72,8 +72,8 @@ def opposite_signs(edges: pd.DataFrame) -> list[str]:
     turned = edges[(edges["cor"] * edges["pcor"] < 0) & (edges["cor"].abs() >= _STRONG)]
     shown = (f"{e.a} – {e.b} ({e.pcor:+.2f}; plain {e.cor:+.2f})" for e in turned.itertuples())
     said = (
-        f"In {count(len(turned), 'edge')} the sign is opposite to that of a strong plain correlation: {prose(shown, 4)}. "
-        "Holding a common effect fixed can do that, so do not read such a sign as antagonism or synergy."
+        f"In {count(len(turned), 'edge')} the sign is opposite to that of a strong plain correlation: "
+        f"{prose(shown, 4)}. Holding a common effect fixed can do that, so do not read such a sign as antagonism."
     )
     return [said] if len(turned) else []
 
