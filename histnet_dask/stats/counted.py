@@ -13,7 +13,7 @@ _LENGTH_CLASSES = 8
 
 
 @dataclass(frozen=True)
-class Counted:
+class CountingNoise:
     histogram: Histogram
     #: For each class of length: its share of the rows, what its reads were divided by, and their mixture.
     classes: list[tuple[float, float, Mixture]]
@@ -39,7 +39,7 @@ class Counted:
 
 def fit_counted(
     histograms: dict[int, Histogram], sample: np.ndarray, powers: np.ndarray, kb: np.ndarray | None
-) -> dict[int, Counted]:
+) -> dict[int, CountingNoise]:
     """Of those that vary, by their columns in the sample. They are counts over `kb` to these `powers`."""
     parts: list[tuple[int, float, float, Histogram]] = []
     for j, histogram in histograms.items():
@@ -54,12 +54,12 @@ def fit_counted(
         for rows in filter(len, np.array_split(by_length, _LENGTH_CLASSES)):
             counts = histogram_of(np.rint(sample[rows, j] * divisors[rows]))
             parts.append((j, len(rows) / len(present), float(np.exp(np.log(divisors[rows]).mean())), counts))
-    found: dict[int, Counted] = {}
+    found: dict[int, CountingNoise] = {}
     for (j, share, divisor, _), mixture in zip(parts, fit_mixtures([part[3] for part in parts]), strict=True):
-        found.setdefault(j, Counted(histograms[j], [])).classes.append((share, divisor, mixture))
+        found.setdefault(j, CountingNoise(histograms[j], [])).classes.append((share, divisor, mixture))
     return found
 
 
-def reliabilities(counted: dict[int, Counted], variables: int, kind: str) -> np.ndarray:
+def reliabilities(counted: dict[int, CountingNoise], variables: int, kind: str) -> np.ndarray:
     """NaN for the other variables."""
     return np.array([counted[j].reliability(kind) if j in counted else np.nan for j in range(variables)])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from histnet_dask.stats.columns import Histogram
-from histnet_dask.stats.counted import Counted
+from histnet_dask.stats.counted import CountingNoise
 from histnet_dask.stats.scores import scores, standardised
 
 #: A binomial distribution is taken at so many steps either side of its mean, each half a deviation or more.
@@ -46,7 +46,7 @@ class Thinnable:
 
     sample: np.ndarray
     kinds: Sequence[str]
-    counted: dict[int, Counted]
+    counted: dict[int, CountingNoise]
     _known: dict[tuple[int, float], _Thinned] = field(default_factory=dict)
 
     @cached_property

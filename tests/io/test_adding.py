@@ -156,6 +156,7 @@ def test_a_track_or_a_locus_is_in_few_tiles(store, monkeypatch):
             {},
             "lacks 1 of the rows of data/t, by gene: the first is g5",
         ),
+        (lambda own: own.assign(gene=own["gene"].to_numpy()[::-1]), {}, "has at other coordinates"),
         (lambda own: own.rename(columns={"d": "a"}), {}, "already has a\\."),
         (lambda own: own.rename(columns={"d": "A"}), {}, "already has A\\."),
         (lambda own: own.assign(d=np.inf), {}, "infinite"),

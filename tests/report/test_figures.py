@@ -103,7 +103,7 @@ def test_a_mark_that_a_cluster_lacks_is_white_and_every_cluster_is_named(monkeyp
     values = rng.poisson(rng.uniform(2, 30, (12, 6))[np.repeat(range(12), [900, 900, *[20] * 10])])
     values[:900, 0] = 0
     values[:900, 1:] = rng.poisson(1.5, (900, 5))
-    found = hn.profiles(dataset(values), artefacts="keep")
+    found = hn.profiles(dataset(values), artefacts="keep", profile="shape")
     figure = hn.plot(found)
     clusters = frame(found["clusters"])[2:]
     assert set(clusters["cluster"]) <= {text for text, _ in outlines(figure, monkeypatch)}

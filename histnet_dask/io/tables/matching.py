@@ -15,6 +15,25 @@ from histnet_dask.store.outline import Batch, regrouped
 Batches = Callable[[], Iterator[Batch]]
 
 
+def _keys(table: ScannedTable, columns: list[str]) -> np.ndarray:
+    return np.concatenate([row_keys({label: labels[label] for label in columns}) for _, labels in table.batches()])
+
+
+def _refuse_other_ids(
+    table: ScannedTable, stored: StoredDataset, name: str, matched_by: list[str], order: np.ndarray | slice
+) -> None:
+    """Rows that match by their coordinates can have ids of another kind, but not those of other rows."""
+    id = table.roles.id
+    if not id or id in matched_by or id != stored.attrs.get("id") or table.roles.labels[id].is_index(table.rows):
+        return
+    ours, theirs = _keys(table, [id])[order], stored.row_keys([id])
+    if moved := np.count_nonzero(np.isin(ours[ours != theirs], theirs)):
+        raise HistnetError(
+            f"In {moved:,} rows of {table.cells.path}, the {id} is one that data/{name} has at other coordinates. "
+            f"Mend the table or, to go by the coordinates alone, add --exclude {id}."
+        )
+
+
 def matched(table: ScannedTable, stored: StoredDataset, name: str) -> tuple[Batches, str]:
     """What gives the table's rows in the order of data/NAME, and how they were matched. Refuses other rows."""
     source, rows = table.cells.path, stored.attrs["rows"]
@@ -30,8 +49,9 @@ def matched(table: ScannedTable, stored: StoredDataset, name: str) -> tuple[Batc
             )
         return table.batches, "their order"
     wanted = stored.row_keys(theirs)
-    keys = np.concatenate([row_keys({label: labels[label] for label in ours}) for _, labels in table.batches()])
+    keys = _keys(table, ours)
     if np.array_equal(keys, wanted):
+        _refuse_other_ids(table, stored, name, ours, slice(None))
         return table.batches, listing(ours)
     if len(lacking := np.flatnonzero(~np.isin(wanted, keys))):
         row, earlier = int(lacking[0]), Earlier.of(stored)
@@ -46,6 +66,7 @@ def matched(table: ScannedTable, stored: StoredDataset, name: str) -> tuple[Batc
             "cannot be matched. Put them in the dataset's order."
         )
     order = index.get_indexer(wanted)
+    _refuse_other_ids(table, stored, name, ours, order)
 
     def reordered() -> Iterator[Batch]:
         ((values, labels),) = regrouped(table.batches(), rows)
