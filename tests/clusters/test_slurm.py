@@ -15,7 +15,8 @@ pytestmark = [
     pytest.mark.skipif("HISTNET_TEST_SLURM" not in os.environ, reason="it runs under scripts/one-node-slurm"),
 ]
 
-ENDLESS = "--search", "greedy", "--trials", 10_000, "--null-trials", 0
+#: The most that there can be. The trials alone can end before a worker retires.
+ENDLESS = "--search", "greedy", "--trials", 10_000, "--folds", 20, "--null-trials", 10_000
 
 
 @pytest.fixture
