@@ -81,7 +81,7 @@ class StoredDataset:
             return format_1.read_tracks(self.entry, self.attrs, self._stats["signal"][0])
         return self.entry.frame("tracks")
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, str]:
         """By variable."""
         return dict(zip(self.tracks["mark"], self.tracks["kind"], strict=True))

@@ -7,16 +7,11 @@ import pandas as pd
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.tables.scanned import ScannedTable
-from histnet_dask.stats.hashing import row_keys
 from histnet_dask.store.growing import Earlier
 from histnet_dask.store.opening import StoredDataset, identifying
 from histnet_dask.store.outline import Batch, regrouped
 
 Batches = Callable[[], Iterator[Batch]]
-
-
-def _keys(table: ScannedTable, columns: list[str]) -> np.ndarray:
-    return np.concatenate([row_keys({label: labels[label] for label in columns}) for _, labels in table.batches()])
 
 
 def _refuse_other_ids(
@@ -26,7 +21,7 @@ def _refuse_other_ids(
     id = table.roles.id
     if not id or id in matched_by or id != stored.attrs.get("id") or table.roles.labels[id].is_index(table.rows):
         return
-    ours, theirs = _keys(table, [id])[order], stored.row_keys([id])
+    ours, theirs = table.row_keys([id])[order], stored.row_keys([id])
     if moved := np.count_nonzero(np.isin(ours[ours != theirs], theirs)):
         raise HistnetError(
             f"In {moved:,} rows of {table.cells.path}, the {id} is one that data/{name} has at other coordinates. "
@@ -49,7 +44,7 @@ def matched(table: ScannedTable, stored: StoredDataset, name: str) -> tuple[Batc
             )
         return table.batches, "their order"
     wanted = stored.row_keys(theirs)
-    keys = _keys(table, ours)
+    keys = table.row_keys(ours)
     if np.array_equal(keys, wanted):
         _refuse_other_ids(table, stored, name, ours, slice(None))
         return table.batches, listing(ours)

@@ -20,6 +20,7 @@ from histnet_dask.io.tables.replicates import Values
 from histnet_dask.io.tables.samples import ColumnSample, ColumnSheet, from_names
 from histnet_dask.options import TableLike
 from histnet_dask.stats.columns import MAX_DISTINCT
+from histnet_dask.stats.hashing import row_keys
 from histnet_dask.stats.kinds import kinds_of
 from histnet_dask.store.growing import Extent, smallest_type
 from histnet_dask.store.outline import Batch
@@ -44,6 +45,7 @@ class ScannedTable:
     def __init__(self, path: TablesLike, options: TableOptions, sheet: ColumnSheet) -> None:
         self.options = options
         self.sheet = sheet
+        self._keys: dict[tuple[str, ...], np.ndarray] = {}
         cells = open_table(path, options)
         options = _for_columns(options, sheet, [*cells.names, *cells.renamed])
         for name in filter(None, (options.id, options.expression, *options.label, *options.variable)):
@@ -150,6 +152,13 @@ class ScannedTable:
             replace(s, design=replace(s.design, kind=asked.get(k, ""))) if (s.mark, s.design.cell) in pools else s
             for k, s in enumerate(samples)
         ]
+
+    def row_keys(self, columns: Sequence[str]) -> np.ndarray:
+        """By these labels. They take a reading of the file, and each dataset of an experiment asks for them."""
+        if (wanted := tuple(columns)) not in self._keys:
+            keys = [row_keys({name: labels[name] for name in wanted}) for _, labels in self.batches()]
+            self._keys[wanted] = np.concatenate(keys)
+        return self._keys[wanted]
 
     def batches(self) -> Iterator[Batch]:
         decimal, variables = self.cells.decimal, self.roles.variables
