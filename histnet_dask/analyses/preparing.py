@@ -49,4 +49,5 @@ def group_moments(usable: Usable, kind: str, blocks: Blocks, groups: int, seed: 
 
 def total_moments(usable: Usable, kind: str) -> np.ndarray:
     """Those of all the rows as one group."""
-    return np.asarray(group_moments(usable, kind, Blocks("run", usable.source.rows), 1, 0)[0])
+    with Scratch(usable.source.scratch) as scratch:
+        return compute(moments.total_moments(usable, compute(transforming(usable, kind, scratch)), scratch))

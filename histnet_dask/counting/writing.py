@@ -75,7 +75,7 @@ def write_datasets(counted: Counted, datasets: list[tuple[Job, RowNumbers, pd.Da
         found = np.array([np.concatenate([np.zeros((0, 7)), *batches]) for batches in spans])
         filled = found[:, :, -1].sum() / len(own.rows)
         outline = own.outline(found[:, :, :-1].min(axis=0), filled, experiments[own.job.name])
-        drafts.append(Draft.begin(store, own.job.name, outline, own.base(outline)))
+        drafts.append(Draft.begin(store, own.job.name, outline, own.base()))
         graphs.append(own.writing(drafts[-1].writer, filled))
     entries = {}
     for own, draft, written, (_, _, files) in zip(tabulators, drafts, run("Writing", graphs), datasets, strict=True):
@@ -181,7 +181,7 @@ class _Tabulator:
         tracks = _tracks(self.plan, job, {})
         return Outline(len(self.rows), tracks, counts, dtype, labels, attrs, self.replicates, is_empty, continuous)
 
-    def base(self, outline: Outline) -> Base | None:
+    def base(self) -> Base | None:
         job = self.job
         if job.stored is None:
             return None

@@ -10,7 +10,7 @@ from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
 _SHOWN, _MAX_NAMED = 10, 3
-NO_LEVELS = "Levels are not compared: a mark that falls by one factor everywhere keeps its edges."
+_NO_LEVELS = "Levels are not compared: a mark that falls by one factor everywhere keeps its edges."
 
 
 def allowed_for(facts: dict[Any, Any]) -> str:
@@ -44,6 +44,10 @@ def allowed_for(facts: dict[Any, Any]) -> str:
     if partly := [f"{name} ({'any mark' if own == having else listing(own, 4)})" for name, own in gaps.items() if own]:
         said.append(f"There are no replicates in {prose(partly, 6)}, taken to vary as the others do.")
     return " ".join(said)
+
+
+def caveat(facts: dict[Any, Any]) -> str:
+    return f"{allowed_for(facts)} {_NO_LEVELS}".lstrip()
 
 
 def refitted(facts: dict[Any, Any]) -> list[str]:
@@ -136,7 +140,7 @@ def summary(result: xr.DataTree) -> str:
         for e in differing[:_SHOWN].itertuples()
     ]
     lines += [*trends(result), f"Differences: {len(differing):,}", *aligned(shown, len(differing))]
-    return "\n".join([*lines, *unmatched(facts), f"{allowed_for(facts)} {NO_LEVELS}".lstrip()])
+    return "\n".join([*lines, *unmatched(facts), caveat(facts)])
 
 
 def graph(result: xr.DataTree) -> Graph:

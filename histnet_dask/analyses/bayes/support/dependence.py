@@ -14,10 +14,14 @@ _CHANCE = 0.001
 _ROTATIONS = 8
 
 
-def _chi_square(first: np.ndarray, second: np.ndarray) -> float:
-    counts = np.bincount(first * _QUANTILES + second, minlength=_QUANTILES**2).reshape(_QUANTILES, -1)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(first)
+def chi_square(counts: np.ndarray) -> float:
+    """Pearson's, of a table of two variables' levels."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     return float(((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum())
+
+
+def _of_quantiles(first: np.ndarray, second: np.ndarray) -> float:
+    return chi_square(np.bincount(first * _QUANTILES + second, minlength=_QUANTILES**2).reshape(_QUANTILES, -1))
 
 
 class Dependence:
@@ -41,6 +45,6 @@ class Dependence:
         first, second = (np.searchsorted(cuts[:, k], both[:, k]) for k in (0, 1))
         freedom = max(1, (len(np.unique(first)) - 1) * (len(np.unique(second)) - 1))
         turns = np.arange(1, _ROTATIONS + 1) * len(first) // (_ROTATIONS + 1)
-        inflation = max(1.0, np.mean([_chi_square(first, np.roll(second, by)) for by in turns]) / freedom)
-        excess = _chi_square(first, second) - inflation * chdtri(freedom, _CHANCE)
+        inflation = max(1.0, np.mean([_of_quantiles(first, np.roll(second, by)) for by in turns]) / freedom)
+        excess = _of_quantiles(first, second) - inflation * chdtri(freedom, _CHANCE)
         return float(np.sqrt(max(0, excess) / len(first)))

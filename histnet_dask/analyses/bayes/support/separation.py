@@ -120,7 +120,7 @@ class Separator:
         second witness that is unrelated to the first.
         """
         alone = self._measure.alone
-        unrelated = (alone.low <= min(_NONE, self._measure.floor)) & (alone.high < _SMALL)
+        unrelated = self._unrelated(alone)
         through = alone.low[x, z] * alone.low[z]
         found = np.flatnonzero(unrelated[x] & (alone.high[x] < _SHARE_OF_PATH * through)).tolist()
         found = [y for y in found if unrelated[y, found].any() and self._are_independent(x, y, ())]
@@ -131,14 +131,16 @@ class Separator:
         apart, related = (Finding((), *(float(each[end, y]) for each in alone)) for end in (x, z))
         return Triple(x, z, y, True, apart, related, False)
 
+    def _unrelated(self, sizes: Sizes) -> np.ndarray:
+        return (sizes.low <= min(_NONE, self._measure.floor)) & (sizes.high < _SMALL)
+
     def _are_independent(self, x: int, y: int, fixed: Variables) -> bool:
         """Of a pair whose size is near 0. Noise and curved responses leave residuals a little dependent anyway."""
         return self._measure.hidden_dependence(x, y, fixed) <= (_SMALL if fixed else 0)
 
     def _contrasts(self, weak: Sizes, strong: Sizes) -> np.ndarray:
         """For each set: the pair is unrelated on one side, and clearly related on the other."""
-        unrelated = (weak.low <= min(_NONE, self._measure.floor)) & (weak.high < _SMALL)
-        return unrelated & (strong.low > _CONTRAST * np.abs(weak.value) + self._measure.floor)
+        return self._unrelated(weak) & (strong.low > _CONTRAST * np.abs(weak.value) + self._measure.floor)
 
     def _ever_apart(self, side: Sizes, other: Sizes) -> bool:
         """Whether some set may leave the pair unrelated on the side on which it should be related."""

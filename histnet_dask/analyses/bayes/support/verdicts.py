@@ -6,6 +6,7 @@ import numpy as np
 
 from histnet_dask.analyses.bayes.sample import CodedRows
 from histnet_dask.analyses.bayes.stability import Consensus
+from histnet_dask.analyses.bayes.support.dependence import chi_square
 from histnet_dask.analyses.bayes.support.reasons import Reasons
 from histnet_dask.analyses.bayes.support.weighing import Support, matrix
 
@@ -83,6 +84,4 @@ def _association(sample: CodedRows, u: int, v: int) -> float:
     shape = sample.levels[[u, v]]
     cells = np.ravel_multi_index(tuple(sample.codes[[u, v]]), shape)
     counts = np.bincount(cells, sample.weights, shape.prod()).reshape(shape)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    chi_square = ((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
-    return float(np.sqrt(max(0, chi_square - (shape - 1).prod()) / counts.sum()))
+    return float(np.sqrt(max(0, chi_square(counts) - (shape - 1).prod()) / counts.sum()))

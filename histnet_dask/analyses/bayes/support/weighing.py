@@ -54,14 +54,14 @@ def weigh(measure: Measure, rules: Rules, seed: int) -> Support:
     hidden = {pair: each for pair, each in hidden_causes(triples).items() if not _required(rules, *pair)}
     votes = _votes(dags, hidden.values())
     resampled = votes[1:].mean(axis=0)
-    open_ = firm & ~rules.forbidden & ~rules.required.T & ~matrix(hidden, len(firm))
+    permitted = ~rules.forbidden & ~rules.required.T & ~matrix(hidden, len(firm))
+    open_ = firm & permitted
 
     marks = Marks(triples, open_ & votes[0] & (resampled >= AGREEMENT))
     marks.heads |= {pair: Ground("collider", each) for pair, each in hidden.items()}
     marks.from_colliders()
-    opposed = (resampled >= AGREEMENT).T | rules.forbidden | rules.required.T | matrix(hidden, len(firm))
     marks.spread()
-    marks.heads |= _witnessed(separator, joined & ~opposed, marks)
+    marks.heads |= _witnessed(separator, joined & permitted & (resampled.T < AGREEMENT), marks)
     marks.spread()
     arrows = {pair: ground for pair, ground in marks.heads.items() if pair[::-1] not in marks.heads}
     causal = {pair: ground for pair, ground in marks.tails.items() if pair in arrows}
