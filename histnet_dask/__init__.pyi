@@ -26,6 +26,9 @@ def bayes(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    covariate: str | collections.abc.Sequence[str] = (),
+    shared: typing.Literal["remove", "keep"] = "remove",
+    gaps: typing.Literal["keep", "drop"] = "keep",
     blocks: str = "auto",
     discretise: typing.Literal["kmeans", "quantile", "none"] = "kmeans",
     levels: int = 3,
@@ -68,6 +71,13 @@ def bayes(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    covariate : default ()
+        Hold this column fixed, such as a cell line or GC content. Takes a list too.
+    shared : default 'remove'
+        Whether to take out what all tracks share: copy number, a column such as plate, a batch of replicates, and
+        the noise of one input.
+    gaps : default 'keep'
+        Whether rows with a missing value are used.
     blocks : default 'auto'
         Which rows stay together when resampling: auto, rows (each alone), id, a length such as 500kb, run:N (N
         adjacent rows), or a column that describes rows.
@@ -120,6 +130,9 @@ def bayes_settings(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    covariate: str | collections.abc.Sequence[str] = (),
+    shared: typing.Literal["remove", "keep"] = "remove",
+    gaps: typing.Literal["keep", "drop"] = "keep",
     blocks: str = "auto",
     discretise: typing.Literal["kmeans", "quantile", "none"] = "kmeans",
     levels: int = 3,
@@ -160,6 +173,13 @@ def bayes_settings(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    covariate : default ()
+        Hold this column fixed, such as a cell line or GC content. Takes a list too.
+    shared : default 'remove'
+        Whether to take out what all tracks share: copy number, a column such as plate, a batch of replicates, and
+        the noise of one input.
+    gaps : default 'keep'
+        Whether rows with a missing value are used.
     blocks : default 'auto'
         Which rows stay together when resampling: auto, rows (each alone), id, a length such as 500kb, run:N (N
         adjacent rows), or a column that describes rows.
@@ -214,6 +234,9 @@ def compare(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    covariate: str | collections.abc.Sequence[str] = (),
+    shared: typing.Literal["remove", "keep"] = "remove",
+    gaps: typing.Literal["keep", "drop"] = "keep",
     blocks: str = "auto",
     transform: typing.Literal["auto", "rank", "log", "none"] = "auto",
     noise: typing.Literal["correct", "ignore"] = "correct",
@@ -259,6 +282,13 @@ def compare(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    covariate : default ()
+        Hold this column fixed, such as a cell line or GC content. Takes a list too.
+    shared : default 'remove'
+        Whether to take out what all tracks share: copy number, a column such as plate, a batch of replicates, and
+        the noise of one input.
+    gaps : default 'keep'
+        Whether rows with a missing value are used.
     blocks : default 'auto'
         Which rows stay together when resampling: auto, rows (each alone), id, a length such as 500kb, run:N (N
         adjacent rows), or a column that describes rows.
@@ -272,7 +302,7 @@ def compare(
     folds : default 10
         Folds of the cross-validation.
     votes : default None
-        Folds that must choose an edge; by default 70% of them, rounded up.
+        Folds that must choose an edge. By default none, or with --tolerance 70%, rounded up.
     tolerance : default None
         Choose edges by the paper's rule, which gives up this share of the range of test errors.
     fdr : default 0.05
@@ -613,6 +643,8 @@ def qc(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    covariate: str | collections.abc.Sequence[str] = (),
+    shared: typing.Literal["remove", "keep"] = "remove",
 ) -> xarray.DataTree:
     """`tracks` has each track's depth, zeros, reliability, agreement and verdict, and `correlations` every two's.
 
@@ -636,6 +668,11 @@ def qc(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    covariate : default ()
+        Hold this column fixed, such as a cell line or GC content. Takes a list too.
+    shared : default 'remove'
+        Whether to take out what all tracks share: copy number, a column such as plate, a batch of replicates, and
+        the noise of one input.
     """
 
 def query(
@@ -775,6 +812,9 @@ def spcn(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    covariate: str | collections.abc.Sequence[str] = (),
+    shared: typing.Literal["remove", "keep"] = "remove",
+    gaps: typing.Literal["keep", "drop"] = "keep",
     blocks: str = "auto",
     transform: typing.Literal["auto", "rank", "log", "none"] = "auto",
     noise: typing.Literal["correct", "ignore"] = "correct",
@@ -816,6 +856,13 @@ def spcn(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    covariate : default ()
+        Hold this column fixed, such as a cell line or GC content. Takes a list too.
+    shared : default 'remove'
+        Whether to take out what all tracks share: copy number, a column such as plate, a batch of replicates, and
+        the noise of one input.
+    gaps : default 'keep'
+        Whether rows with a missing value are used.
     blocks : default 'auto'
         Which rows stay together when resampling: auto, rows (each alone), id, a length such as 500kb, run:N (N
         adjacent rows), or a column that describes rows.
@@ -829,7 +876,7 @@ def spcn(
     folds : default 10
         Folds of the cross-validation.
     votes : default None
-        Folds that must choose an edge; by default 70% of them, rounded up.
+        Folds that must choose an edge. By default none, or with --tolerance 70%, rounded up.
     tolerance : default None
         Choose edges by the paper's rule, which gives up this share of the range of test errors.
     fdr : default 0.05
@@ -866,6 +913,9 @@ def top_regions(
     artefacts: typing.Literal["drop", "keep"] = "drop",
     lengths: typing.Literal["divide", "ignore"] = "divide",
     trust_labels: bool = False,
+    covariate: str | collections.abc.Sequence[str] = (),
+    shared: typing.Literal["remove", "keep"] = "remove",
+    gaps: typing.Literal["keep", "drop"] = "keep",
     blocks: str = "auto",
     transform: typing.Literal["auto", "rank", "log", "none"] = "auto",
     noise: typing.Literal["correct", "ignore"] = "correct",
@@ -907,6 +957,13 @@ def top_regions(
         Whether raw counts in regions of unequal length are divided by it.
     trust_labels : default False
         Go on although a replicate looks like another mark.
+    covariate : default ()
+        Hold this column fixed, such as a cell line or GC content. Takes a list too.
+    shared : default 'remove'
+        Whether to take out what all tracks share: copy number, a column such as plate, a batch of replicates, and
+        the noise of one input.
+    gaps : default 'keep'
+        Whether rows with a missing value are used.
     blocks : default 'auto'
         Which rows stay together when resampling: auto, rows (each alone), id, a length such as 500kb, run:N (N
         adjacent rows), or a column that describes rows.
@@ -920,7 +977,7 @@ def top_regions(
     folds : default 10
         Folds of the cross-validation.
     votes : default None
-        Folds that must choose an edge; by default 70% of them, rounded up.
+        Folds that must choose an edge. By default none, or with --tolerance 70%, rounded up.
     tolerance : default None
         Choose edges by the paper's rule, which gives up this share of the range of test errors.
     fdr : default 0.05

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
@@ -19,6 +19,12 @@ from pydantic import (
 )
 
 from histnet_dask.errors import HistnetError, unknown
+
+#: A column of such a name says how samples were handled, and nothing of their biology.
+TECHNICAL = re.compile(
+    r"(.*[\W_])?(batch|plate|lane|plex|flow[\W_]?cell)([\W_]?(id|name|number|no|barcode))?|run([\W_]?id)?",
+    re.IGNORECASE,
+)
 
 
 class DataFrame(Protocol):
@@ -204,15 +210,49 @@ class Cleaning(AnalysisOptions):
     )
     trust_labels: bool = Field(False, description="Go on although a replicate looks like another mark.")
 
+    @property
+    def keeps_gaps(self) -> bool:
+        return False
 
-class Selection(Cleaning):
+    def held(self, variables: Sequence[str]) -> list[str]:
+        """Those of a dataset's variables that are covariates, and so are not analysed."""
+        return []
+
+
+class Adjusting(Cleaning):
+    """What is taken out of all variables."""
+
+    paper: ClassVar[dict[str, Any]] = {"shared": "keep"}
+
+    covariate: Names = Field(
+        (), description="Hold this column fixed, such as a cell line or GC content. Repeat for more."
+    )
+    shared: Literal["remove", "keep"] = Field(
+        "remove",
+        description="Whether to take out what all tracks share: copy number, a column such as plate, a batch of "
+        "replicates, and the noise of one input.",
+    )
+
+    def held(self, variables: Sequence[str]) -> list[str]:
+        technical = filter(TECHNICAL.fullmatch, variables) if self.shared == "remove" else ()
+        return sorted({*technical, *self.covariate} & set(variables))
+
+
+class Selection(Adjusting):
     """Options of an analysis that resamples rows."""
 
+    paper: ClassVar[dict[str, Any]] = {"gaps": "drop"}
+
+    gaps: Literal["keep", "drop"] = Field("keep", description="Whether rows with a missing value are used.")
     blocks: str = Field(
         "auto",
         description="Which rows stay together when resampling: auto, rows (each alone), id, "
         "a length such as 500kb, run:N (N adjacent rows), or a column that describes rows.",
     )
+
+    @property
+    def keeps_gaps(self) -> bool:
+        return self.gaps == "keep"
 
 
 class Placement(Options):

@@ -8,6 +8,7 @@ import numpy as np
 from histnet_dask.clusters.passes import compute, compute_each
 from histnet_dask.options import Cleaning
 from histnet_dask.passes import moments
+from histnet_dask.passes.adjusting import Adjustment
 from histnet_dask.passes.blocking import choose_blocks, id_census
 from histnet_dask.passes.cleaning import Surveyed, surveying
 from histnet_dask.passes.digesting import digesting
@@ -40,11 +41,12 @@ def blocks_of(datasets: Sequence[Usable], choice: str) -> list[Blocks]:
     return compute(choose_blocks(datasets, choice, compute(id_census(datasets, choice))))
 
 
-def group_moments(usable: Usable, kind: str, blocks: Blocks, groups: int, seed: int) -> np.ndarray:
-    """After the transform `kind`."""
+def group_moments(adjustment: Adjustment, blocks: Blocks, groups: int, seed: int) -> np.ndarray:
+    """The adjustment is still to be applied to them."""
+    usable = adjustment.usable
     with Scratch(usable.source.scratch) as scratch:
-        transform = compute(transforming(usable, kind, scratch))
-        return compute(moments.group_moments(usable, transform, blocks, groups, seed, scratch))
+        transform = compute(adjustment.transforming(scratch))
+        return compute(moments.group_moments(usable, transform, blocks, groups, seed, scratch, adjustment.chunks()))
 
 
 def total_moments(usable: Usable, kind: str) -> np.ndarray:

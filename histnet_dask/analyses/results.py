@@ -57,7 +57,7 @@ def is_outdated(analysis: Analysis, attrs: dict[Any, Any]) -> bool:
 def as_current(result: xr.DataTree) -> xr.DataTree:
     """A result of any revision, as today's summaries, figures and sections expect it."""
     analysis = analysis_of(result)
-    if analysis and analysis.upgrade and result.attrs.get("revision", 1) == 1:
+    if analysis and analysis.upgrade and is_outdated(analysis, result.attrs):
         return analysis.upgrade(result.copy())  # type: ignore[no-any-return,unused-ignore]
     return result
 

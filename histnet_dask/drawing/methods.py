@@ -21,6 +21,7 @@ def when(condition: Any, *blanks: Any) -> list[Any] | None:
 
 def cleaning(facts: Facts, options: Facts) -> Sentences:
     """What every analysis of regions × variables did to them first."""
+    held, shared = facts.get("held_fixed", ()), facts.get("shared", {})
     return {
         "only the rows with {} were used.": when(options.get("where"), options.get("where")),
         "rows were left out if they were blacklisted, of an organelle, in a stretch that was empty in every track, or "
@@ -28,6 +29,17 @@ def cleaning(facts: Facts, options: Facts) -> Sentences:
             options.get("artefacts") == "drop", sum(facts.get("artefacts", {}).values())
         ),
         "counts were divided by their region's length.": when(facts.get("per_length")),
+        "the scores were regressed on {}, and their residuals were used.": when(held, prose(held)),
+        "copy number was taken as the running median of the regions' mean score, and regressed out.": when(
+            "copy number" in shared
+        ),
+        "what two marks' replicates of one batch shared beyond those of two batches was subtracted.": when(
+            "batches" in shared
+        ),
+        "the noise of a shared input was subtracted, by the amount that left most pairs nearest to 0.": when(
+            "input" in shared
+        ),
+        "rows with missing values were used, by maximum likelihood (Dempster et al. 1977).": when(facts.get("gaps")),
     }
 
 

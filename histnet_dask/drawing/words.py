@@ -1,7 +1,7 @@
 """Numbers, lists and lines of a summary, as a reader would write them."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,34 @@ def rows_used(facts: dict[Any, Any]) -> str:
     missing = left_out(facts)
     divided = f"; {listing(facts['per_length'], 6)} divided by region length" if facts.get("per_length") else ""
     constant = f" (left out as constant: {listing(facts['constant'])})" if facts["constant"] else ""
-    return f"{count(facts['rows'], 'row')}{missing} × {count(len(facts['variables']), 'variable')}{constant}{divided}"
+    constant += f" (left out as nearly always missing: {listing(facts['scarce'])})" if facts.get("scarce") else ""
+    gaps = f", with {count(facts['gaps'], 'missing value')}" if facts.get("gaps") else ""
+    variables = count(len(facts["variables"]), "variable")
+    return f"{count(facts['rows'], 'row')}{missing} × {variables}{constant}{gaps}{divided}"
+
+
+def taken_out(facts: Mapping[Any, Any]) -> list[str]:
+    """A sentence for each thing that all tracks shared."""
+    sentences = {
+        "copy number": "All tracks rise and fall together over long stretches, as copy number makes them do. "
+        "Networks hold that level fixed, which is {:.0%} of their variance.",
+        "batches": "Replicates of one batch share noise, which moves correlations by up to {:.2f}. Networks "
+        "therefore compare marks only across batches.",
+        "input": "The tracks share one noise, as ratios over one input do. Networks take it out: it is {:.0%} of "
+        "their variance.",
+    }
+    held, shares = facts.get("held_fixed", ()), facts.get("shared", {})
+    said = [f"Networks hold {name} fixed, which accounts for {share(shares[name])} of the variance." for name in held]
+    return said + [sentence.format(shares[key]) for key, sentence in sentences.items() if key in shares.keys() - held]
+
+
+def not_held(facts: Mapping[Any, Any]) -> list[str]:
+    """A sentence for each column that would change the network."""
+    return [
+        f"Rows differ by {name} enough to change the network, most of all {a} – {b}. To compare only rows that are "
+        f"alike in it, add --covariate {shlex.quote(name)}."
+        for name, (a, b) in facts.get("not_held", {}).items()
+    ]
 
 
 def p_value(log10: float, letter: str = "p") -> str:

@@ -131,6 +131,6 @@ def _census(usable: Usable) -> Pass[np.ndarray]:
     if source.digest.is_whole:
         return known(_count(by_id.keys(0, usable.rows, usable.beside(ID), None), None)[1])
     keys = block_keys(source, by_id)
-    values = source.chunks(usable.required) if usable.has_gaps else [None] * len(keys)
+    values = source.chunks(usable.required) if usable.loses_rows else [None] * len(keys)
     parts = [task(_count, *pair) for pair in zip(keys, values, strict=True)]
     return Pass("Finding blocks", tree_reduce(_merge, parts), lambda census: census[1])

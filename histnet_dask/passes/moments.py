@@ -4,7 +4,7 @@ With few variables, each chunk multiplies its own rows, and the matrices are add
 larger than a chunk, so the rows are first dealt to their groups through scratch files, and each group makes one matrix.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -147,11 +147,22 @@ def _by_dealing(
 
 
 def group_moments(
-    usable: Usable, transform: Transform, blocks: Blocks, groups: int, seed: int, scratch: Scratch
+    usable: Usable,
+    transform: Transform,
+    blocks: Blocks,
+    groups: int,
+    seed: int,
+    scratch: Scratch,
+    chunks: Sequence[Delayed | None] | None = None,
 ) -> Pass[np.ndarray]:
-    """groups × (p + 1) × (p + 1): in each group, the Gram matrix of the variables and a last column of ones."""
+    """groups × (p + 1) × (p + 1): in each group, the Gram matrix of the variables and a last column of ones.
+
+    The transform takes these `chunks`, or else the dataset's own.
+    """
     shared, keys = constant(transform), block_keys(usable.source, blocks)
-    chunks = chunks_for(usable, transform.layout) if transform.reads_values or usable.has_gaps else [None] * len(keys)
+    if chunks is None:
+        reads = transform.reads_values or usable.loses_rows
+        chunks = chunks_for(usable, transform.layout) if reads else [None] * len(keys)
     coded = [task(_coded, *both, i, shared, groups, seed) for i, both in enumerate(zip(chunks, keys, strict=True))]
     shape = groups, len(usable.names) + 1, len(usable.names) + 1
     most = MAX_ADDED_BYTES if blocks.shared or len(coded) == 1 else MAX_ADDED_BYTES // 8
@@ -160,6 +171,9 @@ def group_moments(
     return _added_up(coded, transform, shape)
 
 
-def total_moments(usable: Usable, transform: Transform, scratch: Scratch) -> Pass[np.ndarray]:
+def total_moments(
+    usable: Usable, transform: Transform, scratch: Scratch, chunks: list[Delayed] | None = None
+) -> Pass[np.ndarray]:
     """The moments of all the rows as one group."""
-    return group_moments(usable, transform, Blocks("run", usable.source.rows), 1, 0, scratch).then(lambda own: own[0])
+    every = Blocks("run", usable.source.rows)
+    return group_moments(usable, transform, every, 1, 0, scratch, chunks).then(lambda own: own[0])

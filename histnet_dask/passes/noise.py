@@ -7,6 +7,7 @@ import numpy as np
 from histnet_dask.passes.digests import KB
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.tracks import Tracks
+from histnet_dask.stats.attenuation import LEAST_UNEXPLAINED
 from histnet_dask.stats.correlation import RIDGE
 from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise, pooled_reliability
@@ -26,6 +27,8 @@ class Noise:
     of_counts: np.ndarray
     #: Noise beyond counting, over the signal, where replicates show it.
     extra: np.ndarray
+    #: The share of its variance that the other variables do not predict.
+    unexplained: np.ndarray
     #: The rows that the estimates rest on.
     rows: int
     #: What shows the effect of fewer reads, if any variable is counts.
@@ -33,7 +36,8 @@ class Noise:
 
     @classmethod
     def unknown(cls, variables: int) -> "Noise":
-        return cls(np.full(variables, np.nan), np.full(variables, np.nan), np.full(variables, np.nan), 1)
+        reliability, of_counts, extra, unexplained = np.full((4, variables), np.nan)
+        return cls(reliability, of_counts, extra, unexplained, 1)
 
     @property
     def basis(self) -> list[str]:
@@ -52,7 +56,8 @@ class Noise:
     @property
     def to_remove(self) -> np.ndarray:
         """The share of each variance to take out as noise: none where it is unknown, or where it is everything."""
-        return np.where(self.reliability >= MIN_RELIABILITY, 1 - self.reliability, 0)
+        most = np.maximum(self.unexplained - LEAST_UNEXPLAINED, 0)
+        return np.where(self.reliability >= MIN_RELIABILITY, np.minimum(1 - self.reliability, most), 0)
 
     @property
     def sampling_error(self) -> float:
@@ -68,9 +73,9 @@ class Noise:
 def depths(usable: Usable) -> np.ndarray:
     """Each variable's mean reads in a region; NaN if it is no counts."""
     reads, columns = usable.cleaned.reads, usable.required[usable.within]
-    means, powers = usable.stats.total / usable.rows, reads.powers[columns]
+    means, powers = usable.stats.total / usable.stats.present, reads.powers[columns]
     if powers.any() and (kb := usable.beside(KB)) is not None:
-        means = np.where(powers > 0, np.mean(usable.stats.sample * kb[:, None] ** powers, axis=0), means)
+        means = np.where(powers > 0, np.nanmean(usable.stats.sample * kb[:, None] ** powers, axis=0), means)
     return np.where(reads.is_reads[columns], means, np.nan)
 
 
@@ -81,15 +86,15 @@ def _pooled_extra(tracks: Tracks, own: np.ndarray, of_counts: np.ndarray, kind: 
     if cor.min() < MIN_AGREEMENT:
         return np.inf if np.triu(cor, 1).max() < MIN_AGREEMENT else np.nan
     counting = counting_share(cor, of_counts[own])
-    weights = np.nanmean(sample, axis=0) if tracks.reads.is_reads[own[0]] else np.nanstd(sample, axis=0)
-    return float((weights / weights.sum()) ** 2 @ extra_noise(cor, counting))
+    return float(tracks.shares(own) ** 2 @ extra_noise(cor, counting))
 
 
-def noise_of(usable: Usable, kind: str, cor: np.ndarray) -> Noise:
+def noise_of(usable: Usable, kind: str, cor: np.ndarray, left: np.ndarray) -> Noise:
     """For the variables of `usable.names` under the transform `kind`, whose correlation matrix is `cor`.
 
-    It needs no pass over the rows. No variable can be less reliable than the others show by predicting it: an estimate
-    that says so is wrong, and gives way to the next best.
+    `left` is the share of each one's variance that taking out covariates has left. It needs no pass over the rows.
+    No variable can be less reliable than the others show by predicting it: an estimate that says so is wrong, and
+    gives way to the next best.
     """
     cleaned, stats, p = usable.cleaned, usable.stats, len(usable.names)
     columns = usable.required[usable.within]
@@ -113,10 +118,13 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray) -> Noise:
                 of_counts[j] = pooled_reliability(each[own])
     if np.isnan(of_counts).all() and np.isnan(extra).all():
         return Noise.unknown(p)
-    predicted = 1 - 1 / np.diag(np.linalg.inv(cor + RIDGE * np.eye(p)))
-    least = predicted - p / usable.rows - np.minimum(0.05 + 3 / np.sqrt(len(stats.sample)), predicted / 2 + 0.02)
-    of_counts[of_counts < least] = np.nan
     from_replicates = 1 / (1 / np.maximum(np.nan_to_num(of_counts, nan=1), 1e-9) + extra)
-    extra[from_replicates < least] = np.nan
-    reads = Thinnable(stats.sample, usable.scorings(kind), counted) if counted else None
-    return Noise(np.where(np.isnan(extra), of_counts, from_replicates), of_counts, extra, len(stats.sample), reads)
+    of_counts, from_replicates = (np.maximum(1 - (1 - own) / left, 1e-9) for own in (of_counts, from_replicates))
+    unexplained = 1 / np.diag(np.linalg.inv(cor + RIDGE * np.eye(p)))
+    predicted = 1 - unexplained
+    least = predicted - p / usable.rows - np.minimum(0.05 + 3 / np.sqrt(len(stats.sample)), predicted / 2 + 0.02)
+    of_counts[of_counts < least] = from_replicates[from_replicates < least] = np.nan
+    extra = np.maximum(1 / from_replicates - 1 / np.nan_to_num(of_counts, nan=1), 0)
+    reads = Thinnable(stats.sample, usable.scorings(kind), counted, left) if counted else None
+    reliability = np.where(np.isnan(extra), of_counts, from_replicates)
+    return Noise(reliability, of_counts, extra, unexplained, len(stats.sample), reads)

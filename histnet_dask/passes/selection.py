@@ -8,7 +8,7 @@ import numpy as np
 
 from histnet_dask.clusters.graph import task
 from histnet_dask.clusters.passes import Pass, joint, known
-from histnet_dask.errors import HistnetError, listing
+from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.options import Cleaning
 from histnet_dask.passes.cleaning import Cleaned, Screened, Surveyed, cleaning, screening
 from histnet_dask.passes.digesting import column_stats
@@ -27,13 +27,15 @@ class Usable:
 
     cleaned: Cleaned
     names: list[str]
-    #: A row is used if it has a value in each of these columns of the source. Sorted.
+    #: The columns of the source that are read, sorted. Unless it `keeps_gaps`, a row needs a value in each.
     required: np.ndarray
     #: Where each of `names` is within `required`.
     within: np.ndarray
     #: Of the used rows.
     stats: ColumnStats
     constant: list[str]
+    #: The variables that have too few values to be related to the others.
+    scarce: list[str]
     expression: str | None
 
     @property
@@ -46,9 +48,23 @@ class Usable:
         return self.stats.complete
 
     @property
-    def has_gaps(self) -> bool:
+    def loses_rows(self) -> bool:
         """Whether any row of the source is left out for a missing value."""
         return self.stats.complete < self.stats.rows
+
+    @property
+    def keeps_gaps(self) -> bool:
+        """Whether the used rows have missing values."""
+        return bool(self.stats.missing.any())
+
+    @property
+    def rows_of_a_pair(self) -> int:
+        """About how many rows have both of two typical variables."""
+        return round(np.median(self.stats.present) ** 2 / max(self.rows, 1))
+
+    @property
+    def kinds(self) -> np.ndarray:
+        return np.asarray(self.source.kinds[self.required[self.within]])
 
     @cached_property
     def neighbours(self) -> np.ndarray:
@@ -83,9 +99,11 @@ class Usable:
         return {
             "rows": self.rows,
             "rows_missing": self.source.stats.rows - self.rows,
+            "gaps": int(self.stats.missing.sum()),
             **self.cleaned.facts(),
             "variables": self.names,
             "constant": self.constant,
+            "scarce": self.scarce,
             "expression": self.expression,
         }
 
@@ -104,7 +122,10 @@ def scored_alike(usables: list[Usable]) -> list[Usable]:
 
 def chosen_columns(source: Source, options: Cleaning) -> tuple[np.ndarray, str | None]:
     """The variables that are not excluded, and the name of expression. Refuses names that the dataset lacks."""
-    left_out = {source.index(name) for name in options.exclude}
+    left_out = {source.index(name) for name in (*options.exclude, *options.held(source.variables))}
+    for name in getattr(options, "covariate", ()):
+        if name not in source.labels and name not in source.variables:
+            raise unknown("covariate", name, [*source.labels, *source.variables], source.name)
     if options.expression is not None:
         source.index(options.expression)
     columns = np.array([j for j in range(len(source.variables)) if j not in left_out], dtype=np.intp)
@@ -131,9 +152,9 @@ def screening_for_network(surveyed: Surveyed) -> Pass[Screened]:
 
 
 def selecting(screened: Screened) -> Pass[Usable]:
-    """Also leaves out constant variables, and rows with a missing value.
+    """Also leaves out constant variables and, if the options say so, rows with a missing value.
 
-    Refuses swapped replicates, under 2 variables, and a loss of over half the rows to missing values.
+    Refuses swapped replicates, under 2 variables, and the loss of over half the rows to missing values.
     """
     options = screened.surveyed.options
     required = _varying(screened.digest, screened.columns)
@@ -148,54 +169,71 @@ def selecting(screened: Screened) -> Pass[Usable]:
                 f"--where {options.where!r} leaves {source.stats.rows} of the {source.rows:,} rows of "
                 f"{source.name}: too few for any analysis."
             )
-        return _usable(cleaned, screened.expression, required, complete)
+        return refuse_lost_rows(_usable(cleaned, screened.expression, required, complete))
 
-    complete = _on_complete_rows(screened.view(screened.dominating), screened.digest, required)
+    complete = _on_complete_rows(screened.view(screened.dominating), screened.digest, required, options.keeps_gaps)
     return joint(cleaning(screened), complete).then(usable)
 
 
-def selecting_from(cleaned: Cleaned, expression: str | None) -> Pass[Usable]:
-    """As `selecting`, from rows that are clean already."""
+def selecting_from(cleaned: Cleaned, expression: str | None, keeps_gaps: bool) -> Pass[Usable]:
+    """As `selecting`, from rows that are clean already, and however many are lost."""
     source = cleaned.source
     required = _varying(source.digest, cleaned.columns)
-    return _on_complete_rows(source, source.digest, required).then(partial(_usable, cleaned, expression, required))
+    complete = _on_complete_rows(source, source.digest, required, keeps_gaps)
+    return complete.then(partial(_usable, cleaned, expression, required))
 
 
 def _varying(digest: Digest, columns: np.ndarray) -> np.ndarray:
     return np.asarray(columns[digest.stats.low[columns] != digest.stats.high[columns]])
 
 
-def _on_complete_rows(source: Source, digest: Digest, columns: np.ndarray) -> Pass[Any]:
-    """The column statistics of the rows that have all these variables; None if the digest shows that all do."""
-    has_gaps = digest.stats.missing[columns].any()
-    return column_stats(source, digest.spread, columns, complete_only=True) if has_gaps else known(None)
+def _on_complete_rows(source: Source, digest: Digest, columns: np.ndarray, keeps_gaps: bool) -> Pass[Any]:
+    """The column statistics of the rows that have all these variables; None if all rows are used."""
+    loses_rows = not keeps_gaps and digest.stats.missing[columns].any()
+    return column_stats(source, digest.spread, columns, complete_only=True) if loses_rows else known(None)
+
+
+def _lost_rows(source: Source, required: np.ndarray, left: int) -> HistnetError:
+    missing = source.stats.missing[required]
+    worst = np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
+    gaps = [f"{source.variables[required[j]]} ({missing[j]:,})" for j in worst]
+    return HistnetError(
+        f"{source.name} would lose {source.stats.rows - left:,} of its {source.stats.rows:,} rows to "
+        f"missing values. They are in {listing(gaps)}. Leave the worst out with --exclude."
+    )
+
+
+def refuse_lost_rows(usable: Usable) -> Usable:
+    if 2 * usable.rows < usable.source.stats.rows:
+        raise _lost_rows(usable.source, usable.required, usable.rows)
+    return usable
 
 
 def _usable(cleaned: Cleaned, expression: str | None, required: np.ndarray, complete: ColumnStats | None) -> Usable:
     source = cleaned.source
     names, every = np.array(source.variables, dtype=object), source.stats.select(required)
     stats = complete or replace(every, complete=every.rows)
-    if 2 * stats.complete < every.rows:
-        worst = np.argsort(-every.missing, kind="stable")[: np.count_nonzero(every.missing)]
-        gaps = [f"{names[required[j]]} ({every.missing[j]:,})" for j in worst]
-        raise HistnetError(
-            f"{source.name} would lose {every.rows - stats.complete:,} of its {every.rows:,} rows to "
-            f"missing values. They are in {listing(gaps)}. Leave the worst out with --exclude."
-        )
-    varying = (stats.low < stats.high) & (stats.zeros < stats.complete)
+    if stats.complete < min(_MIN_WANTED, every.rows / 2):
+        raise _lost_rows(source, required, stats.complete)
+    varying = (stats.low < stats.high) & (stats.zeros < stats.present)
+    sampled = np.count_nonzero(~np.isnan(stats.sample), axis=0)
+    is_scarce = (sampled < min(len(stats.sample) / 2, 2 * len(required) + _MIN_WANTED)) & ~(stats.low == stats.high)
+    scarce = sorted(names[required[is_scarce]])
+    required, stats, varying = required[~is_scarce], stats.select(np.flatnonzero(~is_scarce)), varying[~is_scarce]
     within = np.array(sorted(np.flatnonzero(varying), key=lambda j: names[required[j]]), dtype=np.intp)
     used = list(names[required[within]])
-    constant = sorted(set(names[cleaned.columns]) - set(used))
+    constant = sorted(set(names[cleaned.columns]) - {*used, *scarce})
     if len(used) < 2:
         flat = f" These are constant: {listing(constant)}." if constant else ""
+        flat += f" These are nearly always missing: {listing(scarce)}." if scarce else ""
         raise HistnetError(f"A network needs 2 variables that vary, and {source.name} has {len(used)}.{flat}")
     expression = expression if expression in used else None
-    return Usable(cleaned, used, required, within, stats.select(within), constant, expression)
+    return Usable(cleaned, used, required, within, stats.select(within), constant, scarce, expression)
 
 
-def _equal_pairs(values: np.ndarray, pairs: list[tuple[int, int]]) -> list[bool]:
-    values = values[complete_rows(values)]
-    return [np.array_equal(values[:, a], values[:, b]) for a, b in pairs]
+def _equal_pairs(values: np.ndarray, pairs: list[tuple[int, int]], keeps_gaps: bool) -> list[bool]:
+    values = values if keeps_gaps else values[complete_rows(values)]
+    return [np.array_equal(values[:, a], values[:, b], equal_nan=True) for a, b in pairs]
 
 
 def without_duplicates(usable: Usable) -> Pass[Usable]:
@@ -218,5 +256,5 @@ def without_duplicates(usable: Usable) -> Pass[Usable]:
     if not suspects or usable.source.digest.is_whole:
         return known(checked([[True] * len(suspects)]))
     pairs = [(int(usable.within[i]), int(usable.within[j])) for i, j in suspects]
-    chunks = [task(_equal_pairs, chunk, pairs) for chunk in usable.source.chunks(usable.required)]
+    chunks = [task(_equal_pairs, chunk, pairs, usable.keeps_gaps) for chunk in usable.source.chunks(usable.required)]
     return Pass("Comparing columns", chunks, checked)

@@ -1,5 +1,6 @@
 """A dataset's tracks in a sample of its rows: each replicate on its own, and each variable that has none."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -11,8 +12,10 @@ from histnet_dask.passes.digests import KB, REPLICATES
 from histnet_dask.passes.reads import Reads
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.counted import fit_counted, reliabilities
-from histnet_dask.stats.replicates import Mislabelled, are_dependent, swaps
+from histnet_dask.stats.replicates import MIN_AGREEMENT, Mislabelled, are_dependent, counting_share, extra_noise, swaps
 from histnet_dask.stats.scores import histogram_of, sample_correlation
+from histnet_dask.stats.shared_noise import across_batches
+from histnet_dask.stats.tables import text
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Tracks:
     reads: Reads
     #: The lengths of those rows, where any track is divided by them.
     kb: np.ndarray | None
+    #: Tracks that were made together have the same. It is empty where nothing says.
+    batches: np.ndarray
 
     def of(self, mark: str) -> np.ndarray:
         return np.flatnonzero(self.marks == mark)
@@ -44,10 +49,33 @@ class Tracks:
         return sample_correlation(self.sample)
 
     @cached_property
+    def cor_across_batches(self) -> np.ndarray:
+        return across_batches(self.cor, self.marks, self.batches)
+
+    @cached_property
+    def reliability(self) -> np.ndarray:
+        """Of its ranks: from replicates where they agree at all, and else from counts."""
+        found = self.of_counts.copy()
+        for mark in set(self.marks):
+            own = self.independent(mark)
+            cor = self.cor[np.ix_(own, own)]
+            if len(own) > 1 and cor.min() >= MIN_AGREEMENT:
+                counting = counting_share(cor, self.of_counts[own])
+                found[own] = 1 / (1 / counting + extra_noise(cor, counting))
+        return found
+
+    def shares(self, own: np.ndarray) -> np.ndarray:
+        """How much each of these replicates weighs in their pool."""
+        if len(own) == 1:
+            return np.ones(1)
+        weights = (np.nanmean if self.reads.is_reads[own[0]] else np.nanstd)(self.sample[:, own], axis=0) + 1e-300
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
     def swaps(self) -> list[Mislabelled]:
         if len(set(self.marks)) == len(self.marks) or len(self.sample) < 30:
             return []
-        return swaps(self.cor, self.marks, self.of_counts, len(self.sample))
+        return swaps(self.cor_across_batches, self.marks, self.of_counts, len(self.sample))
 
     def dependent(self, mark: str) -> dict[int, int]:
         """For each of a mark's replicates that shares its reads or its values with another: that other."""
@@ -102,7 +130,21 @@ def sampled_tracks(source: Source, reads: Reads, stored: Reads, columns: np.ndar
             values.append(source.stats.sample[:, j].astype(np.float64))
             pools.append(j)
     marks = np.array(source.variables, object)[pools]
-    return Tracks(names, marks, np.array(values).T, Reads(reads.is_reads[pools], reads.powers[pools]), kb)
+    own_reads = Reads(reads.is_reads[pools], reads.powers[pools])
+    return Tracks(names, marks, np.array(values).T, own_reads, kb, _batches(source, names, marks))
+
+
+def _batches(source: Source, names: list[str], marks: np.ndarray) -> np.ndarray:
+    """As in the sheet. Where that does not tell a mark's replicates apart, all first replicates are one batch."""
+    known = source.dataset.attrs.get("batches", {})
+    # Stores of 0.3.0 have only the names.
+    given = [known.get(name) or ["", re.sub(r"^.*\D", "", name)] for name in names]
+    batches, labels = (text(column) for column in zip(*given, strict=True))
+    for mark in set(marks):
+        own = np.flatnonzero(marks == mark)
+        if len(own) > 1 and len(set(batches[own])) == 1:
+            batches[own] += text(f"\t{labels[j] or names[j]}" for j in own)
+    return batches
 
 
 def refuse_swaps(tracks: Tracks, dataset: str) -> None:

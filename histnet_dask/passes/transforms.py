@@ -215,15 +215,18 @@ def transforming(usable: Usable, kind: str, scratch: Scratch) -> Pass[Transform]
     )
 
 
+def refuse_negative(usable: Usable) -> None:
+    if (negative := usable.stats.low < 0).any():
+        raise HistnetError(
+            f"--transform log is for values of 0 or more, and {usable.source.name} has negative ones in "
+            f"{listing(np.array(usable.names)[negative])}. If they are logs already, use --transform none."
+        )
+
+
 def _scaled(usable: Usable, layout: ChunkLayout, stats: ColumnStats, logged: bool) -> Transform:
-    low, high, mean = stats.low, stats.high, stats.total / usable.rows
+    low, high, mean = stats.low, stats.high, stats.total / stats.present
     if logged:
-        if (low < 0).any():
-            raise HistnetError(
-                f"--transform log is for values of 0 or more, and {usable.source.name} has negative ones in "
-                f"{listing(np.array(usable.names)[usable.stats.low < 0])}. If they are logs already, use "
-                "--transform none."
-            )
+        refuse_negative(usable)
         low, high, mean = np.log1p(low), np.log1p(high), np.log1p(mean)
     centre = np.clip(mean, low, high)
     if layout.sparse:
@@ -248,7 +251,7 @@ def _lookup(layout: ChunkLayout, stats: ColumnStats, scorings: np.ndarray) -> Tr
 def _used_columns(usable: Usable, layout: ChunkLayout, which: np.ndarray) -> list[Delayed]:
     """Tasks that give the complete rows of some variables."""
     shared = constant(layout)
-    return [task(_columns, chunk, shared, which, usable.has_gaps) for chunk in chunks_for(usable, layout)]
+    return [task(_columns, chunk, shared, which, usable.loses_rows) for chunk in chunks_for(usable, layout)]
 
 
 def _columns(values: Chunk, layout: ChunkLayout, which: np.ndarray, has_gaps: bool) -> Columns:

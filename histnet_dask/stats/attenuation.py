@@ -8,10 +8,16 @@ import numpy as np
 
 from histnet_dask.stats.correlation import diagonal, partial_from_precision
 
+#: Taking noise out magnifies whatever else is wrong: sampling error, and what ranks do not fit. So at least this share
+#: of the variance of any sum of variables is taken to be signal.
+LEAST_SIGNAL = 0.1
+#: For the same reason, no variable is corrected to within this share of being a function of the others.
+LEAST_UNEXPLAINED = 0.04
+
 
 def headroom(rows: float) -> float:
-    """The least share of any direction's variance that is taken to be signal. Less cannot be told from none."""
-    return float(np.clip(1.5 * np.sqrt(2 / rows), 0.02, 0.5))
+    """LEAST_SIGNAL, and more where so few rows could not tell that from none."""
+    return float(min(np.hypot(LEAST_SIGNAL, 1.5 * np.sqrt(2 / rows)), 0.5))
 
 
 def _is_positive(matrices: np.ndarray) -> bool:
@@ -23,15 +29,21 @@ def _is_positive(matrices: np.ndarray) -> bool:
 
 
 def corrected_precision(cor: np.ndarray, noise: np.ndarray, least: float) -> np.ndarray:
-    """The inverse of `cor` − diag(`noise`). Directions in which noise would leave under `least` are left that much."""
+    """The inverse of `cor` − diag(`noise`), in which every direction keeps `least` of its variance.
+
+    A direction that keeps twice as much is exact. Below that, Huber's curve bends its share smoothly to `least`.
+    """
     noisy = np.flatnonzero(noise)
-    if not len(noisy) or _is_positive((1 - least) * cor - np.diag(noise)):
+    if not (noise > 0).any() or _is_positive((1 - 2 * least) * cor - np.diag(noise)):
         return np.linalg.inv(cor - np.diag(noise))
     precision = np.linalg.inv(cor)
     root = np.sqrt(noise[noisy])
     loadings = precision[..., noisy] * root
     noise_shares, directions = np.linalg.eigh(loadings[..., noisy, :] * root[:, None])
-    lifted = loadings @ directions / np.sqrt(np.maximum(1 - noise_shares, least))[..., None, :]
+    signal = np.maximum(1 - noise_shares, 0)
+    bent = least + signal**2 / (4 * least)
+    gains = np.where(signal < 2 * least, (1 / bent - 1) / np.maximum(noise_shares, 1e-9), 1 / np.maximum(signal, least))
+    lifted = loadings @ directions * np.sqrt(np.maximum(gains, 0))[..., None, :]
     return precision + lifted @ np.swapaxes(lifted, -1, -2)
 
 

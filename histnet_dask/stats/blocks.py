@@ -73,7 +73,8 @@ def neighbour_correlations(sample: np.ndarray, sample_rows: np.ndarray) -> np.nd
     first = np.flatnonzero(np.diff(sample_rows) == 1)
     lagged = np.zeros(sample.shape[1])
     for j, column in enumerate(transposed(sample) if len(first) else []):
-        ranks = doubled_ranks(column) - (len(sample) + 1.0)
+        present, ranks = ~np.isnan(column), np.zeros(len(column))
+        ranks[present] = doubled_ranks(column[present]) - (np.count_nonzero(present) + 1.0)
         here, after = ranks[first], ranks[first + 1]
         lagged[j] = here @ after / (np.sqrt((here @ here) * (after @ after)) or 1.0)
     return np.where(lagged < max(0.05, 4 / np.sqrt(max(1, len(first)))), 0, np.minimum(lagged, 0.9999))

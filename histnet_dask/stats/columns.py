@@ -39,9 +39,13 @@ class ColumnStats:
     sample_rows: np.ndarray
 
     @property
+    def present(self) -> np.ndarray:
+        """In how many rows each has a value. Here `complete` must be the rows that were counted."""
+        return np.asarray(self.complete - self.missing)
+
+    @property
     def positives(self) -> np.ndarray:
-        """Of statistics that count the same rows in every variable: those of complete rows, or with no gaps."""
-        return np.asarray(self.complete - self.zeros - self.negatives)
+        return np.asarray(self.present - self.zeros - self.negatives)
 
     def select(self, columns: np.ndarray) -> "ColumnStats":
         """The column statistics of some variables. `complete` still counts the rows that had all of the former."""

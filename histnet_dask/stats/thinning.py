@@ -47,6 +47,8 @@ class Thinnable:
     sample: np.ndarray
     kinds: Sequence[str]
     counted: dict[int, CountingNoise]
+    #: The share of each variable's variance that taking out covariates has left.
+    left: np.ndarray
     _known: dict[tuple[int, float], _Thinned] = field(default_factory=dict)
 
     @cached_property
@@ -57,7 +59,9 @@ class Thinnable:
             values, counts = own.histogram
             reads, which = np.unique(np.rint(values * own.typical_divisor), return_inverse=True)
             if len(reads) > 1:
-                places = which.astype(np.min_scalar_type(len(reads)))[np.searchsorted(values, self.sample[:, j])]
+                # A gap sorts last, and gets the place after the last.
+                places = np.append(which, len(reads)).astype(np.min_scalar_type(len(reads)))
+                places = places[np.searchsorted(values, self.sample[:, j])]
                 found[j] = (reads, np.bincount(which, counts)), places
         return found
 
@@ -74,7 +78,7 @@ class Thinnable:
         return self._known[j, fraction]
 
     def _column(self, j: int, fraction: float) -> np.ndarray:
-        return self._thinned(j, fraction).means[self._reads[j][1]]
+        return np.append(self._thinned(j, fraction).means, np.float32(0))[self._reads[j][1]]
 
     @cached_property
     def _scored(self) -> np.ndarray:
@@ -94,11 +98,16 @@ class Thinnable:
         before = self._scored[which]
         after = np.array([self._column(j, fractions[j]) for j in which]).reshape(before.shape)
         shrinking[which] = np.einsum("jr,jr->j", after, before) / np.einsum("jr,jr->j", before, before)
-        reliable[which] = [self._thinned(j, fractions[j]).reliability / self._thinned(j, 1).reliability for j in which]
+        left = 1 - shrinking**2 * (1 - self.left)
+        for j in which:
+            now, then = self._thinned(j, 1).reliability, self._thinned(j, fractions[j]).reliability
+            reliable[j] = max(1 - (1 - then) / left[j], 1e-3) / max(1 - (1 - now) / self.left[j], 1e-3)
         departures = after - shrinking[which, None].astype(np.float32) * before
-        found, crossed = np.outer(shrinking, shrinking) * cor, departures @ self._scored.T / rows * shrinking
+        kept = shrinking * np.sqrt(self.left)
+        found, crossed = np.outer(kept, kept) * cor, departures @ self._scored.T / rows * shrinking
         found[which] += crossed
         found[:, which] += crossed.T
         found[np.ix_(which, which)] += departures @ departures.T / rows
+        found /= np.sqrt(np.outer(left, left))
         np.fill_diagonal(found, 1)
         return found, reliable

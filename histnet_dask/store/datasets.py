@@ -207,6 +207,10 @@ class Draft:
             for name, rows in tables.items()
         ]
         attrs = outline.attrs | outline.roles() | (format_1.handed_down(self.base.stored.attrs) if self.base else {})
+        if "files" in tables:
+            attrs["formats"] = dict(
+                tables["files"].groupby("mark")["format"].agg(lambda own: ", ".join(sorted({*own})))
+            )
         attrs |= {
             "rows": outline.rows,
             "columns": [*outline.labels, *outline.signals(), *about],

@@ -49,9 +49,23 @@ class Outline:
         return replace(self, tracks=self.tracks.assign(kind=text(map(by_mark.get, self.tracks["mark"]))))
 
     def roles(self) -> dict[str, Any]:
-        """The attributes that tell analyses of its tracks' roles."""
+        """The attributes that tell analyses of its tracks' roles and batches."""
         marks = self.tracks.groupby("role")["mark"].unique()
-        return {"expression": next(iter(marks.get("expression", ())), None), "controls": list(marks.get("control", ()))}
+        expression, controls = next(iter(marks.get("expression", ())), None), list(marks.get("control", ()))
+        return {"expression": expression, "controls": controls, "batches": self._batches()}
+
+    def _batches(self) -> dict[str, list[str]]:
+        """The batch and the label of each replicate, and of each variable that has none but has a batch."""
+        found: dict[str, list[str]] = {}
+        for mark, own in (
+            self.tracks.groupby("mark", sort=False) if self.replicates or any(self.tracks["batch"]) else ()
+        ):
+            own = own[~own["replicate"].duplicated() | (own["replicate"] == "")]
+            if names := [name for name, pool in self.replicates.items() if pool == mark]:
+                found |= dict(zip(names, own[["batch", "replicate"]].to_numpy().tolist(), strict=False))
+            elif own["batch"].iloc[0]:
+                found[mark] = [own["batch"].iloc[0], ""]
+        return found
 
     def in_memory(self, batches: Iterable[Batch]) -> xr.Dataset:
         ((values, labels),) = regrouped(batches, self.rows)

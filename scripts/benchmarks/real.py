@@ -19,11 +19,21 @@ import histnet_dask as hn
 from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
 from histnet_dask.stats.correlation import partial_correlation
 from histnet_dask.stats.tables import frame
-from scripts.benchmarks.harness import SHARED
+from scripts.benchmarks import compendium
+from scripts.benchmarks.harness import HISTNET, SHARED, measure
 
 Edges = set[frozenset[str]]
 Arrows = set[tuple[str, str]]
 SEEDS = range(9000, 9010)
+SPOILT = (
+    "edges of 0.05 to 0.2",
+    "0.3 to 3 reads",
+    "copy number",
+    "a batch that replicates share",
+    "ratios over one input",
+    "12 plates",
+    "5% gaps",
+)
 TIMED_MARKS = "H3K27ac H3K27me3 H3K36me3 H3K4me1 H3K4me2 H3K4me3 H3K9ac H3K9me3 H4K20me1 expression"
 
 
@@ -59,7 +69,7 @@ def lasso(table: pd.DataFrame) -> Edges:
 
 
 def _pooled(table: pd.DataFrame) -> pd.DataFrame:
-    values = table.drop(columns=["chrom", "start", "end"], errors="ignore")
+    values = table.drop(columns=["chrom", "start", "end", "plate"], errors="ignore")
     return values.T.groupby(lambda name: name.partition("_rep")[0]).sum(min_count=1).T
 
 
@@ -144,14 +154,47 @@ def thinned_atac() -> None:
         score_edges(f"ATAC thinned to {reads} reads", [(pd.DataFrame(shallow, columns=deep.columns), plain(deep))])
 
 
+def real_gaps() -> None:
+    """The answer is the plain method's before the gaps were made."""
+    tables = {
+        "mouse-esc": read("tables/mouse-esc").drop(columns="EB_RPKM").select_dtypes("number"),
+        "ccle-histone-ms": read("known/ccle-histone-ms/marks")
+        .select_dtypes("number")
+        .dropna(axis=1, thresh=880)
+        .dropna(),
+    }
+    for name, table in tables.items():
+        gappy = table.mask(np.random.default_rng(0).random(table.shape) < 0.1)
+        score_edges(f"{name} with 10% gaps", [(gappy, plain(table))])
+
+
+def complexes(folder: Path) -> None:
+    store = folder / "compendium.zarr"
+    measure(HISTNET, "count", store, compendium.TRACKS / "samples.tsv", *compendium.REGIONS, repeats=1)
+    measure(HISTNET, "spcn", store, "K562", repeats=1)
+    names, values = compendium.in_memory(store)
+    found = {
+        "histnet": compendium.stored_correlations(store),
+        "ChromNet's way": pd.DataFrame(np.corrcoef(values, dtype=np.float32), names, names),
+    }
+    said = "; ".join(f"{name} {compendium.average_precision(cor):.3f}" for name, cor in found.items())
+    print(f"encode-compendium, average precision for CORUM: {said}", flush=True)
+
+
 def simulated(spoilt: str, seed: int, rows: int = 12_000) -> tuple[pd.DataFrame, Edges]:
     rng, p = np.random.default_rng(seed), 30 if spoilt == "5% gaps" else 12
-    names, truth = random_truth(p, p, rng)
+    names, truth = random_truth(p, 18 if spoilt == "0.3 to 3 reads" else p, rng)
     if spoilt == "edges of 0.05 to 0.2":
         truth = {pair: np.sign(size) * rng.uniform(0.05, 0.2) for pair, size in truth.items()}
     levels = hidden_levels(names, truth, rng.standard_normal((rows, p)))
-    depths = np.exp(rng.uniform(np.log(0.3), np.log(3), p)) if spoilt == "0.3 to 3 reads" else 20
-    table = pd.DataFrame(read_counts(levels, rng, depths), columns=names)
+    table = pd.DataFrame(read_counts(levels, rng, 20), columns=names)
+    if spoilt == "0.3 to 3 reads":
+        table[:] = rng.poisson(np.exp(rng.uniform(np.log(0.3), np.log(3), p) + 0.75 * levels - 0.75**2 / 2))
+    if spoilt == "ratios over one input":
+        table = np.log2((table + 1) / (rng.poisson(6, (rows, 1)) + 1) / 3)
+    if spoilt == "12 plates":
+        plate = rng.integers(12, size=rows)
+        table = pd.DataFrame(levels + rng.normal(size=(12, p))[plate], columns=names).assign(plate=plate)
     if spoilt == "copy number":
         copies = np.repeat(rng.integers(1, 7, 40), rows // 40)[:, None]
         table[:] = rng.poisson(10 * np.exp(0.6 * levels) * copies)
@@ -169,5 +212,7 @@ def main(folder: Path) -> None:
         light_tunnel()
         profiles()
         thinned_atac()
-    for spoilt in ("edges of 0.05 to 0.2", "0.3 to 3 reads", "copy number", "a batch that replicates share", "5% gaps"):
+        real_gaps()
+        complexes(folder)
+    for spoilt in SPOILT:
         score_edges(f"simulated, {spoilt}", [simulated(spoilt, seed) for seed in SEEDS])

@@ -9,6 +9,7 @@ from histnet_dask.analyses.preparing import group_moments, select
 from histnet_dask.clusters.passes import compute
 from histnet_dask.filesystems import Local
 from histnet_dask.options import Cleaning
+from histnet_dask.passes.adjusting import Adjustment
 from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.transforms import transforming
@@ -90,7 +91,7 @@ def test_moments_are_those_of_each_group(
     monkeypatch.setattr("histnet_dask.passes.moments.MAX_ADDED_BYTES", 0 if deals else 2**40)
     monkeypatch.setattr("histnet_dask.passes.moments._GATHERED", 300)
     usable, values = usable_table(tmp_path, kinds, empty_tracks, dtype, chunk, gap, seed)
-    moments = group_moments(usable, transform, Blocks("run", run), 7, seed)
+    moments = group_moments(Adjustment(usable, transform, seeks_noise=False), Blocks("run", run), 7, seed)
     complete = ~np.isnan(values).any(axis=1)
     group = deal(np.arange(ROWS, dtype=np.uint64) // np.uint64(run), 7, seed)[complete]
     scored = np.column_stack(

@@ -30,7 +30,7 @@ def test_marks_that_share_their_background_and_not_their_peaks(kind):
     before, after = (
         fit_counted({j: histogram_of(own[:, j]) for j in range(3)}, own, np.zeros(4), None) for own in (values, drawn)
     )
-    thinnable = Thinnable(values[:16_000], [kind] * 4, before)
+    thinnable = Thinnable(values[:16_000], [kind] * 4, before, np.ones(4))
     found, reliable = thinnable.thinned(sample_correlation(values, kind), fractions)
     np.testing.assert_allclose(found, sample_correlation(drawn, kind), atol=0.008)
     np.testing.assert_allclose(reliabilities(before, 4, kind) * reliable, reliabilities(after, 4, kind), atol=0.015)

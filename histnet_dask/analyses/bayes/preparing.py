@@ -12,11 +12,12 @@ from histnet_dask.analyses.bayes import fitting
 from histnet_dask.analyses.bayes.discretise import Levels, cut
 from histnet_dask.analyses.bayes.fitting import Recipe
 from histnet_dask.analyses.bayes.options import MAX_LEVELS, FitOptions
+from histnet_dask.analyses.bayes.rows import Rows, rows_of
 from histnet_dask.analyses.bayes.rules import read_rules
 from histnet_dask.analyses.bayes.sample import CodedRows, collapse, merge
 from histnet_dask.analyses.bayes.scoring import MAX_CELLS
 from histnet_dask.analyses.bayes.tissues import PerGene, Tissues, across_tissues
-from histnet_dask.analyses.preparing import blocks_of, select
+from histnet_dask.analyses.preparing import blocks_of
 from histnet_dask.clusters.graph import batches, constant, task
 from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError, listing
@@ -28,7 +29,6 @@ from histnet_dask.passes.whole_columns import map_columns
 from histnet_dask.stats.blocks import Blocks
 from histnet_dask.stats.columns import complete_rows, transposed
 
-MAX_VARIABLES = 256
 MAX_ROWS = 999_999_999
 #: Every trial holds the distinct rows, at a byte a value.
 MAX_DISTINCT_VALUES = 2_000_000_000
@@ -39,7 +39,7 @@ MAX_CONTINUOUS_ROWS = 200_000_000
 
 @dataclass(frozen=True)
 class Discretised:
-    usable: Usable
+    rows: Rows
     blocks: Blocks
     levels: list[Levels]
     per_gene: PerGene | None
@@ -50,11 +50,16 @@ class Discretised:
     distinct: int
 
     @property
+    def usable(self) -> Usable:
+        return self.rows.complete
+
+    @property
     def was_cut(self) -> bool:
         return any(each.method != "as given" for each in self.levels)
 
     def facts(self) -> dict[str, Any]:
-        return self.usable.facts() | {"blocks": str(self.blocks)}
+        own = {"blocks": str(self.blocks), "complete_rows": self.usable.rows, "roots": self.rows.roots}
+        return self.rows.adjustment.usable.facts() | own
 
     def trials(self, kind: int, count: int, without: int | None = None) -> list[Delayed]:
         """Tasks that each give a list of trials, of a tenth of a second or more."""
@@ -70,8 +75,11 @@ class Discretised:
 def prepare(source: Source, options: FitOptions, tissues: Tissues | None = None) -> Discretised:
     """Cuts every variable into levels. Refuses, before any search, what no network can be fitted to."""
     per_gene = across_tissues(source, tissues, options) if tissues else None
-    source = per_gene.source if per_gene else source
-    usable = select(source, options, MAX_VARIABLES)
+    # A gene that has no level across tissues is no gap to fill.
+    rows = (
+        rows_of(per_gene.source, options.model_copy(update={"gaps": "drop"})) if per_gene else rows_of(source, options)
+    )
+    usable = rows.complete
     source = usable.source
     names = usable.names
     if usable.constant:
@@ -82,7 +90,9 @@ def prepare(source: Source, options: FitOptions, tissues: Tissues | None = None)
             f"{options.folds} to {MAX_ROWS:,}."
         )
     rules = read_rules(names, options.require, options.forbid, options.max_parents)
-    levels = cut_all(usable, options, per_gene)
+    rules.forbidden[:, np.isin(names, rows.roots)] = True
+    np.fill_diagonal(rules.forbidden, False)
+    levels = cut_all(rows, options, per_gene)
     counts = np.array([len(each.low) for each in levels])
     for v, name in enumerate(names):
         if math.prod(counts[[*np.flatnonzero(rules.required[:, v]), v]].tolist()) > MAX_CELLS:
@@ -100,7 +110,7 @@ def prepare(source: Source, options: FitOptions, tissues: Tissues | None = None)
     given: list[dict[int, Delayed]] = [{} for _ in chunks]
     if per_gene:
         own_codes, j = constant(per_gene.codes), names.index(str(usable.expression))
-        given = [{j: task(np.take, own_codes, rows)} for rows in source.row_numbers()]
+        given = [{j: task(np.take, own_codes, numbers)} for numbers in source.row_numbers()]
     parts = [
         task(encode, chunk, key, usable.within, shared, codes)
         for chunk, key, codes in zip(chunks, keys, given, strict=True)
@@ -108,7 +118,7 @@ def prepare(source: Source, options: FitOptions, tissues: Tissues | None = None)
     sample = task(_checked, task(merge, parts), names, source.name, options.folds)
     prior = options.prior if options.score == "bdeu" else 0.0
     recipe = Recipe(rules, prior, options.search, options.effort, options.folds, options.seed, 1 + (len(names) <= 100))
-    return Discretised(usable, blocks, levels, per_gene, recipe, sample, distinct)
+    return Discretised(rows, blocks, levels, per_gene, recipe, sample, distinct)
 
 
 def _one_level(dataset: str, names: list[str]) -> HistnetError:
@@ -118,14 +128,15 @@ def _one_level(dataset: str, names: list[str]) -> HistnetError:
     )
 
 
-def cut_all(usable: Usable, options: FitOptions, per_gene: PerGene | None) -> list[Levels]:
+def cut_all(rows: Rows, options: FitOptions, per_gene: PerGene | None) -> list[Levels]:
     """Each variable's levels, from all the rows that have it."""
+    usable = rows.complete
     source, how = usable.source, (options.discretise, options.levels, options.outliers == "tame")
     histograms = {name: source.stats.histograms[source.index(name)] for name in usable.names}
     levels: dict[str, Levels] = {}
     if per_gene:
-        unknown, rows = np.full(options.levels, np.nan), np.bincount(per_gene.table["level"], minlength=options.levels)
-        levels[str(usable.expression)] = Levels(unknown, unknown, rows, "per gene, across tissues")
+        unknown, sizes = np.full(options.levels, np.nan), np.bincount(per_gene.table["level"], minlength=options.levels)
+        levels[str(usable.expression)] = Levels(unknown, unknown, sizes, "per gene, across tissues")
         del histograms[str(usable.expression)]
     if options.discretise == "none":
         many = [
@@ -139,6 +150,7 @@ def cut_all(usable: Usable, options: FitOptions, per_gene: PerGene | None) -> li
                 f"{listing(many)}. Leave an id out with --exclude, or use --discretise kmeans."
             )
     levels |= {name: cut(h[0], h[1], *how) for name, h in histograms.items() if h}
+    levels |= {name: cut(h[0], h[1], "none", 0, False) for name, h in histograms.items() if h and name in rows.roots}
     continuous = [name for name in histograms if name not in levels]
     if continuous and source.rows > MAX_CONTINUOUS_ROWS:
         raise HistnetError(f"Continuous values can be cut in up to {MAX_CONTINUOUS_ROWS:,} rows. Round them first.")

@@ -5,7 +5,7 @@ import xarray as xr
 
 from histnet_dask.analyses.bayes import drawn, figures
 from histnet_dask.analyses.bayes.drawn import shows_best, shows_consensus, strongest_first
-from histnet_dask.analyses.bayes.summary import NO_ARROW, PAPERS_CAVEAT, stable_against_supported
+from histnet_dask.analyses.bayes.summary import NO_ARROW, PAPERS_CAVEAT, allowed_for, stable_against_supported
 from histnet_dask.drawing.section import MAX_EVIDENCE, Section, Shown, pairs
 from histnet_dask.drawing.words import count, prose, rows_used
 
@@ -50,6 +50,7 @@ def report_section(entry: Shown) -> Section:
         capped = f"At the cap of --max-parents {facts['options']['max_parents']}: {prose(facts['at_parent_cap'])}."
         section.warnings.append(f"{capped} The best network may lack edges into these.")
     proven = ", which is proven best" if facts["proven"] else ""
+    section.findings += allowed_for(facts)
     section.text(
         f"{rows_used(facts)}. Blocks: {facts['blocks']}. The best network scores {facts['score']:,.2f}{proven}. "
         f"{_against_the_null(entry)} {stable_against_supported(entry.tree)}"

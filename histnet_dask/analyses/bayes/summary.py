@@ -1,5 +1,7 @@
 """A few lines about a Bayesian network, for the terminal."""
 
+from typing import Any
+
 import pandas as pd
 import xarray as xr
 
@@ -13,7 +15,7 @@ from histnet_dask.analyses.bayes.drawn import (
     shows_consensus,
     strongest_first,
 )
-from histnet_dask.drawing.words import aligned, count, rows_used
+from histnet_dask.drawing.words import aligned, count, not_held, rows_used, taken_out
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
@@ -24,7 +26,16 @@ PAPERS_CAVEAT = "An arrow is a causal hypothesis only if no cause is hidden and 
 
 def summary(result: xr.DataTree) -> str:
     edges = _stable(result) if shows_consensus(result) else _supported(result)
-    return "\n".join([rows_used(result.attrs), *_best(result), *_trials(result), *edges])
+    return "\n".join([rows_used(result.attrs), *allowed_for(result.attrs), *_best(result), *_trials(result), *edges])
+
+
+def allowed_for(facts: dict[Any, Any]) -> list[str]:
+    said = [*taken_out(facts), *not_held(facts)]
+    if facts.get("gaps"):
+        said.append(f"Arrows were tested on all rows. The searches took the {facts['complete_rows']:,} complete ones.")
+    if roots := facts.get("roots"):
+        said.append(f"The table is discrete, so {listing(roots)} is held fixed as a variable with no parents.")
+    return said
 
 
 def stable_against_supported(result: xr.DataTree) -> str:

@@ -8,6 +8,8 @@ from histnet_dask.stats.tables import table
 
 
 def upgrade(result: xr.DataTree) -> xr.DataTree:
+    if result.attrs.get("revision", 1) > 1:
+        return result
     edges = {str(name): column.values for name, column in result["edges"].data_vars.items()}
     stable = edges["consensus"] | edges["undirected"]
     untested = {

@@ -65,6 +65,9 @@ def compare(members: Mapping[str, Data], options: CompareOptions) -> xr.DataTree
         "networks": {name: network.facts for name, network in fits.items()},
         "controls": plan.controls,
         "unmatched": plan.unmatched,
+        "no_batch_in_common": [
+            list(pair) for pair in plan.pairs if _batches_apart(*(parsed[name].source for name in pair))
+        ],
         "hours": all(member.source.dataset.attrs.get("hours") for name, member in parsed.items() if cells[name].time),
     }
     return result(
@@ -76,6 +79,17 @@ def compare(members: Mapping[str, Data], options: CompareOptions) -> xr.DataTree
         artefacts=_artefacts(fits),
         **course_tables(edges, sides, cells, common, plan, options),
     )
+
+
+def _batches_apart(*sources: Source) -> bool:
+    """Whether both have batches, and none in common. A shared control does not join them."""
+
+    def batches(source: Source) -> set[str]:
+        given, controls = (source.dataset.attrs.get(name, {}) for name in ("batches", "controls"))
+        return {batch for track, (batch, _) in given.items() if batch and track not in controls}
+
+    first, second = map(batches, sources)
+    return bool(first and second and not first & second)
 
 
 def _identity(source: Source) -> str:
@@ -138,7 +152,7 @@ def _fit_all(
     on_common = options.variables == "common" or (options.variables == "auto" and not one_dataset)
     held = [set(member.source.variables) - set(member.options.exclude) for member in members.values()]
     common = _common(members, held)
-    flat: dict[str, set[str]] = {name: set() for name in members}
+    flat, scarce = ({name: set[str]() for name in members} for _ in range(2))
     # Leaving a variable out can restore rows, and losing rows can make another constant.
     while True:
         if on_common:
@@ -149,6 +163,7 @@ def _fit_all(
         for name, each in usable.items():
             require_rows(each, members[name].options, may_shrink=False)
             flat[name] |= set(each.constant)
+            scarce[name] |= set(each.scarce)
         common, before = _common(members, [set(each.names) for each in usable.values()]), common
         if common == before or not on_common:
             break
@@ -157,7 +172,9 @@ def _fit_all(
             f"{len(members)} networks of {len(common)} variables make {rows:,} rows of differences, and the "
             f"limit is {MAX_ROWS:,}. Compare fewer at a time, or each with a --control."
         )
-    alike = scored_alike([replace(each, constant=sorted(flat[name])) for name, each in usable.items()])
+    alike = scored_alike(
+        [replace(each, constant=sorted(flat[name]), scarce=sorted(scarce[name])) for name, each in usable.items()]
+    )
     groups = group_count(max(len(each.names) for each in alike), options)
     fits = {}
     for (name, member), own, blocks in zip(members.items(), alike, blocks_of(alike, options.blocks), strict=True):

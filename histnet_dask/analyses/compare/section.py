@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.compare import figures
-from histnet_dask.analyses.compare.summary import caveat, refitted, unmatched
+from histnet_dask.analyses.compare.summary import adjustments, caveat, refitted, unmatched
 from histnet_dask.analyses.spcn import wording
 from histnet_dask.analyses.spcn.findings import differences
 from histnet_dask.analyses.spcn.section import MAX_EFFECTS, add_differences, largest_effect
@@ -23,7 +23,7 @@ def report_section(entry: Shown) -> Section:
     above_chance = _overlap(entry, len(every))
     section = Section(entry, f"Comparison: {entry.name}", [*_shared(every, names), above_chance, *_differing(tested)])
     section.caveat = caveat(entry.attrs)
-    section.warnings += [*refitted(entry.attrs), *unmatched(entry.attrs)]
+    section.warnings += [*refitted(entry.attrs), *unmatched(entry.attrs), *adjustments(entry.attrs)]
     for name, facts in entry.attrs["networks"].items():
         section.warnings += [f"{name}: {warning}" for warning in wording.warnings(facts)]
 

@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from histnet_dask.drawing.graph_files import Graph
-from histnet_dask.drawing.words import aligned, count, p_value, prose, rows_used
+from histnet_dask.drawing.words import aligned, count, not_held, p_value, prose, rows_used, taken_out
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
 
@@ -63,6 +63,14 @@ def unmatched(facts: dict[Any, Any]) -> list[str]:
         return []
     other = "the control" if facts["controls"] else "another condition"
     return [f"Not tested against {other}, for want of one at the same time: {listing(names)}."]
+
+
+def adjustments(facts: dict[Any, Any]) -> list[str]:
+    """What was taken out of each network, and the batches that could not be."""
+    said = [f"{name}: {sentence}" for name, own in facts["networks"].items() for sentence in taken_out(own)]
+    if apart := [" and ".join(pair) for pair in facts.get("no_batch_in_common", ())]:
+        said.append(f"No batch has tracks of both {listing(apart, 4)}, so a difference can come from the batch alone.")
+    return said
 
 
 def trends(result: xr.DataTree) -> list[str]:
@@ -139,8 +147,9 @@ def summary(result: xr.DataTree) -> str:
         ]
         for e in differing[:_SHOWN].itertuples()
     ]
+    unheld = dict.fromkeys(sentence for own in facts["networks"].values() for sentence in not_held(own))
     lines += [*trends(result), f"Differences: {len(differing):,}", *aligned(shown, len(differing))]
-    return "\n".join([*lines, *unmatched(facts), caveat(facts)])
+    return "\n".join([*lines, *unmatched(facts), *adjustments(facts), *unheld, caveat(facts)])
 
 
 def graph(result: xr.DataTree) -> Graph:

@@ -8,6 +8,8 @@ from histnet_dask.analyses.spcn.upgrade import upgraded_edges, upgraded_options
 
 
 def upgrade(result: xr.DataTree) -> xr.DataTree:
+    if result.attrs.get("revision", 1) > 1:
+        return result
     result["edges"] = xr.DataTree(upgraded_edges(result["edges"].to_dataset()))
     tested = result["differences"].to_dataset()
     result["differences"] = xr.DataTree(tested.assign(replicate_spread=xr.full_like(tested["z"], np.nan)))

@@ -2,7 +2,7 @@
 
 from histnet_dask.analyses.qc.schema import SCHEMA
 from histnet_dask.analyses.record import Analysis, within
-from histnet_dask.options import Cleaning
+from histnet_dask.options import Adjusting
 
 _here = within(__name__)
 
@@ -11,8 +11,8 @@ ANALYSIS = Analysis(
     command="qc",
     help="Check each track: its depth, its noise, and how it agrees with its replicates and the input.",
     order=10,
-    revision=2,
-    options=Cleaning,
+    revision=3,
+    options=Adjusting,
     schema=SCHEMA,
     function=_here("analysis:qc"),
     summary=_here("summary:summary"),

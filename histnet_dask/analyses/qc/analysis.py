@@ -9,14 +9,15 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.qc import ANALYSIS
-from histnet_dask.analyses.qc.verdicts import Measures, reliabilities, verdict
+from histnet_dask.analyses.qc.verdicts import Measures, verdict
 from histnet_dask.analyses.record import NotApplicable
 from histnet_dask.analyses.results import Data, analysis_function, as_source
 from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError
-from histnet_dask.options import Cleaning
-from histnet_dask.passes.cleaning import cleaning, screening, surveying
-from histnet_dask.passes.selection import chosen_columns
+from histnet_dask.options import Adjusting
+from histnet_dask.passes.adjusting import adjusting
+from histnet_dask.passes.cleaning import Cleaned, cleaning, screening, surveying
+from histnet_dask.passes.selection import chosen_columns, selecting_from
 from histnet_dask.passes.tracks import Tracks
 from histnet_dask.stats.tables import result, table, text
 
@@ -24,7 +25,7 @@ MAX_TRACKS = 4000
 
 
 @analysis_function(ANALYSIS)
-def qc(data: Data, options: Cleaning) -> xr.DataTree:
+def qc(data: Data, options: Adjusting) -> xr.DataTree:
     """`tracks` has each track's depth, zeros, reliability, agreement and verdict, and `correlations` every two's.
 
     The numbers are from a sample of up to about 24,000 rows, without the artefacts.
@@ -43,7 +44,7 @@ def qc(data: Data, options: Cleaning) -> xr.DataTree:
     measures = Measures(
         roles=np.where(tracks.marks == expression, "expression", np.where(controls, "control", "mark")),
         depth=_depth(tracks),
-        reliability=reliabilities(tracks),
+        reliability=_reliability(tracks),
         sibling=_most_alike(tracks, same_mark & ~np.eye(len(controls), dtype=bool)),
         control=_most_alike(tracks, controls & ~controls[:, None]),
         regions=regions[[source.index(mark) for mark in tracks.marks]],
@@ -63,19 +64,35 @@ def qc(data: Data, options: Cleaning) -> xr.DataTree:
         "verdict": text(verdicts),
         "reason": text(reasons),
     }
+    shared = _shared(cleaned, expression, options)
     order, (a, b) = _clustered(tracks.cor), np.triu_indices(len(names), 1)
     return result(
-        {"rows": cleaned.source.stats.rows, "sampled": len(tracks.sample), **cleaned.facts()},
+        {"rows": cleaned.source.stats.rows, "sampled": len(tracks.sample), **cleaned.facts(), **shared},
         tracks=table("row", **{name: column[order] for name, column in every.items()}),
         correlations=table("pair", a=names[a], b=names[b], cor=tracks.cor[a, b]),
         artefacts=compute(cleaned.artefact_table()),
     )
 
 
+def _shared(cleaned: Cleaned, expression: str | None, options: Adjusting) -> dict[str, Any]:
+    """What a network would take out of all tracks, as far as the sample shows."""
+    stats = cleaned.source.stats
+    if np.count_nonzero((stats.low < stats.high)[cleaned.columns]) < 2 or np.isinf(stats.total[cleaned.columns]).any():
+        return {}
+    usable = compute(selecting_from(cleaned, expression, keeps_gaps=True))
+    return compute(adjusting(usable, options, "auto", fills=False)).of_sample().facts()
+
+
 def implied_options(inputs: Inputs, names: Sequence[str]) -> dict[str, Any]:
     if len(inputs.dataset(names[0]).variables) > MAX_TRACKS:
         raise NotApplicable(f"It takes up to {MAX_TRACKS:,} variables.")
     return {}
+
+
+def _reliability(tracks: Tracks) -> np.ndarray:
+    """Unknown where the estimate is less than its correlation with another track shows."""
+    others = np.abs(tracks.cor_across_batches - np.eye(len(tracks.names))).max(axis=1)
+    return np.where(tracks.reliability < others**2 - 0.05, np.nan, tracks.reliability)
 
 
 def _depth(tracks: Tracks) -> np.ndarray:

@@ -8,13 +8,14 @@ from histnet_dask.analyses.qc import figures
 from histnet_dask.analyses.qc.summary import in_doubt, tally
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences
 from histnet_dask.drawing.section import Section, Shown, most_alike
-from histnet_dask.drawing.words import count, left_out, prose
+from histnet_dask.drawing.words import count, left_out, not_held, prose, taken_out
 
 
 def report_section(entry: Shown) -> Section:
     section, tracks = Section(entry, f"Quality: {entry.name}"), entry.table("tracks")
     doubtful = in_doubt(tracks)
     section.findings.append(f"{tally(tracks)}.")
+    section.findings += [*taken_out(entry.attrs), *not_held(entry.attrs)]
     section.warnings = [f"{row.track}: {row.reason}" for row in doubtful[:3].itertuples()]
     if len(doubtful) > 3:
         section.warnings.append(f"The table of tracks also has doubts about {prose(doubtful['track'][3:], 6)}.")

@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.qc.verdicts import FAIL, PASS, WARN
-from histnet_dask.drawing.words import aligned, count, left_out
+from histnet_dask.drawing.words import aligned, count, left_out, not_held, taken_out
 from histnet_dask.stats.tables import frame
 
 _SHOWN = 30
@@ -42,4 +42,5 @@ def summary(result: xr.DataTree) -> str:
     lines = [f"{tally(tracks)}. {count(result.attrs['rows'], 'row')}{left_out(result.attrs)}"]
     if rows:
         lines += aligned([["track", *numbers, "verdict"], *rows])
+    lines += [*taken_out(result.attrs), *not_held(result.attrs)]
     return "\n".join([*lines, *(f"{row.track}: {row.reason}" for row in doubtful[:_SHOWN].itertuples())])

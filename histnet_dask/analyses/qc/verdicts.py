@@ -9,9 +9,7 @@ from histnet_dask.passes.noise import MIN_RELIABILITY
 from histnet_dask.passes.tracks import Tracks
 from histnet_dask.stats.replicates import (
     MIN_AGREEMENT,
-    counting_share,
     different_units,
-    extra_noise,
     pooled_reliability,
 )
 
@@ -32,20 +30,6 @@ class Measures:
     control: np.ndarray
     #: Of all the dataset's rows, those in which its mark is not 0; none if the mark is constant.
     regions: np.ndarray
-
-
-def reliabilities(tracks: Tracks) -> np.ndarray:
-    """From replicates where they agree at all, and else from counts."""
-    found = tracks.of_counts.copy()
-    for mark in set(tracks.marks):
-        own = tracks.independent(mark)
-        cor = tracks.cor[np.ix_(own, own)]
-        if len(own) > 1 and cor.min() >= MIN_AGREEMENT:
-            counting = counting_share(cor, tracks.of_counts[own])
-            found[own] = 1 / (1 / counting + extra_noise(cor, counting))
-    # No track is less reliable than its correlation with another shows.
-    others = np.abs(tracks.cor - np.eye(len(found))).max(axis=1)
-    return np.where(found < others**2 - 0.05, np.nan, found)
 
 
 def _true_correlation(tracks: Tracks, i: int, j: int, reliability: np.ndarray) -> float:

@@ -16,9 +16,10 @@ from histnet_dask.analyses.spcn import significance, sparsify
 from histnet_dask.analyses.spcn.correction import Corrected, Correction, corrected, of_units
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.analyses.spcn.significance import pairs_of
-from histnet_dask.analyses.spcn.statuses import UNDECIDED, is_strong
-from histnet_dask.analyses.spcn.uncertainty import Moments, normal_interval
+from histnet_dask.analyses.spcn.statuses import UNDECIDED
+from histnet_dask.analyses.spcn.uncertainty import Moments, normal_interval, widened
 from histnet_dask.clusters.graph import constant, task
+from histnet_dask.stats.gaps import Coverage
 from histnet_dask.stats.testing import benjamini_hochberg
 
 #: Past this many variables, intervals are the jackknife's, and the error path ends at this many edges a variable.
@@ -50,6 +51,8 @@ class Estimator(ABC):
     neighbours: np.ndarray
     #: The share by which correlations are shrunk.
     shrinkage: float = 0.0
+    #: None without gaps.
+    coverage: Coverage | None = None
 
     @property
     def pairs(self) -> int:
@@ -69,7 +72,12 @@ class Estimator(ABC):
             self,
             is_peaks=np.array([self.is_peaks[members].all() for members in units]),
             neighbours=np.array([self.neighbours[members].max() for members in units]),
+            coverage=self.coverage and self.coverage.among(units),
         )
+
+    @cached_property
+    def _widening(self) -> Any:
+        return pairs_of(self.coverage.widening) if self.coverage else 1.0
 
     @property
     @abstractmethod
@@ -89,6 +97,14 @@ class Estimator(ABC):
     def chosen(self, fold: sparsify.Fold, path: sparsify.ErrorPath, sizes: np.ndarray) -> np.ndarray:
         """The pairs that one fold's training rows make edges."""
 
+    def log10_q(self, found: Estimates) -> np.ndarray:
+        """Of the test that an edge must pass."""
+        return benjamini_hochberg(found.log10_p)
+
+    @property
+    def votes_needed(self) -> int:
+        return self.options.votes_needed
+
     @abstractmethod
     def is_large(self, found: Estimates) -> np.ndarray | bool:
         """Which pairs have what an edge needs beside its q-value and its votes."""
@@ -102,7 +118,8 @@ class Estimator(ABC):
         confidence = self.options.confidence
         if self.bootstraps is None:
             return task(normal_interval, estimates.pcor, estimates.n_effective, len(moments.cor), confidence)
-        return moments.percentile_interval(self.bootstraps, confidence, self.options.seed)
+        ends = moments.percentile_interval(self.bootstraps, confidence, self.options.seed)
+        return task(widened, ends, estimates.pcor, constant(self._widening)) if self.coverage else ends
 
     def likeness(self, cor: np.ndarray) -> tuple[np.ndarray, float]:
         """The correlations by which groups are found, and what to add to Fisher's z of the least that one needs."""
@@ -146,16 +163,18 @@ class _Inverse(Estimator):
         jackknifed: np.ndarray | None,
     ) -> Estimates:
         p, sizes = len(cor), np.full(self.pairs, float(self.rows))
+        if self.coverage:
+            sizes = np.maximum(sizes * pairs_of(self.coverage.worth), p + 2)
+            jackknifed = None if jackknifed is None else jackknifed * self._widening
         if self.related_rows and jackknifed is not None:
             variance = np.maximum(significance.jackknife_variance(jackknifed), 1e-300)
+        elif variance is not None:
+            variance = variance * self._widening**2
         if variance is not None:
-            sizes = significance.effective_size(variance, self.rows, self.neighbours, p)
+            sizes = significance.effective_size(variance, sizes, self.neighbours, p)
+        of_corrected = None if of_corrected is None else of_corrected * self._widening**2
         without_noise = corrected(cor, self.correction, of_corrected, sizes - p - 1, self.options.confidence)
         return Estimates(pcor, sizes, without_noise, significance.log10_p(pcor, sizes - p - 1), jackknifed)
-
-    def _significant(self, fold: sparsify.Fold, sizes: np.ndarray) -> np.ndarray:
-        p = len(fold.train)
-        return sparsify.significant(fold, (sizes - p - 1) / (self.rows - p - 1), self.options.fdr)
 
     def for_units(self, cor: np.ndarray, units: list[list[int]]) -> Estimator:
         """Units have no error path, so their edges go by size."""
@@ -166,6 +185,7 @@ class _Inverse(Estimator):
             correction=of_units(self.correction, cor, units),
             is_peaks=own.is_peaks,
             neighbours=own.neighbours,
+            coverage=own.coverage,
             related_rows=self.related_rows,
         )
 
@@ -181,12 +201,19 @@ class BySize(_Inverse):
 
     def chosen(self, fold: sparsify.Fold, path: sparsify.ErrorPath, sizes: np.ndarray) -> np.ndarray:
         without_noise = self.correction.pcor(fold.train) if self.correction.noise.any() else fold.pcor
-        return np.asarray(is_strong(fold.pcor, without_noise, self.floor) & self._significant(fold, sizes))
+        return np.asarray(np.abs(without_noise) >= self.floor)
+
+    def log10_q(self, found: Estimates) -> np.ndarray:
+        """A pair that shows nothing as measured would be an edge by the correction alone."""
+        is_turned = found.pcor * found.corrected.pcor < 0
+        return benjamini_hochberg(np.where(is_turned, 0, np.maximum(found.log10_p, found.corrected.log10_p)))
+
+    @property
+    def votes_needed(self) -> int:
+        return self.options.votes or 0
 
     def is_large(self, found: Estimates) -> np.ndarray:
-        own = found.corrected
-        significant = benjamini_hochberg(own.log10_p) <= np.log10(self.options.fdr)
-        return np.asarray(is_strong(found.pcor, own.pcor, self.floor) & significant & (own.low * own.high > 0))
+        return np.asarray(np.abs(found.corrected.pcor) >= self.floor)
 
     def may_be_edge(self, edges: dict[str, np.ndarray]) -> np.ndarray:
         return np.asarray(edges["kept"] | ((edges["status"] == UNDECIDED) & (np.abs(edges["pcor"]) >= self.floor)))
@@ -201,7 +228,9 @@ class ByErrorPath(_Inverse):
         return self.pairs
 
     def chosen(self, fold: sparsify.Fold, path: sparsify.ErrorPath, sizes: np.ndarray) -> np.ndarray:
-        return np.asarray(fold.strongest(path.k) & self._significant(fold, sizes))
+        p = len(fold.train)
+        significant = sparsify.significant(fold, (sizes - p - 1) / (self.rows - p - 1), self.options.fdr)
+        return np.asarray(fold.strongest(path.k) & significant)
 
     def is_large(self, found: Estimates) -> bool:
         return True

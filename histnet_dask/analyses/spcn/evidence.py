@@ -15,11 +15,12 @@ from histnet_dask.analyses.spcn.significance import by_strength
 from histnet_dask.clusters.graph import constant, run, task, tree_reduce
 from histnet_dask.clusters.passes import compute
 from histnet_dask.errors import HistnetError, unknown
+from histnet_dask.passes.adjusting import adjusting
 from histnet_dask.passes.moments import total_moments
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
-from histnet_dask.passes.transforms import Transform, transforming
+from histnet_dask.passes.transforms import Transform
 from histnet_dask.signatures import keyword_options
 from histnet_dask.stats.columns import complete_rows
 from histnet_dask.stats.correlation import inverse_deviations, mean_and_covariance
@@ -98,16 +99,19 @@ def evidence(source: Source, named: Sequence[tuple[str, str]], top: int, options
     """Two passes over the rows serve every pair."""
     usable = usable_part(source, options)
     pairs = [_pair(usable.names, a, b) for a, b in named]
+    adjustment = compute(adjusting(usable, options, options.transform))
     with Scratch(source.scratch) as scratch:
-        transform = compute(transforming(usable, options.transform, scratch))
-        moments = compute(total_moments(usable, transform, scratch))
+        transform = compute(adjustment.transforming(scratch))
+        moments = compute(total_moments(usable, transform, scratch, adjustment.chunks()))
+        adjustment.apply(moments[None])
         cor = checked_correlation(moments[None], usable, options.transform)
         weights, pcors = _residual_weights(cor, pairs)
         weights *= inverse_deviations(moments)[:, None]
         signs, ends = np.where(pcors < 0, -1, 1), usable.within[np.array(pairs)]
         model = constant((transform, mean_and_covariance(moments)[0], weights, signs, ends))
-        chunks = enumerate(zip(usable.source.chunks(usable.required), usable.source.row_numbers(), strict=True))
-        parts = [task(_chunk_leaders, values, i, rows, model, top) for i, (values, rows) in chunks]
+        stored = usable.source.chunks(usable.required)
+        chunks = enumerate(zip(stored, adjustment.chunks() or stored, usable.source.row_numbers(), strict=True))
+        parts = [task(_chunk_leaders, values, taken, i, rows, model, top) for i, (values, taken, rows) in chunks]
         best = run(
             "Finding regions",
             tree_reduce(lambda some: [_leaders(np.concatenate(own), top) for own in zip(*some, strict=True)], parts),
@@ -126,7 +130,7 @@ def sampled_evidence(
     usable = usable_part(source, options)
     pairs = [_pair(usable.names, a, b) for a, b in named]
     sample, sample_rows = usable.stats.sample, usable.stats.sample_rows
-    scores = standardised(sample, usable.scorings(options.transform)).T
+    scores = standardised(*compute(adjusting(usable, options, options.transform)).sample()).T
     if fitted is not None:
         cor = _correlations(fitted)
     else:
@@ -181,15 +185,17 @@ def _leaders(candidates: np.ndarray, top: int) -> np.ndarray:
 
 def _chunk_leaders(
     values: np.ndarray,
+    taken: np.ndarray,
     chunk: int,
     rows: np.ndarray,
     model: tuple[Transform, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     top: int,
 ) -> list[np.ndarray]:
+    """The transform has `taken` in place of the stored `values`, where the rows are adjusted."""
     transform, mean, weights, signs, ends = model
-    used = complete_rows(values)
-    codes, rows = transform.codes(values[used], chunk), rows[used]
-    is_absent = (values == 0)[used].T
+    used = complete_rows(taken)
+    codes, rows = transform.codes(taken[used], chunk), rows[used]
+    is_absent = ~(np.abs(values) > 0)[used].T
     best, floors = [np.zeros((0, 4))] * len(signs), np.full(len(signs), -np.inf)
     for start in range(0, len(rows), _TILE_ROWS):
         tile = slice(start, start + _TILE_ROWS)

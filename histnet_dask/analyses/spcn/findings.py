@@ -39,7 +39,7 @@ def associations(every: pd.DataFrame, facts: Facts) -> list[str]:
         f"Once all the other variables are accounted for, {len(edges):,} of {count(len(every), 'pair')} stay "
         f"associated, led by {_with_sizes(edges, facts, 3)}."
     ]
-    if len(negative := edges.query("pcor < 0")):
+    if len(negative := edges.query("pcor_corrected < 0")):
         led = ", led by" if len(negative) > 2 else ":"
         said.append(
             f"In {len(negative):,} of them, more of one goes with less of the other{led} {pairs(negative, most=2)}."
@@ -48,7 +48,7 @@ def associations(every: pd.DataFrame, facts: Facts) -> list[str]:
     least = edges["votes"].min()
     many = "all" if least == options["folds"] else f"at least {least} of the"
     votes = f", and {many} {options['folds']} folds chose each"
-    sure = f"How sure: the least certain edge has {p_value(edges['log10_q'].max(), 'q')}"
+    sure = f"How sure: the least certain edge has {p_value(edges['corrected_log10_q'].max(), 'q')}"
     said.append(f"{sure}{votes if least else ''}. {wording.other_pairs(every)}".strip())
     if marked := (edges["antibody"] != "").sum():
         said.append(f"Cross-reacting antibodies could explain {count(marked, 'edge')}.")
@@ -60,7 +60,7 @@ def _of_expression(edges: pd.DataFrame, expression: str | None) -> list[str]:
     if not len(own):
         return [f"{expression} has no edge of its own."] if expression else []
     partners = own["a"].where(own["a"] != expression, own["b"]) + own["pcor_corrected"].map(" ({:+.2f})".format)
-    ways = {"rises": partners[own["pcor"] > 0], "falls": partners[own["pcor"] < 0]}
+    ways = {"rises": partners[own["pcor_corrected"] > 0], "falls": partners[own["pcor_corrected"] < 0]}
     moves = ", and ".join(f"{verb} with {prose(names, 6)}" for verb, names in ways.items() if len(names))
     return [f"With the rest held fixed, {expression} {moves}."]
 
@@ -79,6 +79,7 @@ def verdicts(every: pd.DataFrame, facts: Facts) -> pd.Categorical:
     floors = pd.Series(np.where(of_peaks, facts.get("min_pcor_of_peaks", floor), floor), every.index)
     votes = NetworkOptions.parse({name: options[name] for name in ("votes", "folds")}).votes_needed
     by_size = options["tolerance"] is None
+    votes *= bool(options["votes"] or not by_size or facts.get("shrinkage"))
     interval = " ({corrected_low} to {corrected_high})" if every["corrected_low"].notna().any() else ""
     size = "{pcor_corrected}" + interval
     reasons = {
@@ -93,7 +94,7 @@ def verdicts(every: pd.DataFrame, facts: Facts) -> pd.Categorical:
             )
             for least in floors.unique()
         },
-        "There is no edge: chance could give as much ({q}).": ~(every["log10_q"] <= np.log10(options["fdr"])),
+        "There is no edge: chance could give as much ({q}).": ~(every["corrected_log10_q"] <= np.log10(options["fdr"])),
         **{
             f"There is no edge: it would need a partial correlation of {least:g} in size, which is not ruled out.": (
                 by_size & (floors == least) & (every["pcor_corrected"].abs() < least)

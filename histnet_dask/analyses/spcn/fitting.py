@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.analyses.preparing import select
+from histnet_dask.analyses.spcn.cautions import cautions
 from histnet_dask.analyses.spcn.correction import Correction
 from histnet_dask.analyses.spcn.depth import shallowness
 from histnet_dask.analyses.spcn.estimators import MANY_VARIABLES, ByErrorPath, BySize, Estimates, Estimator
@@ -22,6 +23,7 @@ from histnet_dask.analyses.spcn.uncertainty import Moments
 from histnet_dask.clusters.graph import constant
 from histnet_dask.clusters.passes import Pass, compute_each, joint, known
 from histnet_dask.errors import HistnetError, listing
+from histnet_dask.passes.adjusting import Adjustment, adjusting, coverage_of
 from histnet_dask.passes.moments import group_moments, total_moments
 from histnet_dask.passes.noise import Noise, noise_of
 from histnet_dask.passes.selection import Usable
@@ -30,6 +32,7 @@ from histnet_dask.passes.source import Source
 from histnet_dask.passes.transforms import Transform, transforming
 from histnet_dask.stats.attenuation import headroom
 from histnet_dask.stats.blocks import MAX_GROUPS, MIN_BLOCKS, Blocks, reach
+from histnet_dask.stats.columns import complete_rows
 from histnet_dask.stats.correlation import collinear, correlation, may_be_collinear
 from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.tables import text
@@ -90,34 +93,46 @@ class Network:
 
 
 def fit_each(fits: Mapping[str, Fit], refused: dict[str, str] | None = None) -> dict[str, Network]:
-    """Three graphs serve them all. With `refused`, the reason for a network that cannot be fitted goes there."""
+    """Up to four graphs serve them all. With `refused`, the reason for a network that cannot be fitted goes there."""
     names, networks = list(fits), dict[str, Network]()
     for first in range(0, len(names), MAX_TOGETHER):
         some = {name: fits[name] for name in names[first : first + MAX_TOGETHER]}
         with Scratch(fits[names[first]].usable.source.scratch) as scratch:
-            transformed = compute_each(partial(_transforming, scratch), some, refused)
+            adjusted = compute_each(_adjusting, some, refused)
+            transformed = compute_each(partial(_transforming, scratch), adjusted, refused)
             summed = compute_each(partial(_summing, scratch), transformed, refused)
         networks |= compute_each(_estimating, summed, refused)
     return networks
 
 
-def _transforming(scratch: Scratch, fit: Fit) -> Pass[list[Any]]:
-    """Gives the fit, its transform, and the plain values' if those must be checked too."""
-    usable, kind = fit.usable, fit.options.transform
+def _adjusting(fit: Fit) -> Pass[list[Any]]:
+    few_rows = has_few_rows(fit.usable, fit.options)
+    return joint(known(fit), adjusting(fit.usable, fit.options, fit.options.transform, fills=not few_rows))
+
+
+def _transforming(scratch: Scratch, adjusted: list[Any]) -> Pass[list[Any]]:
+    """Gives also the transform, and the plain values' if those must be checked too."""
+    fit: Fit
+    adjustment: Adjustment
+    fit, adjustment = adjusted
+    usable, sample = fit.usable, fit.usable.stats.sample
+    complete = sample[complete_rows(sample)]
     # Ranks and logs hide a column that is the sum of others, though it distorts the network all the same.
-    in_doubt = kind != "none" and not has_few_rows(usable, fit.options) and may_be_collinear(usable.stats.sample)
-    plain = transforming(usable, "none", scratch) if in_doubt else known(None)
-    return joint(known(fit), transforming(usable, kind, scratch), plain)
+    in_doubt = fit.options.transform != "none" and len(complete) >= _rows_for_inverse(usable, fit.options)
+    plain = transforming(usable, "none", scratch) if in_doubt and may_be_collinear(complete) else known(None)
+    return joint(known(fit), known(adjustment), adjustment.transforming(scratch), plain)
 
 
 def _summing(scratch: Scratch, transformed: list[Any]) -> Pass[list[Any]]:
-    """Gives the fit, its moments by group, the plain values' moments, and its table of artefacts."""
+    """Gives the fit, its adjustment, its moments by group, the plain values' moments, and its table of artefacts."""
     fit: Fit
+    adjustment: Adjustment
     plain: Transform | None
-    fit, transform, plain = transformed
+    fit, adjustment, transform, plain = transformed
     return joint(
         known(fit),
-        group_moments(fit.usable, transform, fit.blocks, fit.groups, fit.options.seed, scratch),
+        known(adjustment),
+        group_moments(fit.usable, transform, fit.blocks, fit.groups, fit.options.seed, scratch, adjustment.chunks()),
         total_moments(fit.usable, plain, scratch) if plain else known(None),
         fit.usable.cleaned.artefact_table() if fit.lists_artefacts else known(None),
     )
@@ -125,12 +140,16 @@ def _summing(scratch: Scratch, transformed: list[Any]) -> Pass[list[Any]]:
 
 def _estimating(summed: list[Any]) -> Pass[Network]:
     fit: Fit
-    fit, moments, plain, artefacts = summed
+    adjustment: Adjustment
+    fit, adjustment, moments, plain, artefacts = summed
     usable, options = fit.usable, fit.options
     filled = moments[:, -1, -1] > 0
     _require_groups(moments[:, -1, -1], usable, fit.blocks, options)
     moments = _packed(moments, filled)
-    estimator, noise, cor = _estimator(fit, moments, plain)
+    if plain is not None:
+        checked_correlation(plain[None], usable, "none")
+    adjusted = adjustment.apply(moments)
+    estimator, noise, cor = _estimator(fit, moments, adjustment, adjusted.left)
     shared = Moments(constant(moments), len(moments), cor)
     place = {name: j for j, name in enumerate(usable.names)}
     if fit.grouped is None:
@@ -143,7 +162,8 @@ def _estimating(summed: list[Any]) -> Pass[Network]:
         edges = edge_columns(usable, cor, estimator, resampled, noise, fit.reactions)
         tables = other_tables(usable, moments, cor, estimator, resampled.votes, noise, edges["kept"])
         tables |= {"artefacts": artefacts} if fit.lists_artefacts else {}
-        facts = _facts(fit, estimator, noise, edges) | {"groups": len(moments)}
+        edges["caution"], apart = cautions(usable, edges)
+        facts = _facts(fit, estimator, noise, edges) | adjusted.facts() | {"groups": len(moments), "set_apart": apart}
         return Network(
             usable, fit.blocks, noise, estimator, resampled.estimates, edges, units, tables, filled, cor, facts
         )
@@ -152,27 +172,28 @@ def _estimating(summed: list[Any]) -> Pass[Network]:
     return joint(resampling(estimator, shared, fit.compared), of_groups).then(network)
 
 
-def _estimator(fit: Fit, moments: np.ndarray, plain: np.ndarray | None) -> tuple[Estimator, Noise, np.ndarray]:
+def _estimator(
+    fit: Fit, moments: np.ndarray, adjustment: Adjustment, left: np.ndarray
+) -> tuple[Estimator, Noise, np.ndarray]:
     """The one that the options and the number of rows call for; the variables' noise; and their correlations."""
     usable, options, blocks = fit.usable, fit.options, fit.blocks
     noise, few_rows = Noise.unknown(len(usable.names)), has_few_rows(usable, options)
     cor = correlation(moments.sum(axis=0)) if few_rows else checked_correlation(moments, usable, options.transform)
-    if plain is not None:
-        checked_correlation(plain[None], usable, "none")
     if options.noise == "correct" and not few_rows:
-        noise = noise_of(usable, options.transform, cor)
+        noise = noise_of(usable, options.transform, cor, left)
     # In a short table the blocks must shrink to less than the reach of the correlation, and look too independent.
     short = blocks.shared and options.blocks == "auto" and usable.rows < 5 * MIN_BLOCKS * reach(usable.neighbours)
     common: dict[str, Any] = {
         "options": options,
-        "rows": usable.rows,
-        "correction": Correction(noise.to_remove, noise.doubt, headroom(usable.rows)),
+        "rows": usable.rows - adjustment.terms,
+        "correction": Correction(noise.to_remove, noise.doubt, headroom(usable.rows_of_a_pair)),
         "is_peaks": usable.is_peaks,
         "neighbours": usable.neighbours if short else np.zeros(len(cor)),
     }
     if few_rows:
-        scored = standardised(usable.stats.sample, usable.scorings(options.transform))
+        scored = standardised(*adjustment.sample())
         return Shrunk(**common, scored=scored, shrinkage=intensity(scored)), noise, cor
+    common["coverage"] = coverage_of(usable, cor)
     if options.tolerance is None:
         return BySize(**common, related_rows=blocks.shared or _rests_on_few_rows(usable)), noise, cor
     return ByErrorPath(**common, related_rows=blocks.shared), noise, cor
@@ -210,24 +231,30 @@ def _rows_needed(usable: Usable, options: NetworkOptions) -> int:
     return max(3 * options.folds, int(1.2 * (len(usable.names) + 3) * options.folds / (options.folds - 1)) + 1)
 
 
+def _rows_for_inverse(usable: Usable, options: NetworkOptions) -> int:
+    """With under two rows a variable, the plain estimate has next to no power. The paper takes it all the same."""
+    return max(_rows_needed(usable, options), 2 * len(usable.names) * (options.tolerance is None))
+
+
 def has_few_rows(usable: Usable, options: NetworkOptions) -> bool:
-    """Whether it takes a shrinkage estimate. With under two rows a variable, the plain one has next to no power."""
-    return options.tolerance is None and usable.rows < max(_rows_needed(usable, options), 2 * len(usable.names))
+    """Whether it takes a shrinkage estimate."""
+    return options.tolerance is None and usable.rows_of_a_pair < _rows_for_inverse(usable, options)
 
 
 def require_rows(usable: Usable, options: NetworkOptions, may_shrink: bool) -> None:
     p, shrinks = len(usable.names), options.tolerance is None
-    needed = max(_rows_needed(usable, options), 2 * p * shrinks)
+    needed = _rows_for_inverse(usable, options)
     if may_shrink and shrinks:
         needed = max(MIN_ROWS, options.folds)
-    if usable.rows < needed:
+    if usable.rows_of_a_pair < needed:
         chosen = f" that meet --where {options.where!r}" if options.where else ""
         why = "Rows must be regions and columns marks."
         if shrinks and not may_shrink and usable.rows >= MIN_ROWS:
             why = "`spcn` can shrink its estimate, but that has no intervals to compare, and no share for each region."
         raise Unfit(
             f"{usable.source.name} has too few rows: {p} variables in {options.folds} folds need {needed} complete "
-            f"rows, and it has {usable.rows}{chosen}. {why} Use more regions, or leave variables out with --exclude."
+            f"rows, and it has {usable.rows_of_a_pair}{chosen}. {why} "
+            "Use more regions, or leave variables out with --exclude."
         )
 
 

@@ -11,7 +11,6 @@ from histnet_dask.analyses.spcn.significance import by_strength, pairs_of
 from histnet_dask.analyses.spcn.uncertainty import Moments
 from histnet_dask.clusters.passes import Pass, known
 from histnet_dask.stats.tables import text
-from histnet_dask.stats.testing import benjamini_hochberg
 
 #: A group's true levels correlate by at least this; among peak tracks, whose peaks are called apart, by the second.
 _MIN_COR, _MIN_COR_OF_PEAKS = 0.7, 0.5
@@ -92,7 +91,7 @@ def grouping(
     of_units = estimator.for_units(moments.cor, members)
 
     def units(found: Estimates) -> Units:
-        log10_q = benjamini_hochberg(np.maximum(found.log10_p, found.corrected.log10_p))
+        log10_q = of_units.log10_q(found)
         kept = (log10_q <= np.log10(estimator.options.fdr)) & of_units.is_large(found)
         return Units(members, text(";".join(names[j] for j in own) for own in members), of_units, found, log10_q, kept)
 

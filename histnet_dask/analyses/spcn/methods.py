@@ -29,9 +29,11 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         "the fit left out {}.": when(options["exclude"], prose(options["exclude"])),
         **cleaning(facts, options),
         "correlations were corrected for each variable's noise, as shown by {}.": when(bases, prose(bases)),
-        "an edge needed a corrected partial correlation of {} or more, of the sign and at least half the size of the "
-        "measured one, with q ≤ {} for both, and the votes of {} of {} folds.": when(
-            tolerance is None and not shrinkage, facts.get("min_pcor"), options["fdr"], votes, options["folds"]
+        "an edge needed a corrected partial correlation of {} or more, with q ≤ {}.": when(
+            tolerance is None and not shrinkage, facts.get("min_pcor"), options["fdr"]
+        ),
+        "it also needed the votes of {} of {} folds.": when(
+            tolerance is None and options["votes"], votes, options["folds"]
         ),
         "between two tracks of peaks, the least size was {}.": when(
             tolerance is None and not shrinkage and of_peaks != facts.get("min_pcor"), of_peaks

@@ -57,7 +57,7 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
 
 
 def _membership(network: Network, groups: list[list[int]], of_groups: pd.DataFrame, seed: int) -> dict[str, np.ndarray]:
-    """Each variable's group and module."""
+    """Each variable's group and module. Modules are not built on edges that a batch or a format could have made."""
     names, edges = network.usable.names, network.edges
     group = text([""] * len(names))
     for members in groups:
@@ -66,5 +66,9 @@ def _membership(network: Network, groups: list[list[int]], of_groups: pd.DataFra
     single = pd.DataFrame(
         {"a": edges["a"][edges["kept"]], "b": edges["b"][edges["kept"]], "pcor": edges["pcor_corrected"][edges["kept"]]}
     )
-    both = pd.concat([single, of_groups.loc[of_groups["kept"], ["a", "b", "pcor"]].replace(first_member)])
+    both = pd.concat([single, of_groups.loc[of_groups["kept"], ["a", "b", "pcor"]]])
+    for apart in network.facts["set_apart"].values():
+        own = [*apart, *(group[members[0]] for members in groups if {names[j] for j in members} <= set(apart))]
+        both = both[~(both["a"].isin(own) & both["b"].isin(own))]
+    both = both.replace(first_member)
     return {"group": group, "module": modules(names, both[both["pcor"] > 0], groups, seed)}

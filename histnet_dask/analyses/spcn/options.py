@@ -37,7 +37,7 @@ class NetworkOptions(Selection):
     )
     folds: int = Field(10, ge=2, le=20, description="Folds of the cross-validation.")
     votes: int | None = Field(
-        None, ge=1, description="Folds that must choose an edge; by default 70% of them, rounded up."
+        None, ge=1, description="Folds that must choose an edge. By default none, or with --tolerance 70%, rounded up."
     )
     tolerance: float | None = Field(
         None,

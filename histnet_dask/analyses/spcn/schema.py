@@ -25,8 +25,10 @@ EDGES = PAIR | {
     "pcor_corrected": ("float", "`pcor` of the true levels: with the known noise taken out"),
     "corrected_low": ("float", "Lower end of its interval, which includes the doubt about that noise"),
     "corrected_high": ("float", "Its upper end"),
+    "corrected_log10_q": ("float", "log10 of the q-value that decides an edge: neither it nor `pcor` is 0"),
     "fragile_to": ("text", "For an edge, the third variable whose unseen noise would most easily explain it"),
     "fragile_below": ("float", "The reliability that this variable would need to fall to"),
+    "caution": ("text", "For an edge, any of `opposite sign`, `few regions`, `one batch` and `one format`"),
 }
 NODES = {
     "name": ("text", "The variable"),
@@ -52,6 +54,7 @@ AS_IN_EDGES = {name: name for name in GROUP_EDGES} | {
     "pcor": "pcor_corrected",
     "low": "corrected_low",
     "high": "corrected_high",
+    "log10_q": "corrected_log10_q",
 }
 ENRICHMENT = {
     "pairs": ("int", "Pairs of variables that are different subunits, each of some complex"),

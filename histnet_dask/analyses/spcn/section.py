@@ -8,13 +8,13 @@ from histnet_dask.analyses.spcn import figures, findings, wording
 from histnet_dask.analyses.spcn.figures import MAX_NETWORKS
 from histnet_dask.drawing.networks import DrawnNetwork
 from histnet_dask.drawing.section import MAX_EVIDENCE, PageTable, Section, Shown, pairs
-from histnet_dask.drawing.words import count, prose, rows_used
+from histnet_dask.drawing.words import count, prose, rows_used, taken_out
 from histnet_dask.stats.tables import frame
 
-_SIZES = ("pcor_corrected", "corrected_low", "corrected_high", "pcor", "cor", "log10_q", "votes")
+_SIZES = ("pcor_corrected", "corrected_low", "corrected_high", "pcor", "cor", "corrected_log10_q", "votes")
 #: Where no noise was known.
 _PLAIN_SIZES = ("pcor", "low", "high", "cor", "log10_q", "votes")
-_NOTES = ("explained_by", "cor_given", "fragile_to", "fragile_below", "complex", "antibody")
+_NOTES = ("explained_by", "cor_given", "fragile_to", "fragile_below", "caution", "complex", "antibody")
 _DIFFERENCE = ("a", "b", "first", "second", "pcor_first", "pcor_second", "difference", "replicate_spread", "log10_q")
 #: Past this many variables, the page leaves out the effect matrix.
 MAX_EFFECTS = 60
@@ -26,11 +26,12 @@ def report_section(entry: Shown) -> Section:
     if entry.has("predictors"):
         section.findings.insert(-1, findings.best_marks(entry.table("predictors"), facts["expression"]))
     section.findings += [*wording.groups(entry.tree), *wording.known_pairs(entry.tree)]
-    section.warnings = [*wording.warnings(facts), *wording.opposite_signs(entry.table("edges").query("kept"))]
+    section.warnings = [*wording.warnings(facts), *wording.cautions(every.query("kept"), facts)]
     section.caveat = (
         "An edge is a direct association among the variables that were measured. It is no proof of a cause."
     )
     section.text(f"{rows_used(facts)}. Blocks: {facts['blocks']}. {wording.noise_allowed_for(facts)}")
+    section.findings += taken_out(facts)
 
     why = pd.Series(findings.verdicts(every, facts))
     edges = every.query("kept")

@@ -62,7 +62,7 @@ def variance_from_sums(parts: list[np.ndarray], groups: int) -> np.ndarray:
     return np.maximum((groups - 1) * (squares - changes**2), 1e-300)
 
 
-def effective_size(variance: np.ndarray, rows: float, neighbours: np.ndarray, p: int) -> np.ndarray:
+def effective_size(variance: np.ndarray, rows: np.ndarray, neighbours: np.ndarray, p: int) -> np.ndarray:
     """Per pair, the number of independent rows that would leave its Fisher's z with this variance.
 
     It is never more than Bartlett's size for variables whose adjacent rows correlate by `neighbours`: for zeros,

@@ -11,12 +11,6 @@ EDGE, EXPLAINED, SMALL, UNDECIDED = "edge", "explained by noise in ", "shown to 
 _BATCH_VALUES = 2**21
 
 
-def is_strong(measured: np.ndarray, corrected: np.ndarray, floor: float | np.ndarray) -> np.ndarray:
-    """Large enough once noise is taken out, and neither mostly made by noise nor mostly made by the correction."""
-    ratio = corrected / np.where(measured == 0, np.inf, measured)
-    return (np.abs(corrected) >= floor) & (ratio >= 0.5) & (np.abs(measured) >= floor / 2)
-
-
 def _batches(pairs: np.ndarray, variables: int) -> list[np.ndarray]:
     return np.array_split(pairs, 1 + len(pairs) * variables // _BATCH_VALUES)
 
@@ -32,20 +26,16 @@ def statuses(
     all_noise: np.ndarray,
     floor: float | np.ndarray,
 ) -> np.ndarray:
-    """Each pair's status. Nothing can be said of a variable that is all noise."""
+    """Pairs are `significant` as measured. Nothing can be said of a variable that is all noise."""
     a, b = np.triu_indices(len(names), 1)
     status = np.full(len(a), UNDECIDED, object)
     status[(corrected.low > -floor) & (corrected.high < floor)] = SMALL
     looked_like_edge = significant & (np.abs(measured) >= floor)
-    shrunk = (corrected.pcor * np.sign(measured) < np.maximum(floor, np.abs(measured) / 2)) & ~kept
-    far_end = np.where(measured > 0, corrected.high, -corrected.low)
-    may_be_none = (
-        (corrected.low < floor) & (corrected.high > -floor) & (far_end < np.maximum(np.abs(measured), 2 * floor))
-    )
-    # Not a pair that the correction merely nudged over the line.
-    moved = np.abs(corrected.pcor - measured) >= np.abs(measured) / 4
+    # Its interval reaches 0, and does not reach what was measured.
+    near, far = np.where(measured > 0, [corrected.low, corrected.high], [-corrected.high, -corrected.low])
+    explained = looked_like_edge & (near <= 0) & (far < np.abs(measured))
     precision = np.linalg.inv(cor)
-    for pairs in _batches(np.flatnonzero(looked_like_edge & shrunk & may_be_none & moved), len(names)):
+    for pairs in _batches(np.flatnonzero(explained), len(names)):
         third = noisiest_between(precision, correction.noise, a[pairs], b[pairs])
         status[pairs[third >= 0]] = EXPLAINED + names[third[third >= 0]]
     status[all_noise[a] | all_noise[b]] = UNDECIDED

@@ -46,12 +46,12 @@ def check_classes(classes: Classes, usable: Usable) -> None:
         )
 
 
-def _selecting(whole: Usable, stratum: Source) -> Pass[Usable]:
+def _selecting(whole: Usable, keeps_gaps: bool, stratum: Source) -> Pass[Usable]:
     """Without nearly empty tracks. Two are easily collinear, and their few peaks show nothing of a pair's spread."""
     stats, columns = stratum.stats, whole.cleaned.columns
-    filled = stats.rows - stats.zeros[columns]
+    filled = stats.rows - stats.missing[columns] - stats.zeros[columns]
     columns = columns[(stats.low[columns] != 0) | (filled >= min(_MIN_PEAKS, _MIN_SHARE * stats.rows))]
-    return selecting_from(replace(whole.cleaned, source=stratum, columns=columns), whole.expression)
+    return selecting_from(replace(whole.cleaned, source=stratum, columns=columns), whole.expression, keeps_gaps)
 
 
 def _fit_classes(strata: dict[str, Stratum], whole: Fit, refused: dict[str, str]) -> dict[str, Network]:
@@ -69,7 +69,9 @@ def _fit_classes(strata: dict[str, Stratum], whole: Fit, refused: dict[str, str]
 
     digested = compute_each(Stratum.digesting, strata)
     usable = compute_each(
-        without_duplicates, compute_each(partial(_selecting, whole.usable), digested, refused), refused
+        without_duplicates,
+        compute_each(partial(_selecting, whole.usable, options.keeps_gaps), digested, refused),
+        refused,
     )
     return fit_each(compute_each(blocking, compute_each(counting_ids, usable, refused), refused), refused)
 

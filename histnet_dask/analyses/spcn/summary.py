@@ -9,7 +9,7 @@ import xarray as xr
 from histnet_dask.analyses.spcn import wording
 from histnet_dask.analyses.spcn.schema import AS_IN_EDGES
 from histnet_dask.drawing.graph_files import Graph
-from histnet_dask.drawing.words import aligned, count, rows_used
+from histnet_dask.drawing.words import aligned, count, rows_used, taken_out
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.stats.tables import frame
 
@@ -31,11 +31,13 @@ def summary(result: xr.DataTree) -> str:
     facts, pairs = result.attrs, frame(result["edges"])
     edges = pairs[pairs["kept"]]
     lines = [rows_used(facts), f"Blocks: {facts['blocks']}, in {facts['groups']} groups"]
-    lines.append(f"{count(len(edges), 'edge')} among {count(len(pairs), 'pair')}, {(edges['pcor'] < 0).sum()} negative")
+    lines.append(
+        f"{count(len(edges), 'edge')} among {count(len(pairs), 'pair')}, {(edges['pcor_corrected'] < 0).sum()} negative"
+    )
     edges = edges.sort_values("pcor_corrected", key=abs, ascending=False, kind="stable")
     lines += aligned([_edge(edge) for edge in edges[:_SHOWN].itertuples()], len(edges))
-    lines += [wording.other_pairs(pairs), wording.noise_allowed_for(facts), *wording.warnings(facts)]
-    lines += wording.opposite_signs(edges)
+    lines += [wording.other_pairs(pairs), wording.noise_allowed_for(facts), *taken_out(facts), *wording.warnings(facts)]
+    lines += wording.cautions(edges, facts)
     if "predictors" in result.children:
         lines.append(wording.best_marks(frame(result["predictors"]), facts["expression"]))
     lines += [*wording.groups(result), *wording.known_pairs(result), *wording.strata(result)]

@@ -29,10 +29,10 @@ def edge_columns(
     names, found, options = text(usable.names), resampled.estimates, estimator.options
     pcor, corrected, correction = found.pcor, found.corrected, estimator.correction
     a, b = (names[side] for side in np.triu_indices(len(names), 1))
-    log10_q = benjamini_hochberg(found.log10_p)
-    significant = log10_q <= np.log10(options.fdr)
+    log10_q, deciding = benjamini_hochberg(found.log10_p), estimator.log10_q(found)
+    significant = deciding <= np.log10(options.fdr)
     votes = np.sum([vote.chosen for vote in resampled.votes], axis=0)
-    kept = significant & (votes >= options.votes_needed) & estimator.is_large(found)
+    kept = significant & (votes >= estimator.votes_needed) & estimator.is_large(found)
     touches = (a == usable.expression) | (b == usable.expression)
     added = sparsify.complete_expression(kept, significant, touches, pcor, options.expression_edges)
     kept |= added
@@ -63,13 +63,14 @@ def edge_columns(
             corrected,
             correction,
             kept,
-            significant,
+            log10_q <= np.log10(options.fdr),
             noise.all_noise,
             estimator.floor,
         ),
         "pcor_corrected": corrected.pcor,
         "corrected_low": corrected.low,
         "corrected_high": corrected.high,
+        "corrected_log10_q": deciding,
         **fragility(names, estimated, correction, kept & np.isfinite(corrected.low)),
     }
 

@@ -51,3 +51,7 @@ class Moments:
 def normal_interval(pcor: np.ndarray, sizes: np.ndarray, p: int, confidence: float) -> np.ndarray:
     margin = ndtri((1 + confidence) / 2) / np.sqrt(sizes - p - 1)
     return np.tanh([fisher_z(pcor) - margin, fisher_z(pcor) + margin])
+
+
+def widened(ends: np.ndarray, pcor: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    return np.asarray(np.tanh(fisher_z(pcor) + factor * (fisher_z(ends) - fisher_z(pcor))))

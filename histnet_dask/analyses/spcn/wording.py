@@ -6,13 +6,11 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from histnet_dask.analyses.spcn.cautions import BATCH, FEW_REGIONS, FORMAT
 from histnet_dask.analyses.spcn.statuses import EXPLAINED, SMALL, UNDECIDED
-from histnet_dask.drawing.words import count, p_value, prose
+from histnet_dask.drawing.words import count, not_held, p_value, prose
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
-
-#: A correlation that a reader would see in a scatter plot.
-_STRONG = 0.3
 
 
 def noise_allowed_for(facts: Mapping[Any, Any]) -> str:
@@ -46,7 +44,7 @@ def other_pairs(pairs: pd.DataFrame) -> str:
 
 
 def warnings(facts: Mapping[Any, Any]) -> list[str]:
-    said = []
+    said = not_held(facts)
     if shrinkage := facts.get("shrinkage"):
         said.append(
             f"{facts['rows']:,} rows are few for {len(facts['variables']):,} variables, so correlations were shrunk by "
@@ -67,15 +65,34 @@ def warnings(facts: Mapping[Any, Any]) -> list[str]:
     return said
 
 
-def opposite_signs(edges: pd.DataFrame) -> list[str]:
-    """Of the edges whose plain correlation is strong and of the other sign."""
-    turned = edges[(edges["cor"] * edges["pcor"] < 0) & (edges["cor"].abs() >= _STRONG)]
+def _opposite_signs(edges: pd.DataFrame) -> list[str]:
+    """Of the edges whose plain correlation is of the other sign."""
+    turned = edges[edges["cor"] * edges["pcor_corrected"] < 0].sort_values(
+        "cor", key=abs, ascending=False, kind="stable"
+    )
     shown = (f"{e.a} – {e.b} ({e.pcor:+.2f}; plain {e.cor:+.2f})" for e in turned.itertuples())
     said = (
-        f"In {count(len(turned), 'edge')} the sign is opposite to that of a strong plain correlation: "
+        f"In {count(len(turned), 'edge')} the sign is opposite to that of the plain correlation: "
         f"{prose(shown, 4)}. Holding a common effect fixed can do that, so do not read such a sign as antagonism."
     )
     return [said] if len(turned) else []
+
+
+def cautions(edges: pd.DataFrame, facts: Mapping[Any, Any]) -> list[str]:
+    """Of what some edges may rest on."""
+    said, marks = _opposite_signs(edges), edges["caution"]
+    if len(few := edges[marks.str.contains(FEW_REGIONS)]):
+        said.append(
+            f"Few regions are behind {count(len(few), 'edge')}, since one end is in under 100: "
+            f"{prose(few['a'] + ' – ' + few['b'], 4)}."
+        )
+    if apart := facts.get("set_apart"):
+        said.append(
+            f"Edges are at least twice as common within {prose(apart)} as elsewhere. "
+            f"Biology cannot be told from that in {count(marks.str.contains(f'{BATCH}|{FORMAT}').sum(), 'edge')}, "
+            "which the column caution marks and modules do not use."
+        )
+    return said
 
 
 def best_marks(predictors: pd.DataFrame, expression: str | None) -> str:

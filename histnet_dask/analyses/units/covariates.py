@@ -1,16 +1,12 @@
 """Covariates, from a sheet's words to columns of numbers."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from histnet_dask.errors import HistnetError, listing
-
-#: Numbers under such a name are labels, and have no order.
-_LABELS = re.compile(r"batch|plate|run|lane|plex|pool|site|cent(er|re)|donor|subject|replicate|^time$", re.IGNORECASE)
-_MAX_LEVELS = 6
+from histnet_dask.stats.covariates import FEW_LEVELS, LABELS
 
 
 def merged(by_layer: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -31,9 +27,9 @@ def as_columns(name: str, words: np.ndarray) -> np.ndarray:
     unknown = words == ""
     numbers = pd.to_numeric(pd.Series(words).str.replace(",", "."), errors="coerce").to_numpy(float)
     levels = np.unique(words[~unknown])
-    few = len(levels) <= _MAX_LEVELS and 3 * len(levels) <= len(words)
+    few = len(levels) <= FEW_LEVELS and 3 * len(levels) <= len(words)
     no_number = ~unknown & ~np.isfinite(numbers)
-    if few or _LABELS.search(name) or 2 * no_number.sum() > (~unknown).sum() or len(levels) < 2:
+    if few or LABELS.search(name) or 2 * no_number.sum() > (~unknown).sum() or len(levels) < 2:
         return (words[:, None] == levels).astype(float)
     if no_number.any():
         raise HistnetError(

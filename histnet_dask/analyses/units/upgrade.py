@@ -13,6 +13,8 @@ _BLANKS = {"text": ("", object), "float": (np.nan, float), "int": (0, np.int64),
 
 def upgrade(result: xr.DataTree) -> xr.DataTree:
     """The new tables are empty, and the new columns blank."""
+    if result.attrs.get("revision", 1) > 1:
+        return result
     for name, declared in SCHEMA.items():
         if name not in result.children and declared.optional:
             continue

@@ -22,6 +22,7 @@ from histnet_dask.store.schema.data import KINDS
 #: The columns, and their other names. `target` is not among them, since it may be the mark: see `mark_columns`.
 COLUMNS = {
     "batch": "batches|batch_?(id|name|number)",
+    "lab": "labs|laboratory",
     "time": "time(s|_?points?)?(_.*)?|min(ute)?s|hours?|days?|weeks?",
     "kind": "kinds",
 }
@@ -135,7 +136,8 @@ def read_designs(lines: Sequence[Line], conditions: Sequence[str], time_heading:
                 "leave the cell empty."
             )
         when = time[0] + 0.0 if time else None
-        designs.append(Design(_given(line, "batch"), condition, when, bool(time and with_unit), kind=kind))
+        batch = _given(line, "batch") or _given(line, "lab")
+        designs.append(Design(batch, condition, when, bool(time and with_unit), kind=kind))
     return designs
 
 

@@ -23,7 +23,7 @@ TRACKS = Table(
         "track": ("text", "Its name"),
         "mark": ("text", "The variable that it is, or is pooled into"),
         "replicate": ("text", "Tracks of one mark with the same, such as lanes, are one replicate"),
-        "batch": ("text", "As in the sheet"),
+        "batch": ("text", "As in the sheet, or else its `lab`"),
         "condition": ("text", "As in the sheet"),
         "time": ("float", "In hours, where the sheet gave a unit"),
         "target": ("text", "The marks that its condition perturbs, joined by `;`"),

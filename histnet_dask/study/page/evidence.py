@@ -8,6 +8,7 @@ from histnet_dask.analyses.results import analysis_of
 from histnet_dask.analyses.spcn.evidence import Columns, Evidence, evidence, sampled_evidence
 from histnet_dask.analyses.spcn.fitting import Unfit
 from histnet_dask.analyses.spcn.options import NetworkOptions
+from histnet_dask.analyses.spcn.upgrade import as_fitted
 from histnet_dask.drawing.section import Shown
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.ranks import doubled_ranks
@@ -57,7 +58,7 @@ def _pairs(entry: Shown) -> list[tuple[str, str]]:
 
 def _options(facts: dict[str, Any]) -> NetworkOptions:
     """Those that choose the same rows and values as the network had."""
-    options = facts["options"]
+    options = as_fitted(facts["options"])
     return NetworkOptions.parse(
         {
             "exclude": sorted(options["exclude"]),
@@ -68,6 +69,7 @@ def _options(facts: dict[str, Any]) -> NetworkOptions:
             "lengths": options.get("lengths", "ignore"),
             "where": options.get("where"),
             "trust_labels": True,
+            **{name: options[name] for name in ("covariate", "shared", "gaps")},
         }
     )
 
@@ -85,16 +87,16 @@ def _cells(names: Any, *numbers: np.ndarray) -> list[list[Any]]:
     return [[name, *(float(f"{value:.5g}") if np.isfinite(value) else None for value in row)] for name, *row in rows]
 
 
-def _percentiles(sample: np.ndarray) -> list[list[int]]:
-    """By variable: 0 for a value of 0, and from 1 to 100 among the others."""
-    is_zero = (sample == 0) & (sample.min(axis=0) == 0)
+def _percentiles(sample: np.ndarray) -> list[list[int | None]]:
+    """By variable: None for a gap, 0 for a value of 0, and from 1 to 100 among the others."""
+    is_zero = (sample == 0) & (np.nanmin(sample, axis=0) == 0)
     rows = _POINTS if is_zero.mean() < 0.8 else max(_POINTS, _MAX_VALUES // sample.shape[1])
     taken = np.linspace(0, len(sample) - 1, min(len(sample), rows)).astype(int)
     percentiles = np.zeros(sample.shape[::-1], np.uint8)
-    for j, own in enumerate(~is_zero.T):
+    for j, own in enumerate((~is_zero & ~np.isnan(sample)).T):
         if own.any():
             percentiles[j, own] = np.ceil(50.0 * doubled_ranks(sample[own, j]) / own.sum())
-    return list(percentiles[:, taken].tolist())
+    return list(np.ma.masked_array(percentiles[:, taken], np.isnan(sample[taken].T)).tolist())
 
 
 def _for_the_page(found: Evidence, source: Source) -> dict[str, Any]:

@@ -53,7 +53,9 @@ def rank_moments(values, groups=20):
 def test_partial_correlations_and_their_bounds_match_a_plain_jackknife():
     values = linear("a>c b>c c>d d>e a>e", 600).to_numpy()
     reliability = np.array([0.9, np.nan, 0.8, 1, 0.95])
-    sizes = Correlations(rank_moments(values), reliability, np.zeros(5), values).given_subsets(0, 1, (2, 3, 4))
+    sizes = Correlations(rank_moments(values), reliability, np.zeros(5), values, np.ones((5, 5))).given_subsets(
+        0, 1, (2, 3, 4)
+    )
 
     def plain(rows, fixed):
         cor = np.corrcoef(rankdata(values, axis=0)[rows].T)
@@ -288,7 +290,9 @@ def test_arrows_are_right_on_saturating_smooth_networks_with_hidden_causes():
 
 def test_a_hub_is_tested_on_a_bounded_number_of_sets():
     hub = linear(" ".join(["a>h", "b>h", *(f"h>n{i}" for i in range(22))]), 4000)
-    measure = Correlations(rank_moments(hub.to_numpy()), np.full(25, np.nan), np.zeros(25), hub.to_numpy())
+    measure = Correlations(
+        rank_moments(hub.to_numpy()), np.full(25, np.nan), np.zeros(25), hub.to_numpy(), np.ones((25, 25))
+    )
     pools, given_subsets = [], measure.given_subsets
     measure.given_subsets = lambda x, y, pool: pools.append(pool) or given_subsets(x, y, pool)
     nothing = np.zeros((25, 25), bool)

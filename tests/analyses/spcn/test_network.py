@@ -130,7 +130,7 @@ def test_missing_rows_and_constant_columns_are_left_out():
     values = simulated()[0].astype(float)
     gappy = np.column_stack([values, np.where(np.arange(1500) % 3, np.nan, 7), np.arange(1500) == 5])
     gappy[:100, 1] = np.nan
-    result = spcn(dataset(gappy))
+    result = spcn(dataset(gappy), gaps="drop")
     assert (result.attrs["rows"], result.attrs["rows_missing"]) == (1400, 100)
     assert result.attrs["constant"] == ["m006", "m007"]
     np.testing.assert_allclose(by_name(result)["pcor"], plain_pcor(stats.rankdata(values[100:], axis=0)), atol=1e-12)
@@ -209,7 +209,7 @@ def test_top_regions_are_the_largest_products_of_residuals(counts, small_chunks)
     products = np.prod([stats.zscore(residual(x, j, [0, 2, 4, 5])) for j in (3, 1)], axis=0) / 860
     order = np.argsort(-products * np.sign(products.sum()))[:7]
     data = dataset(values, id=[f"g{i}" for i in range(900)]).isel(variable=[4, 3, 2, 1, 0, 5])
-    found = top_regions(data, "m003", "m001", top=7)
+    found = top_regions(data, "m003", "m001", top=7, gaps="drop")
     assert list(found["id"].values) == [f"g{i + 40}" for i in order]
     np.testing.assert_allclose(found["contribution"], products[order], atol=1e-12)
     np.testing.assert_array_equal(found["value_a"], values[order + 40, 3])
@@ -230,8 +230,12 @@ def with_column(column):
         (with_column(lambda v: np.log(v[:, 1])), {}, "collinear variables: m001, m006"),
         (with_column(lambda v: v[:, 1] - 2 * v[:, 3]), {"transform": "none"}, "collinear variables: m001, m003, m006"),
         (with_column(lambda v: np.where(v[:, 0] > 3, -np.inf, 1)), {}, "infinite values in m006"),
-        (with_column(lambda v: np.where(v[:, 0] > 0.5, np.nan, v[:, 1])), {}, r"missing values. They are in m006"),
-        (with_column(lambda v: v[:, 0] * np.nan), {}, r"m006 \(1,500\)"),
+        (
+            with_column(lambda v: np.where(v[:, 0] > 0.5, np.nan, v[:, 1])),
+            {"gaps": "drop"},
+            r"missing values. They are in m006",
+        ),
+        (with_column(lambda v: v[:, 0] * np.nan), {"gaps": "drop"}, r"m006 \(1,500\)"),
         (with_column(lambda v: -v[:, 0] * v[:, 1]), {"transform": "log"}, "negative ones in m006"),
         (dataset(np.ones((50, 3))), {}, "constant: m000, m001, m002"),
         (dataset(np.eye(3), ["a", "a", "b"]), {}, "several variables named a"),
@@ -275,5 +279,5 @@ def test_an_edge_against_its_plain_correlation_is_named():
     shared, *noise = np.random.default_rng(0).normal(size=(4, 5000))
     a, b = shared + 0.6 * noise[0], shared + 0.6 * noise[1]
     with_effect, without = (np.column_stack([a, b, third + 0.6 * noise[2]]) for third in (a + b, a))
-    assert "opposite to that of a strong plain correlation: m000 – m001 (-" in summary(spcn(dataset(with_effect)))
+    assert "opposite to that of the plain correlation: m000 – m001 (-" in summary(spcn(dataset(with_effect)))
     assert "opposite" not in summary(spcn(dataset(without)))

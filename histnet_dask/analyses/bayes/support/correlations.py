@@ -28,8 +28,14 @@ class Correlations:
     floor = 0.045
     masks = False
 
-    def __init__(self, moments: np.ndarray, reliability: np.ndarray, error: np.ndarray, sample: np.ndarray) -> None:
-        """From each group's moments of ranks, each variable's reliability (or NaN) with its error, and some rows."""
+    def __init__(
+        self, moments: np.ndarray, reliability: np.ndarray, error: np.ndarray, sample: np.ndarray, widening: np.ndarray
+    ) -> None:
+        """From each group's moments of ranks, each variable's reliability (or NaN) with its error, and some rows.
+
+        Gaps make each pair's error larger than resampling shows, by its `widening`.
+        """
+        self._widening = widening
         self._dependence = Dependence(sample)
         self._moments = moments[moments[:, -1, -1] > 0]
         self._errors = standard_errors(len(self._moments))
@@ -46,7 +52,7 @@ class Correlations:
         #: Variables × variables × versions: all rows, all rows with a little more noise, and without each group.
         self._covariance = np.ascontiguousarray(versions.transpose(1, 2, 0))
         variances = np.diagonal(self._covariance).T
-        self.alone = self._sizes(self._covariance, variances[:, None], variances[None])
+        self.alone = self._sizes(self._covariance, variances[:, None], variances[None], widening)
 
     def given_subsets(self, x: int, y: int, pool: Variables) -> Sizes:
         chosen = np.array([*pool, x, y])
@@ -56,7 +62,7 @@ class Correlations:
         each = np.arange(len(pool))
         noisier[each, each, each] -= _STEP * self._doubt[chosen[:-2]]
         left = covariance_given_subsets(np.concatenate([covariance, noisier], axis=2), len(pool))
-        return self._sizes(left[:, 0, 1], left[:, 0, 0], left[:, 1, 1])
+        return self._sizes(left[:, 0, 1], left[:, 0, 0], left[:, 1, 1], self._widening[x, y])
 
     def hidden_dependence(self, x: int, y: int, fixed: Variables) -> float:
         return self._dependence.size(x, y, fixed)
@@ -71,13 +77,15 @@ class Correlations:
         margins = (self.alone.high - np.abs(self.alone.value))[np.triu_indices(len(self._noise), 1)]
         return sparsest.of_covariances(covariances, max(_LEAST_EDGE, 1.5 * float(np.median(margins))), rng)
 
-    def _sizes(self, covariance: np.ndarray, variance_x: np.ndarray, variance_y: np.ndarray) -> Sizes:
+    def _sizes(
+        self, covariance: np.ndarray, variance_x: np.ndarray, variance_y: np.ndarray, widening: np.ndarray
+    ) -> Sizes:
         measurable = np.minimum(variance_x, variance_y) > _LEAST_VARIANCE
         versions = covariance / np.sqrt(np.where(measurable, variance_x * variance_y, np.nan))
         value = versions[..., 0]
         size = np.abs(value)
         jackknife, noisier = np.split(versions[..., 2:], [len(self._moments)], axis=-1)
-        sampling = np.sqrt(len(self._moments) - 1) * jackknife.std(axis=-1)
+        sampling = widening * np.sqrt(len(self._moments) - 1) * jackknife.std(axis=-1)
         margin = self._errors * np.hypot(sampling, (value - versions[..., 1]) / _STEP)
         # Holding a noisy variable fixed removes too little. This much more would go if the doubts were noise.
         leak = np.maximum(0, size[..., None] - np.sign(value)[..., None] * noisier).sum(axis=-1) / _STEP

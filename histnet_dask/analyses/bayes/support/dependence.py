@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from histnet_dask.analyses.bayes.support.sizes import Variables
+from histnet_dask.stats.columns import complete_rows
 from histnet_dask.stats.scores import standardised
 
 _QUANTILES = 6
@@ -26,7 +27,7 @@ def _of_quantiles(first: np.ndarray, second: np.ndarray) -> float:
 
 class Dependence:
     def __init__(self, sample: np.ndarray) -> None:
-        """From complete rows, in their order."""
+        """From rows in their order."""
         self._sample = sample
 
     @cached_property
@@ -38,7 +39,10 @@ class Dependence:
 
         With variables `fixed`, it is that of the residuals of their normal scores.
         """
-        both, given = self._scores[:, [x, y]], self._scores[:, list(fixed)]
+        scores = self._scores[:, [x, y, *fixed]][complete_rows(self._sample[:, [x, y, *fixed]])]
+        both, given = scores[:, :2], scores[:, 2:]
+        if not len(both):
+            return 1.0
         if fixed:
             both = both - given @ np.linalg.lstsq(given.T @ given, given.T @ both)[0]
         cuts = np.quantile(both, np.arange(1, _QUANTILES) / _QUANTILES, axis=0)

@@ -44,7 +44,7 @@ async function showEvidence(table, row, opener) {
 // A blank such as {pcor} stands for a cell of the row, and {q} for 10 to the power of log10_q.
 function verdict(cell) {
   return cell("_why").replace(/\{(\w+)\}/g, (_, name) => {
-    const log10 = cell(`log10_${name}`);
+    const log10 = cell(`corrected_log10_${name}`) ?? cell(`log10_${name}`);
     if (log10 !== undefined) return log10 < -300 ? `${name} < 1e-300` : `${name} = ${shown(10 ** log10)}`;
     return name === "found_in" ? cell(name).replaceAll(";", ", ") : shown(cell(name));
   });
@@ -71,9 +71,9 @@ function dataBehind(data, ends, file, commands) {
     savedTable(["region", ...pair.ends, "contribution"], pair.regions, `${file}-regions`)];
 }
 
-// A percentile of 0 stands for a value of 0. Those have a grey band of their own.
+// A percentile of 0 stands for a value of 0. Those have a grey band of their own. null is a gap.
 function scatterPlots(xs, ys, names, expression) {
-  const every = range(xs.length);
+  const every = range(xs.length).filter((i) => xs[i] !== null && ys[i] !== null);
   const isSparse = xs.length > MAX_POINTS;
   const having = isSparse ? every.filter((i) => xs[i] || ys[i]) : every;
   const rows = having.filter((_, k) => k % Math.ceil(having.length / MAX_POINTS) === 0);
@@ -101,8 +101,8 @@ function scatterPlots(xs, ys, names, expression) {
   const parts = [plot(rows, left, 6, size), ticks, label(left + size / 2, size + 36, `${clipped(names[0], 28)} (percentile)`, { "text-anchor": "middle" }),
     label(0, 0, `${clipped(names[1], 28)} (percentile)`, { "text-anchor": "middle", transform: `translate(13 ${6 + size / 2}) rotate(-90)` })];
   if (expression) {
-    const sorted = [...rows].sort((a, b) => expression[a] - expression[b]);
-    const third = (k) => sorted.slice((k * rows.length) / 3, ((k + 1) * rows.length) / 3);
+    const sorted = rows.filter((i) => expression[i] !== null).sort((a, b) => expression[a] - expression[b]);
+    const third = (k) => sorted.slice((k * sorted.length) / 3, ((k + 1) * sorted.length) / 3);
     parts.push(["low expression", "middle", "high expression"].map((name, k) => plot(third(k), 2 + 110 * k, size + 64, 104, name)));
   }
   const caption = (isSparse ? `${commas(rows.length)} regions that have either, from a sample of ${commas(xs.length)}.` : `A sample of ${count(rows.length, "region")}.`)
