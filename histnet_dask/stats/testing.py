@@ -1,7 +1,7 @@
 """p-values, kept as logarithms because they underflow at genomic sizes."""
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import betaln, log_ndtr, stdtr
 
 LN10 = float(np.log(10))
 
@@ -23,3 +23,13 @@ def benjamini_hochberg(log10_p: np.ndarray) -> np.ndarray:
     log10_q = np.full(len(log10_p), np.nan)
     log10_q[order] = np.minimum(np.minimum.accumulate(scaled[::-1])[::-1], 0.0)
     return log10_q
+
+
+def t_log10_p(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Of Student's t, two-sided. Where it underflows, the leading term of the tail's series takes over."""
+    with np.errstate(divide="ignore"):
+        log10_p = np.log10(2 * stdtr(freedom, -np.abs(t)))
+    far = np.flatnonzero(log10_p <= -290)
+    half, x = freedom[far] / 2, freedom[far] / (freedom[far] + t[far] ** 2)
+    log10_p[far] = (half * np.log(x) - np.log1p(-x) / 2 - np.log(half) - betaln(half, 0.5)) / np.log(10)
+    return np.asarray(np.minimum(log10_p, 0.0))

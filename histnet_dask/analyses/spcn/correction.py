@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from histnet_dask.analyses.spcn.significance import pairs_of
 from histnet_dask.stats import attenuation
 from histnet_dask.stats.correlation import partial_from_precision
-from histnet_dask.stats.testing import fisher_z, normal_log10_p
+from histnet_dask.stats.testing import fisher_z, normal_log10_p, t_log10_p
 
 #: Ranks of skewed levels are not quite linear in each other. That leaves partial correlations of about this size,
 #: at any number of rows, and the correction magnifies them as it does sampling error.
@@ -43,9 +43,17 @@ class Corrected:
 
 
 def corrected(
-    cor: np.ndarray, correction: Correction, variance: np.ndarray | None, freedom: np.ndarray, confidence: float
+    cor: np.ndarray,
+    correction: Correction,
+    variance: np.ndarray | None,
+    freedom: np.ndarray,
+    confidence: float,
+    groups: int | None,
 ) -> Corrected:
-    """`variance` is the jackknife's, if any noise is known. `freedom` is that of the plain test."""
+    """`variance` is the jackknife's, if any noise is known. `freedom` is that of the plain test.
+
+    If that is from a jackknife too, it has only so many `groups` to go by.
+    """
     precision = correction.precision(cor)
     pcor = pairs_of(partial_from_precision(precision))
     sampling = 1 / freedom
@@ -59,7 +67,8 @@ def corrected(
         np.hypot(np.tanh(z + side * quantile * np.sqrt(sampling)) - pcor, quantile * np.sqrt(size_doubt))
         for side in (-1, 1)
     )
-    log10_p = normal_log10_p(z / np.sqrt(sampling + zero_doubt))
+    ratio = z / np.sqrt(sampling + zero_doubt)
+    log10_p = t_log10_p(ratio, np.full(len(z), groups - 1.0)) if groups else normal_log10_p(ratio)
     return Corrected(pcor, np.maximum(pcor - below, -1), np.minimum(pcor + above, 1), log10_p)
 
 

@@ -10,7 +10,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betaln, stdtr
 
 from histnet_dask.analyses.spcn.correction import MISFIT, Correction
 from histnet_dask.analyses.spcn.fitting import Network
@@ -19,7 +18,7 @@ from histnet_dask.analyses.spcn.significance import jackknife_variance, pairs_of
 from histnet_dask.passes.noise import Noise, depths
 from histnet_dask.stats.correlation import partial_from_precision
 from histnet_dask.stats.tables import text
-from histnet_dask.stats.testing import benjamini_hochberg, fisher_z
+from histnet_dask.stats.testing import benjamini_hochberg, fisher_z, t_log10_p
 
 Columns = dict[str, np.ndarray]
 #: What all the pairs say of the spread between samples is worth this many degrees of freedom to each.
@@ -194,16 +193,6 @@ def _variance_of_rows(
     return np.maximum(jackknife_variance(summed), 1e-20), len(summed) - 1
 
 
-def _t_log10_p(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    """Two-sided. Where it underflows, the leading term of the tail's series takes over."""
-    with np.errstate(divide="ignore"):
-        log10_p = np.log10(2 * stdtr(freedom, -np.abs(t)))
-    far = np.flatnonzero(log10_p <= -290)
-    half, x = freedom[far] / 2, freedom[far] / (freedom[far] + t[far] ** 2)
-    log10_p[far] = (half * np.log(x) - np.log1p(-x) / 2 - np.log(half) - betaln(half, 0.5)) / np.log(10)
-    return np.asarray(np.minimum(log10_p, 0.0))
-
-
 @dataclass(frozen=True)
 class _Contrast:
     """A weighted sum of some networks' Fisher's z, on the pairs that they are compared on."""
@@ -240,7 +229,7 @@ class _Contrast:
         variance = of_rows + self.doubt + between_samples
         effective = variance**2 / (of_rows**2 / rows_freedom + between_samples**2 / freedom)
         z = np.round(self.weights @ fisher_z(self.pcor), 13) / np.sqrt(variance)
-        return {"a": self.ends[0], "b": self.ends[1], "z": z, "log10_p": _t_log10_p(z, effective)}
+        return {"a": self.ends[0], "b": self.ends[1], "z": z, "log10_p": t_log10_p(z, effective)}
 
 
 def _moderated(variance: np.ndarray, freedom: int) -> tuple[np.ndarray, int]:

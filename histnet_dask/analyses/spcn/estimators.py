@@ -152,7 +152,7 @@ class _Inverse(Estimator):
         if self.correction.noise.any():
             centre = task(Correction.pcor, constant(self.correction), cor)
             of_corrected = moments.jackknife_variance(self.correction, centre)
-        return task(_Inverse._estimates, constant(self), cor, pcor, variance, of_corrected, jackknifed)
+        return task(_Inverse._estimates, constant(self), cor, pcor, variance, of_corrected, jackknifed, moments.groups)
 
     def _estimates(
         self,
@@ -161,6 +161,7 @@ class _Inverse(Estimator):
         variance: np.ndarray | None,
         of_corrected: np.ndarray | None,
         jackknifed: np.ndarray | None,
+        groups: int,
     ) -> Estimates:
         p, sizes = len(cor), np.full(self.pairs, float(self.rows))
         if self.coverage:
@@ -173,7 +174,8 @@ class _Inverse(Estimator):
         if variance is not None:
             sizes = significance.effective_size(variance, sizes, self.neighbours, p)
         of_corrected = None if of_corrected is None else of_corrected * self._widening**2
-        without_noise = corrected(cor, self.correction, of_corrected, sizes - p - 1, self.options.confidence)
+        confidence, resampled = self.options.confidence, groups if self.related_rows else None
+        without_noise = corrected(cor, self.correction, of_corrected, sizes - p - 1, confidence, resampled)
         return Estimates(pcor, sizes, without_noise, significance.log10_p(pcor, sizes - p - 1), jackknifed)
 
     def for_units(self, cor: np.ndarray, units: list[list[int]]) -> Estimator:
