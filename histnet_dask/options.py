@@ -22,7 +22,7 @@ from histnet_dask.errors import HistnetError, unknown
 
 #: A column of such a name says how samples were handled, and nothing of their biology.
 TECHNICAL = re.compile(
-    r"(.*[\W_])?(batch|plate|lane|plex|flow[\W_]?cell)([\W_]?(id|name|number|no|barcode))?|run([\W_]?id)?",
+    r"(.*[\W_]|seq|lib|library)?(batch|plate|lane|run|plex|flow[\W_]?cell)[\W_]?(id|name|number|no|barcode|\d)?",
     re.IGNORECASE,
 )
 

@@ -80,10 +80,12 @@ def taken_out(facts: Mapping[Any, Any]) -> list[str]:
         "batches": "Replicates of one batch share noise, which moves correlations by up to {:.2f}. Networks "
         "therefore compare marks only across batches.",
         "input": "The tracks share one noise, as ratios over one input do. Networks take it out: it is {:.0%} of "
-        "their variance.",
+        "their variance. If they are no such ratios, add --shared keep.",
     }
     held, shares = facts.get("held_fixed", ()), facts.get("shared", {})
     said = [f"Networks hold {name} fixed, which accounts for {share(shares[name])} of the variance." for name in held]
+    if rows := facts.get("unlabelled"):
+        said.append(f"About {count(rows, 'row')} with no value of a covariate could not be used.")
     return said + [sentence.format(shares[key]) for key, sentence in sentences.items() if key in shares.keys() - held]
 
 

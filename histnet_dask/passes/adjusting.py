@@ -4,7 +4,7 @@ Covariates and copy number are taken out of each row. Noise that tracks share is
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,11 @@ from histnet_dask.clusters.passes import Pass, known
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.options import TECHNICAL, Adjusting
 from histnet_dask.passes.covariates import COPY_NUMBER, Covariate, copy_number, reading
-from histnet_dask.passes.noise import noise_of
+from histnet_dask.passes.noise import Left, noise_of
 from histnet_dask.passes.residuals import Residuals, as_given, design_of, scales_of, scored
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.shuffle import Scratch
+from histnet_dask.passes.tracks import Tracks
 from histnet_dask.passes.transforms import Transform, transforming
 from histnet_dask.stats import shared_noise
 from histnet_dask.stats.correlation import (
@@ -29,7 +30,7 @@ from histnet_dask.stats.correlation import (
     partial_from_precision,
 )
 from histnet_dask.stats.gaps import Coverage, regression, together
-from histnet_dask.stats.scores import Kinds, sample_correlation, standardised
+from histnet_dask.stats.scores import Kinds, correlation_given, standardised
 from histnet_dask.stats.tables import text
 
 BATCHES, INPUT = "batches", "input"
@@ -48,16 +49,16 @@ _RATIO = re.compile(r"ratio|fold|(?<![a-z])l?fc(?![a-z])|(vs|over)[\W_]?(input|c
 class Adjusted:
     """What was done to a dataset's moments."""
 
-    #: The share of each variable's variance that is left.
-    left: np.ndarray
+    left: Left
     #: The columns that were held fixed; and for each cause, what it added to the mean variable or pair.
     held: list[str] = field(default_factory=list)
     shares: dict[str, float] = field(default_factory=dict)
     #: Other columns that would move a partial correlation, each with the pair that it moves most.
     unheld: dict[str, list[str]] = field(default_factory=dict)
+    unlabelled: int = 0
 
     def facts(self) -> dict[str, Any]:
-        return {"held_fixed": self.held, "shared": self.shares, "not_held": self.unheld}
+        return {"held_fixed": self.held, "shared": self.shares, "not_held": self.unheld, "unlabelled": self.unlabelled}
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class Adjustment:
     unheld: dict[str, list[str]] = field(default_factory=dict)
     #: The rows' degrees of freedom that the covariates use up.
     terms: int = 0
+    #: About how many rows are left out for having no category of a covariate. They count among the `terms`.
+    unlabelled: int = 0
+    #: Whether an input's noise is taken out even if it is not plain, to match a network that it is compared with.
+    has_input: bool = False
 
     def transforming(self, scratch: Scratch) -> Pass[Transform]:
         return (
@@ -103,19 +108,33 @@ class Adjustment:
             products += rows * self.residuals.fit.unknown
         variances = _variances(moments)
         deviations = np.ones(len(variances)) if self.residuals else np.sqrt(variances)
-        if self.seeks_noise and (excess := _of_batches(usable)) is not None:
-            before = correlation(moments.sum(axis=0))
-            excess *= np.outer(deviations, deviations)
-            products -= rows * excess * _room(before, excess / np.sqrt(np.outer(variances, variances)))
-            shares[BATCHES] = float(np.abs(before - correlation(moments.sum(axis=0))).max())
-        if self.seeks_noise and (loadings := ratio_loadings(usable)).any():
+        after_covariates = np.minimum(variances, 1) if self.shares else np.ones(len(variances))
+        left = Left(after_covariates, after_covariates, self._tracks())
+        scale = np.sqrt(np.outer(variances, variances))
+        if self.seeks_noise and left.tracks and (excess := _of_batches(usable, left.tracks, left)) is not None:
+            excess *= shared_noise.share_to_remove(correlation(moments.sum(axis=0), 1e-9), excess)
+            products -= rows * excess * scale
+            shares |= {BATCHES: float(np.abs(excess).max())} if excess.any() else {}
+        if self.seeks_noise and (loadings := ratio_loadings(usable) * deviations / np.sqrt(variances)).any():
             cor = correlation(moments.sum(axis=0), 1e-9)
-            if (added := shared_noise.of_one_input(cor, loadings * deviations / np.sqrt(variances))) is not None:
-                products -= rows * added * np.sqrt(np.outer(variances, variances))
+            if (added := shared_noise.of_one_input(cor, loadings, usable.rows, self.has_input)) is not None:
+                products -= rows * added * scale
                 shares[INPUT] = float(np.diag(added)[loadings > 0].mean())
-        changed = INPUT in shares or bool(self.shares)
-        left = np.minimum(_variances(moments) / deviations**2, 1) if changed else np.ones(len(variances))
-        return Adjusted(left, [name for name in self.shares if name != COPY_NUMBER], shares, self.unheld)
+                left = replace(left, at_last=after_covariates * (1 - np.diag(added)))
+        return Adjusted(
+            left, [name for name in self.shares if name != COPY_NUMBER], shares, self.unheld, self.unlabelled
+        )
+
+    def _tracks(self) -> Tracks | None:
+        usable = self.usable
+        if not set(usable.cleaned.replicated) & set(usable.names):
+            return None
+        tracks, rows = usable.cleaned.tracks, usable.source.stats.sample_rows
+        if not (self.residuals and self.residuals.covariates):
+            return tracks
+        used = np.searchsorted(rows, usable.stats.sample_rows)
+        kb = None if tracks.kb is None else tracks.kb[used]
+        return replace(tracks, sample=tracks.sample[used], kb=kb, design=self.residuals.design)
 
 
 def coverage_of(usable: Usable, cor: np.ndarray) -> Coverage | None:
@@ -129,17 +148,8 @@ def _variances(moments: np.ndarray) -> np.ndarray:
     return np.maximum(np.diag(mean_and_covariance(moments.sum(axis=0))[1]), 1e-300)
 
 
-def _room(cor: np.ndarray, excess: np.ndarray) -> float:
-    """The share of `excess` that can be taken out: all, unless it would leave some direction next to no variance."""
-    most = np.linalg.eigvals(np.linalg.solve(cor + 1e-9 * np.eye(len(cor)), excess)).real.max()
-    return float(0.9 / max(most, 0.9))
-
-
-def _of_batches(usable: Usable) -> np.ndarray | None:
+def _of_batches(usable: Usable, tracks: Tracks, left: Left) -> np.ndarray | None:
     """What batches add to the correlations of the pooled replicates."""
-    if not set(usable.cleaned.replicated) & set(usable.names):
-        return None
-    tracks = usable.cleaned.tracks
     pools = np.zeros((len(tracks.names), len(usable.names)))
     for j, name in enumerate(usable.names):
         own = tracks.independent(name)
@@ -148,9 +158,9 @@ def _of_batches(usable: Usable) -> np.ndarray | None:
     true = shared_noise.true_correlations(tracks.cor, pools, tracks.batches, reliability, len(tracks.sample))
     if true is None:
         return None
-    p = len(usable.names)
-    loadings = np.sqrt(np.nan_to_num(noise_of(usable, "rank", np.eye(p), np.ones(p)).reliability, nan=1))
-    return np.nan_to_num(sample_correlation(usable.stats.sample) - true * np.outer(loadings, loadings))
+    loadings = np.sqrt(np.nan_to_num(noise_of(usable, "rank", np.eye(len(true)), left).reliability, nan=1))
+    measured = correlation_given(usable.stats.sample, "rank", tracks.design)[0]
+    return np.nan_to_num(measured - true * np.outer(loadings, loadings))
 
 
 def ratio_loadings(usable: Usable) -> np.ndarray:
@@ -253,4 +263,5 @@ def _adjustment(usable: Usable, options: Adjusting, kind: str, fills: bool, colu
     if held or usable.keeps_gaps:
         fit = regression(scores, design_of(len(scores), [each.design for each in held]), borrows=fills)
         residuals = Residuals(usable, scales, held, fit)
-    return Adjustment(usable, kind, seeks_noise, residuals, shares, unheld, left.terms)
+    unlabelled = round(usable.rows * np.any([each.term.lacks(each.sample) for each in held], axis=0).mean())
+    return Adjustment(usable, kind, seeks_noise, residuals, shares, unheld, left.terms + unlabelled, unlabelled)

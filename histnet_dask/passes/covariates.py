@@ -15,7 +15,6 @@ from histnet_dask.passes.source import Source
 from histnet_dask.passes.views import View
 from histnet_dask.stats.copy_number import shared_level
 from histnet_dask.stats.covariates import Term, term_of
-from histnet_dask.stats.scores import standardised
 
 COPY_NUMBER = "copy number"
 MAX_CATEGORIES = 1000
@@ -106,5 +105,5 @@ def copy_number(usable: Usable) -> Covariate | None:
     if keys is None or positions is None or not len(tracks := np.flatnonzero(is_amount)):
         return None
     places = _places(keys, positions)
-    level = shared_level(standardised(usable.stats.sample[:, tracks[:: -(-len(tracks) // _MAX_TRACKS)]]), places)
+    level = shared_level(usable.stats.sample[:, tracks[:: -(-len(tracks) // _MAX_TRACKS)]], places)
     return Covariate(COPY_NUMBER, level, places) if level else None

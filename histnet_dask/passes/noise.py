@@ -11,7 +11,7 @@ from histnet_dask.stats.attenuation import LEAST_UNEXPLAINED
 from histnet_dask.stats.correlation import RIDGE
 from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise, pooled_reliability
-from histnet_dask.stats.scores import histogram_of, sample_correlation
+from histnet_dask.stats.scores import correlation_given, histogram_of
 from histnet_dask.stats.thinning import Thinnable
 
 #: A variable that is less reliable than this is all noise: there is no true level to correct towards.
@@ -70,6 +70,16 @@ class Noise:
         return self.to_remove * np.hypot(0.03, self.sampling_error)
 
 
+@dataclass(frozen=True)
+class Left:
+    """What is left of the variables: of each variance, after the covariates, and after shared noise too."""
+
+    after_covariates: np.ndarray
+    at_last: np.ndarray
+    #: Given the covariates; None if no variable has replicates.
+    tracks: Tracks | None
+
+
 def depths(usable: Usable) -> np.ndarray:
     """Each variable's mean reads in a region; NaN if it is no counts."""
     reads, columns = usable.cleaned.reads, usable.required[usable.within]
@@ -82,19 +92,18 @@ def depths(usable: Usable) -> np.ndarray:
 def _pooled_extra(tracks: Tracks, own: np.ndarray, of_counts: np.ndarray, kind: str) -> float:
     """A pool's noise beyond counting, over its signal. Infinite if no two replicates agree."""
     sample = tracks.sample[:, own]
-    cor = sample_correlation(sample, kind)
+    cor = correlation_given(sample, kind, tracks.design)[0]
     if cor.min() < MIN_AGREEMENT:
         return np.inf if np.triu(cor, 1).max() < MIN_AGREEMENT else np.nan
     counting = counting_share(cor, of_counts[own])
     return float(tracks.shares(own) ** 2 @ extra_noise(cor, counting))
 
 
-def noise_of(usable: Usable, kind: str, cor: np.ndarray, left: np.ndarray) -> Noise:
+def noise_of(usable: Usable, kind: str, cor: np.ndarray, left: Left) -> Noise:
     """For the variables of `usable.names` under the transform `kind`, whose correlation matrix is `cor`.
 
-    `left` is the share of each one's variance that taking out covariates has left. It needs no pass over the rows.
-    No variable can be less reliable than the others show by predicting it: an estimate that says so is wrong, and
-    gives way to the next best.
+    It needs no pass over the rows. No variable can be less reliable than the others show by predicting it: an estimate
+    that says so is wrong, and gives way to the next best.
     """
     cleaned, stats, p = usable.cleaned, usable.stats, len(usable.names)
     columns = usable.required[usable.within]
@@ -104,11 +113,10 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray, left: np.ndarray) -> No
     }
     counted = fit_counted(histograms, stats.sample, powers, usable.beside(KB) if powers.any() else None)
     for_counts = "rank" if kind == "auto" else kind
-    of_counts = reliabilities(counted, p, for_counts)
+    of_counts = np.maximum(1 - (1 - reliabilities(counted, p, for_counts)) / left.after_covariates, 1e-9)
 
     extra = np.full(p, np.nan)
-    if cleaned.replicated:
-        tracks = cleaned.tracks
+    if tracks := left.tracks:
         each = tracks.of_counts if for_counts == "rank" else tracks.counting_reliability(kind)
         for j, (name, scoring) in enumerate(zip(usable.names, usable.scorings(kind), strict=True)):
             if len(own := tracks.independent(name)) > 1:
@@ -119,12 +127,13 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray, left: np.ndarray) -> No
     if np.isnan(of_counts).all() and np.isnan(extra).all():
         return Noise.unknown(p)
     from_replicates = 1 / (1 / np.maximum(np.nan_to_num(of_counts, nan=1), 1e-9) + extra)
-    of_counts, from_replicates = (np.maximum(1 - (1 - own) / left, 1e-9) for own in (of_counts, from_replicates))
+    kept = left.at_last / left.after_covariates
+    of_counts, from_replicates = (np.maximum(1 - (1 - own) / kept, 1e-9) for own in (of_counts, from_replicates))
     unexplained = 1 / np.diag(np.linalg.inv(cor + RIDGE * np.eye(p)))
     predicted = 1 - unexplained
     least = predicted - p / usable.rows - np.minimum(0.05 + 3 / np.sqrt(len(stats.sample)), predicted / 2 + 0.02)
     of_counts[of_counts < least] = from_replicates[from_replicates < least] = np.nan
     extra = np.maximum(1 / from_replicates - 1 / np.nan_to_num(of_counts, nan=1), 0)
-    reads = Thinnable(stats.sample, usable.scorings(kind), counted, left) if counted else None
+    reads = Thinnable(stats.sample, usable.scorings(kind), counted, left.at_last) if counted else None
     reliability = np.where(np.isnan(extra), of_counts, from_replicates)
     return Noise(reliability, of_counts, extra, unexplained, len(stats.sample), reads)

@@ -88,6 +88,8 @@ class _Model:
             elif values.dtype.kind == "f":
                 tile[np.isnan(values[rows]).any(axis=1)] = np.nan
             found[rows] = tile
+        for term, own in zip(self.terms, covariates, strict=True):
+            found[term.lacks(own)] = np.nan
         return found
 
 
@@ -109,10 +111,17 @@ class Residuals:
         chunks = zip(source.chunks(self.usable.required), *columns, strict=True)
         return [task(_Model.residuals, shared, values, fills, *own) for values, *own in chunks]
 
+    @property
+    def design(self) -> np.ndarray:
+        """Of the sampled rows."""
+        return design_of(len(self.usable.stats.sample), [each.design for each in self.covariates])
+
     def of_sample(self) -> np.ndarray:
         """With its gaps."""
-        design = design_of(len(self.usable.stats.sample), [each.design for each in self.covariates])
-        return np.asarray(scored(self.usable.stats.sample, self.scales) - design @ self.fit.slopes)
+        found = scored(self.usable.stats.sample, self.scales) - self.design @ self.fit.slopes
+        for each in self.covariates:
+            found[each.term.lacks(each.sample)] = np.nan
+        return np.asarray(found)
 
 
 @dataclass(frozen=True)
@@ -138,9 +147,10 @@ def _spread(residuals: np.ndarray, places: np.ndarray, variables: int) -> np.nda
 class ResidualView(View):
     """Its variables are the residuals, and 0 where they are not analysed."""
 
-    def __init__(self, residuals: Residuals) -> None:
+    def __init__(self, residuals: Residuals, fills: bool) -> None:
         super().__init__(residuals.usable.source)
         self._residuals = residuals
+        self._fills = fills
 
     @property
     def is_stored_sparse(self) -> bool:
@@ -148,7 +158,7 @@ class ResidualView(View):
 
     def chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:
         places = self._residuals.usable.required[self._residuals.usable.within]
-        spread = [task(_spread, chunk, places, len(self.variables)) for chunk in self._residuals.chunks(fills=False)]
+        spread = [task(_spread, chunk, places, len(self.variables)) for chunk in self._residuals.chunks(self._fills)]
         return self._taken(spread, columns)
 
     def sparse_chunks(self, columns: np.ndarray | None = None) -> list[Delayed]:

@@ -13,7 +13,7 @@ from histnet_dask.passes.reads import Reads
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.replicates import MIN_AGREEMENT, Mislabelled, are_dependent, counting_share, extra_noise, swaps
-from histnet_dask.stats.scores import histogram_of, sample_correlation
+from histnet_dask.stats.scores import correlation_given, histogram_of
 from histnet_dask.stats.shared_noise import across_batches
 from histnet_dask.stats.tables import text
 
@@ -31,6 +31,8 @@ class Tracks:
     kb: np.ndarray | None
     #: Tracks that were made together have the same. It is empty where nothing says.
     batches: np.ndarray
+    #: The covariates of the sampled rows, if `cor` and the reliabilities are of what those leave.
+    design: np.ndarray | None = None
 
     def of(self, mark: str) -> np.ndarray:
         return np.flatnonzero(self.marks == mark)
@@ -38,15 +40,20 @@ class Tracks:
     def counting_reliability(self, kind: str) -> np.ndarray:
         """NaN for those that are no counts."""
         histograms = {j: histogram_of(self.sample[:, j]) for j in np.flatnonzero(self.reads.is_reads).tolist()}
-        return reliabilities(fit_counted(histograms, self.sample, self.reads.powers, self.kb), len(self.names), kind)
+        own = reliabilities(fit_counted(histograms, self.sample, self.reads.powers, self.kb), len(self.names), kind)
+        return own if self.design is None else np.maximum(1 - (1 - own) / self._given[1], 1e-3)
+
+    @cached_property
+    def _given(self) -> tuple[np.ndarray, np.ndarray]:
+        return correlation_given(self.sample, "rank", self.design)
 
     @cached_property
     def of_counts(self) -> np.ndarray:
         return self.counting_reliability("rank")
 
-    @cached_property
+    @property
     def cor(self) -> np.ndarray:
-        return sample_correlation(self.sample)
+        return self._given[0]
 
     @cached_property
     def cor_across_batches(self) -> np.ndarray:

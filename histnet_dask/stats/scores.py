@@ -67,3 +67,13 @@ def sample_correlation(sample: np.ndarray, kinds: Kinds = "rank") -> np.ndarray:
     cor = scored.T @ scored / np.maximum(np.sqrt(squares * squares.T), 1e-300)
     np.fill_diagonal(cor, 1)
     return np.clip(cor, -1, 1)
+
+
+def correlation_given(sample: np.ndarray, kinds: Kinds, design: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """`sample_correlation` of what the columns of a design leave, and the share of each variance that that is."""
+    if design is None:
+        return sample_correlation(sample, kinds), np.ones(sample.shape[1])
+    scored, gaps = standardised(sample, kinds), np.isnan(sample)
+    left = scored - design @ np.linalg.lstsq(design.T @ design, design.T @ scored, rcond=1e-10)[0]
+    left[gaps] = np.nan
+    return sample_correlation(left, "none"), np.maximum(np.nanvar(left, axis=0), 1e-9)

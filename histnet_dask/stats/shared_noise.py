@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from histnet_dask.stats.correlation import partial_from_precision
+from histnet_dask.stats.correlation import partial_correlation
 
 #: A batch must add this much to some pair's correlation, and so many errors of one. Ranks of deep and of shallow
 #: tracks differ in shape, which can add a share of the correlation itself.
@@ -11,6 +11,8 @@ _LEAST_OF_BATCH, _ERRORS, _MISFIT = 0.02, 2.5, 0.1
 MIN_RATIOS, MAX_RATIOS = 4, 40
 #: It must be able to account for this share of the median partial correlation, which must be this large.
 _ACCOUNTED, _LEAST_OF_INPUT = 0.7, 0.03
+#: It is at most this share of a track's variance, and leaves some partial correlation this large.
+_MOST_OF_INPUT, _EDGE = 0.75, 0.1
 
 
 def across_batches(cor: np.ndarray, marks: np.ndarray, batches: np.ndarray) -> np.ndarray:
@@ -27,6 +29,19 @@ def across_batches(cor: np.ndarray, marks: np.ndarray, batches: np.ndarray) -> n
     return found
 
 
+def _with_singles(true: np.ndarray, member: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """A track of no known batch is of the one whose replicates it is clearly most like, in most marks."""
+    found, departures = batches.copy(), true - true @ (member / member.sum(axis=0)) @ member.T
+    replicated = (member @ member.sum(axis=0) > 1) & (batches != "")
+    for track in np.flatnonzero(batches == "") if replicated.any() else ():
+        medians = {
+            own: np.median(departures[track, replicated & (batches == own)]) for own in sorted({*batches[replicated]})
+        }
+        if max(medians.values()) > _LEAST_OF_BATCH:
+            found[track] = max(medians, key=medians.__getitem__)
+    return found
+
+
 def true_correlations(
     cor: np.ndarray, pools: np.ndarray, batches: np.ndarray, reliability: np.ndarray, rows: int
 ) -> np.ndarray | None:
@@ -36,6 +51,7 @@ def true_correlations(
     None unless tracks of one batch have clearly more in common than that.
     """
     member, loadings = (pools > 0).astype(float), np.sqrt(np.outer(reliability, reliability))
+    batches = _with_singles(cor / loadings, member, batches)
     same = (batches[:, None] == batches) & (batches != "")
     weights = member.T @ (~same * loadings**2) @ member
     across = member.T @ (~same * loadings * cor) @ member / np.maximum(weights, 1e-300)
@@ -46,21 +62,41 @@ def true_correlations(
     return np.where(known, across, np.nan) if (np.abs(excess) > least)[known].any() else None
 
 
-def of_one_input(cor: np.ndarray, loadings: np.ndarray) -> np.ndarray | None:
+def _sizes(cor: np.ndarray, added: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    """Amounts × pairs: the sizes of the partial correlations of the variables in `added`, less that much of it."""
+    own = np.flatnonzero(added.any(axis=0))
+    a, b = (own[side] for side in np.triu_indices(len(own), 1))
+    return np.array([np.abs(partial_correlation(cor - amount * added)[a, b]) for amount in amounts])
+
+
+def _room(cor: np.ndarray, added: np.ndarray) -> float:
+    """So much of `added` leaves every direction a tenth of its variance."""
+    return float(0.9 / max(np.linalg.eigvals(np.linalg.solve(cor, added)).real.max(), 1e-9))
+
+
+def share_to_remove(cor: np.ndarray, excess: np.ndarray) -> float:
+    """Batches with opposite biases cancel in their pool. Taking their excess out would then make edges, not end them.
+
+    So it is the share that leaves the partial correlations smallest, where there are enough of them to tell.
+    """
+    shares = np.linspace(0, min(1, _room(cor, excess)), 11)
+    if np.count_nonzero(excess.any(axis=0)) < MIN_RATIOS:
+        return float(shares[-1])
+    return float(shares[np.sqrt(_sizes(cor, excess, shares)).mean(axis=1).round(12).argmin()])
+
+
+def of_one_input(cor: np.ndarray, loadings: np.ndarray, rows: int, is_there: bool) -> np.ndarray | None:
     """What the noise of one input adds to ratios over it. `loadings` are 1 / the deviations of their logs, or 0.
 
     It adds the same to every pair of logs. Most pairs have no edge, so it is the amount that brings the median
-    partial correlation nearest to 0. None unless one amount does that for most pairs at once.
+    partial correlation nearest to 0. Unless it `is_there`, one amount must do that for most pairs and leave an edge:
+    tracks that share nothing else may be a complex.
     """
-    ratios, precision = np.flatnonzero(loadings), np.linalg.inv(cor)
-    pull = precision @ loadings
-    # Beyond this, no variance would be left in one direction; or under half of some track's.
-    most = min(0.9 / (loadings @ pull), 0.5 / loadings.max() ** 2)
-    amounts = np.linspace(0, most, 201)
-    lifts = (amounts / (1 - amounts * (loadings @ pull)))[:, None, None] * np.outer(pull[ratios], pull[ratios])
-    a, b = np.triu_indices(len(ratios), 1)
-    sizes = np.abs(partial_from_precision(precision[np.ix_(ratios, ratios)] + lifts)[:, a, b])
+    added = np.outer(loadings, loadings)
+    amounts = np.linspace(0, min(_room(cor, added), _MOST_OF_INPUT / added.max()), 101)
+    sizes = _sizes(cor, added, amounts)
     medians = np.quantile(sizes, 0.5, axis=1, method="higher")
-    if medians[0] < _LEAST_OF_INPUT or medians.min() > (1 - _ACCOUNTED) * medians[0]:
-        return None
-    return np.asarray(amounts[medians.round(12).argmin()] * np.outer(loadings, loadings))
+    best = int(medians.round(12).argmin())
+    near_0 = min(max((1 - _ACCOUNTED) * medians[0], 2 / np.sqrt(rows)), medians[0] / 2)
+    shows = medians[0] >= _LEAST_OF_INPUT and medians[best] <= near_0 and sizes[best].max() >= _EDGE + near_0
+    return np.asarray(amounts[best] * added) if shows or is_there else None

@@ -27,7 +27,7 @@ FEW_VALUES = 8
 
 @dataclass(frozen=True)
 class Rows:
-    #: What the search takes. Where covariates were taken out of amounts, these are the residuals.
+    #: What the search takes. With covariates, or if most rows have gaps, these are residuals with the gaps filled.
     complete: Usable
     #: What the tests take.
     adjustment: Adjustment
@@ -81,8 +81,9 @@ def rows_of(source: Source, options: FitOptions) -> Rows:
     if options.discretise == "none" or _mostly_discrete(every):
         return _discrete(source, every, options)
     adjustment, cleaned = compute(adjusting(every, options, "rank")), every.cleaned
-    if adjustment.residuals and adjustment.residuals.covariates:
-        view, digest = ResidualView(adjustment.residuals), every.source.digest
+    fills = np.isnan(every.stats.sample).any(axis=1).mean() > 0.5
+    if adjustment.residuals and (adjustment.residuals.covariates or fills):
+        view, digest = ResidualView(adjustment.residuals, bool(fills)), every.source.digest
         cleaned = replace(cleaned, source=view.with_digest(digest.of_fewer(compute(column_stats(view, digest.spread)))))
     complete = _complete(cleaned, every) if adjustment.residuals else every
     return Rows(complete, adjustment, False, [])

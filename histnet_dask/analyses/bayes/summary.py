@@ -31,7 +31,7 @@ def summary(result: xr.DataTree) -> str:
 
 def allowed_for(facts: dict[Any, Any]) -> list[str]:
     said = [*taken_out(facts), *not_held(facts)]
-    if facts.get("gaps"):
+    if facts.get("gaps") and facts["complete_rows"] < facts["rows"]:
         said.append(f"Arrows were tested on all rows. The searches took the {facts['complete_rows']:,} complete ones.")
     if roots := facts.get("roots"):
         said.append(f"The table is discrete, so {listing(roots)} is held fixed as a variable with no parents.")

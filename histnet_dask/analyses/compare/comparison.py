@@ -24,6 +24,7 @@ from histnet_dask.analyses.spcn.significance import by_strength, strongest_first
 from histnet_dask.clusters.graph import constant, task
 from histnet_dask.clusters.passes import Pass, compute, compute_each
 from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.passes.adjusting import INPUT
 from histnet_dask.passes.cleaning import Surveyed, surveying
 from histnet_dask.passes.selection import check_width, scored_alike
 from histnet_dask.passes.source import Source
@@ -180,7 +181,12 @@ def _fit_all(
     for (name, member), own, blocks in zip(members.items(), alike, blocks_of(alike, options.blocks), strict=True):
         reactions = cross_reactions(member.options, member.source.variables)
         fits[name] = Fit(own, blocks, groups, member.options, reactions, compared=True)
-    return fit_each(fits)
+    networks = fit_each(fits)
+    # Taking an input's noise out of only some networks would be a difference.
+    lacking = [name for name, own in networks.items() if INPUT not in own.facts["shared"]]
+    if lacking and any(INPUT in own.facts["shared"] for own in networks.values()):
+        networks |= fit_each({name: replace(fits[name], has_input=True) for name in lacking})
+    return networks
 
 
 def _common(members: dict[str, _Member], variables: list[set[str]]) -> set[str]:

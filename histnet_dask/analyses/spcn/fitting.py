@@ -1,7 +1,7 @@
 """The recipe that takes datasets to their sparse partial correlation networks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -25,7 +25,7 @@ from histnet_dask.clusters.passes import Pass, compute_each, joint, known
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.passes.adjusting import Adjustment, adjusting, coverage_of
 from histnet_dask.passes.moments import group_moments, total_moments
-from histnet_dask.passes.noise import Noise, noise_of
+from histnet_dask.passes.noise import Left, Noise, noise_of
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.passes.source import Source
@@ -65,6 +65,8 @@ class Fit:
     #: Whether it will be tested against another.
     compared: bool = False
     lists_artefacts: bool = True
+    #: Whether a network that it is compared with showed the noise of one input.
+    has_input: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ def fit_each(fits: Mapping[str, Fit], refused: dict[str, str] | None = None) -> 
 
 def _adjusting(fit: Fit) -> Pass[list[Any]]:
     few_rows = has_few_rows(fit.usable, fit.options)
-    return joint(known(fit), adjusting(fit.usable, fit.options, fit.options.transform, fills=not few_rows))
+    found = adjusting(fit.usable, fit.options, fit.options.transform, fills=not few_rows)
+    return joint(known(fit), found.then(partial(replace, has_input=fit.has_input)))
 
 
 def _transforming(scratch: Scratch, adjusted: list[Any]) -> Pass[list[Any]]:
@@ -173,7 +176,7 @@ def _estimating(summed: list[Any]) -> Pass[Network]:
 
 
 def _estimator(
-    fit: Fit, moments: np.ndarray, adjustment: Adjustment, left: np.ndarray
+    fit: Fit, moments: np.ndarray, adjustment: Adjustment, left: Left
 ) -> tuple[Estimator, Noise, np.ndarray]:
     """The one that the options and the number of rows call for; the variables' noise; and their correlations."""
     usable, options, blocks = fit.usable, fit.options, fit.blocks

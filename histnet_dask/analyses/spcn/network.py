@@ -18,6 +18,7 @@ from histnet_dask.analyses.spcn.options import SpcnOptions
 from histnet_dask.analyses.spcn.significance import strongest_first
 from histnet_dask.analyses.spcn.strata import check_classes, strata_tables
 from histnet_dask.clusters.passes import compute
+from histnet_dask.passes.adjusting import INPUT
 from histnet_dask.stats.tables import frame, result, table, text
 
 
@@ -51,7 +52,7 @@ def spcn(data: Data, options: SpcnOptions) -> xr.DataTree:
         tables["enrichment"] = enrichment_table(complexes, edges)
     facts = network.facts | {"grouped": [[usable.names[j] for j in members] for members in groups]}
     if classes:
-        tables |= strata_tables(replace(fit, grouped=facts["grouped"]), classes)
+        tables |= strata_tables(replace(fit, grouped=facts["grouped"], has_input=INPUT in facts["shared"]), classes)
         facts["rows_of_no_class"] = usable.source.stats.rows - sum(classes.rows.values())
     return result(facts, **tables)
 

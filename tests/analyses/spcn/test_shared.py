@@ -255,7 +255,7 @@ def test_bayes_and_compare_take_rows_with_gaps():
     x, y = (own.mask(rng.random(own.shape) < 0.2) for own in (x, y))
     result = hn.bayes(x, trials=3, null_trials=0)
     assert lines(result) == set(TRUTH)
-    assert result.attrs["rows"] == 4000 > 2 * result.attrs["complete_rows"]
+    assert result.attrs["rows"] == 4000
     assert not hn.compare({"x": x, "y": y})["differences"]["differs"].any()
 
 
@@ -317,3 +317,58 @@ def test_nearly_collinear_whole_numbers_are_left_as_measured():
     table = pd.DataFrame(np.hstack([colours, sensors])).add_prefix("v")
     edges = frame(hn.spcn(hn.read_table(table, kind={f"v{j}": "counts" for j in range(3, 7)}))["edges"])
     np.testing.assert_allclose(edges["pcor_corrected"], edges["pcor"], atol=0.02)
+
+
+def with_gc_bias(rng, slopes):
+    true, gc = levels(rng), rng.normal(size=(8000, 1))
+    each = np.hstack([rng.poisson(20 * np.exp(0.6 * true + slope * gc)) for slope in slopes])
+    return pd.DataFrame(each, columns=[f"{name}_rep{i}" for i in "12" for name in NAMES]).assign(gc=gc)
+
+
+@pytest.mark.parametrize(
+    ("slopes", "how"),
+    [((0.1, 1), "covariate"), ((-0.3, 0.9), "covariate"), ((0, 0.6), "exclude"), ((-0.3, 0.3), "exclude")],
+)
+def test_batches_that_differ_in_their_bias(slopes, how):
+    result = hn.spcn(with_gc_bias(np.random.default_rng(20), slopes), **{how: "gc"})
+    assert kept(result) == set(TRUTH)
+
+
+def test_a_marks_only_track_joins_its_batch():
+    table = with_batches(np.random.default_rng(21)).drop(columns="F_rep2").rename(columns={"F_rep1": "F"})
+    assert kept(hn.spcn(table)) == set(TRUTH)
+
+
+def test_a_complex_is_no_input_and_an_input_is_no_difference():
+    rng = np.random.default_rng(22)
+    assert (
+        len(kept(hn.spcn(pd.DataFrame(rng.normal(size=(5000, 4)) + rng.normal(size=(5000, 1))).add_prefix("s")))) == 6
+    )
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        both = {
+            name: pd.DataFrame(levels(rng, 1500) + 0.4 * rng.normal(size=(1500, 1)), columns=NAMES) for name in "xy"
+        }
+        assert len({bool(own["shared"]) for own in hn.compare(both).attrs["networks"].values()}) == 1
+
+
+def test_copy_number_beside_another_variable_and_a_broad_cause_without_it():
+    rng = np.random.default_rng(23)
+    assert kept(hn.spcn(with_copies(rng).assign(other=rng.lognormal(size=8000)))) == set(TRUTH)
+    broad = np.repeat(rng.normal(size=267), 30)[:8000, None]
+    result = hn.spcn(placed(rng.poisson(30 * np.exp(0.5 * np.hstack([broad, broad / 4 + rng.normal(size=(8000, 5))])))))
+    assert not result.attrs["shared"]
+
+
+@pytest.mark.parametrize("name", ["flowcell", "SeqBatch", "seq_run", "Plate1"])
+def test_numbered_plates_under_other_names_and_rows_without_one(name):
+    table = with_plates(np.random.default_rng(24), name)
+    table[name] = table[name].str[1:].astype(float).mask(np.arange(3000) % 5 == 0)
+    result = hn.spcn(table)
+    assert (kept(result), result.attrs["unlabelled"]) == (set(TRUTH), 600)
+
+
+def test_bayes_without_a_complete_row():
+    rng = np.random.default_rng(25)
+    table = pd.DataFrame(levels(rng, 3000), columns=NAMES).mask(np.arange(3000)[:, None] % 6 == np.arange(6))
+    assert lines(hn.bayes(table, trials=3, null_trials=0)) == set(TRUTH)
