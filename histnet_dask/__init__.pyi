@@ -558,6 +558,70 @@ def open_store(path: str | os.PathLike[str]) -> xarray.DataTree:
     Chunks are read when their values are asked for. A lost or corrupt one is a HistnetError that names it.
     """
 
+def perturb(
+    data: typing.Any,
+    *,
+    seed: int = 0,
+    preset: typing.Literal["default", "paper"] = "default",
+    exclude: str | collections.abc.Sequence[str] = (),
+    expression: str | None = None,
+    where: str | None = None,
+    artefacts: typing.Literal["drop", "keep"] = "drop",
+    lengths: typing.Literal["divide", "ignore"] = "divide",
+    trust_labels: bool = False,
+    control: str | collections.abc.Sequence[str] = (),
+    targets: histnet_dask.options.TableLike | None = None,
+    fdr: float = 0.05,
+    condition: str | None = None,
+    covariate: str | collections.abc.Sequence[str] = (),
+    replicate: str | collections.abc.Sequence[str] = (),
+    transform: typing.Literal["auto", "log", "none"] = "auto",
+    spike_in: str | None = None,
+    spike_reads: histnet_dask.options.TableLike | None = None,
+) -> xarray.DataTree:
+    """`effects` has what each condition does to each variable, and `edges` the arrows that its targets show.
+
+    It takes an experiment of regions × marks, as a tree or a dict of datasets; or one table whose rows are samples.
+    Refuses data with no control.
+
+    Parameters
+    ----------
+    seed : default 0
+        Seed of every random choice.
+    preset : default 'default'
+        'paper' takes the paper's way wherever our default differs from it.
+    exclude : default ()
+        Leave this variable out. Takes a list too.
+    expression : default None
+        The variable that is expression, if not the one named on import.
+    where : default None
+        Use only the rows for which this holds, such as "chrom != 'chrY' and DNase > 5".
+    artefacts : default 'drop'
+        Rows that are blacklisted, unmappable, of organelles, or few and dominating.
+    lengths : default 'divide'
+        Whether raw counts in regions of unequal length are divided by it.
+    trust_labels : default False
+        Go on although a replicate looks like another mark.
+    control : default ()
+        The condition that was left alone, if it has no name such as wt or DMSO. Takes a list too.
+    targets : default None
+        A table of condition and target: what each condition perturbs.
+    fdr : default 0.05
+        No effect or arrow has a q-value above this.
+    condition : default None
+        Where rows are samples: the column that has their conditions, if it is not 'condition'.
+    covariate : default ()
+        Where rows are samples: compare within this column, such as plate.
+    replicate : default ()
+        Where rows are samples: rows that are alike in this column, such as guide, are one replicate.
+    transform : default 'auto'
+        Where rows are samples: 'auto' takes log2 of a table of skewed amounts.
+    spike_in : default None
+        The chromosomes or ids of a spike-in, such as 'dm6_*', if their names do not say so.
+    spike_reads : default None
+        A table of condition, mark, replicate and spike_in: each library's reads of a spike-in.
+    """
+
 def plot(
     result: typing.Any,
     figure: str | None = None,
@@ -801,6 +865,72 @@ def report(
     scatter plots, since the data is not at hand.
     """
 
+def responders(
+    data: typing.Any,
+    perturbed: str,
+    mark: str,
+    *,
+    top: int = 20,
+    seed: int = 0,
+    preset: typing.Literal["default", "paper"] = "default",
+    exclude: str | collections.abc.Sequence[str] = (),
+    expression: str | None = None,
+    where: str | None = None,
+    artefacts: typing.Literal["drop", "keep"] = "drop",
+    lengths: typing.Literal["divide", "ignore"] = "divide",
+    trust_labels: bool = False,
+    control: str | collections.abc.Sequence[str] = (),
+    targets: histnet_dask.options.TableLike | None = None,
+    fdr: float = 0.05,
+    condition: str | None = None,
+    covariate: str | collections.abc.Sequence[str] = (),
+    replicate: str | collections.abc.Sequence[str] = (),
+    transform: typing.Literal["auto", "log", "none"] = "auto",
+    spike_in: str | None = None,
+    spike_reads: histnet_dask.options.TableLike | None = None,
+) -> xarray.Dataset:
+    """The `top` regions where a mark differs most between the condition `perturbed` and its control, either way.
+
+    The condition is scaled to the control's depth in the regions where the mark is low. `row` counts from 0.
+
+    Parameters
+    ----------
+    seed : default 0
+        Seed of every random choice.
+    preset : default 'default'
+        'paper' takes the paper's way wherever our default differs from it.
+    exclude : default ()
+        Leave this variable out. Takes a list too.
+    expression : default None
+        The variable that is expression, if not the one named on import.
+    where : default None
+        Use only the rows for which this holds, such as "chrom != 'chrY' and DNase > 5".
+    artefacts : default 'drop'
+        Rows that are blacklisted, unmappable, of organelles, or few and dominating.
+    lengths : default 'divide'
+        Whether raw counts in regions of unequal length are divided by it.
+    trust_labels : default False
+        Go on although a replicate looks like another mark.
+    control : default ()
+        The condition that was left alone, if it has no name such as wt or DMSO. Takes a list too.
+    targets : default None
+        A table of condition and target: what each condition perturbs.
+    fdr : default 0.05
+        No effect or arrow has a q-value above this.
+    condition : default None
+        Where rows are samples: the column that has their conditions, if it is not 'condition'.
+    covariate : default ()
+        Where rows are samples: compare within this column, such as plate.
+    replicate : default ()
+        Where rows are samples: rows that are alike in this column, such as guide, are one replicate.
+    transform : default 'auto'
+        Where rows are samples: 'auto' takes log2 of a table of skewed amounts.
+    spike_in : default None
+        The chromosomes or ids of a spike-in, such as 'dm6_*', if their names do not say so.
+    spike_reads : default None
+        A table of condition, mark, replicate and spike_in: each library's reads of a spike-in.
+    """
+
 def spcn(
     data: typing.Any,
     *,
@@ -897,6 +1027,30 @@ def spcn(
         Also fit and compare classes of regions: a column's name, or a BED file of classes.
     complexes : default None
         CORUM, or a table of complex and subunits, to mark known pairs.
+    """
+
+def timing(
+    data: typing.Any,
+    *,
+    seed: int = 0,
+    preset: typing.Literal["default", "paper"] = "default",
+    exclude: str | collections.abc.Sequence[str] = (),
+    where: str | None = None,
+) -> xarray.DataTree:
+    """`pairs` has how long each mark or layer changes before each other, and `changes` and `genes` the same in parts.
+
+    It takes a series, whose layers may be in any order, or an experiment with times. Refuses under 4 times.
+
+    Parameters
+    ----------
+    seed : default 0
+        Seed of every random choice.
+    preset : default 'default'
+        'paper' takes the paper's way wherever our default differs from it.
+    exclude : default ()
+        Leave this mark or layer out. Takes a list too.
+    where : default None
+        Of an experiment, use only the regions for which this holds at first.
     """
 
 def top_regions(

@@ -23,6 +23,8 @@ class Inputs:
     _visible: Collection[str] | None = None
     #: The fingerprint of each entry that was read, in the order of reading.
     read: dict[str, str] = field(default_factory=dict)
+    #: The datasets of each experiment that was read whole.
+    experiments: dict[str, list[str]] = field(default_factory=dict)
     _cells: dict[str, Cell] = field(default_factory=dict)
 
     @property
@@ -39,6 +41,18 @@ class Inputs:
         cells = {cell.name: cell for cell in cells_named(self._store, name) if cell.name in visible}
         self._cells |= cells
         return list(cells)
+
+    def whole(self, name: str) -> dict[str, Source]:
+        """An experiment's datasets by their names within it; or the one dataset of this name."""
+        if len(datasets := self.experiment(name)) < 2:
+            return {"": self.dataset(datasets[0] if datasets else name)}
+        self.experiments[name] = datasets
+        return {self._cells[own].label: self.dataset(own) for own in datasets}
+
+    def series_or_whole(self, name: str, kinds: Collection[str]) -> xr.DataTree | dict[str, Source]:
+        """A series, if that is among the `kinds` and no experiment has the name too."""
+        is_series = "series" in kinds and name in self.names("series") and len(self.experiment(name)) < 2
+        return self.series(name) if is_series else self.whole(name)
 
     def attributes(self, entry: str) -> dict[str, Any]:
         attrs = self._store.attributes(entry)

@@ -65,6 +65,8 @@ class Analysis(Kind):
     takes: tuple[str, ...] = ("data",)
     #: For an analysis of several entries together: the fewest that it takes.
     min_together: int | None = None
+    #: Whether it takes an experiment whole, as its datasets by name, and not each of them in turn.
+    of_experiments: bool = False
     #: What its arguments are, for the command's help.
     argument_help: str = "The dataset's name in the store, or an experiment's for each of its datasets."
     #: The query to suggest after a run: what it lists, the table, and the condition.
@@ -129,4 +131,4 @@ class Inspection:
 
 
 class NotApplicable(Exception):
-    """The reason why a study skips an analysis that it was not asked for."""
+    """The reason why a study skips an analysis that it was not asked for. With none, it is skipped in silence."""

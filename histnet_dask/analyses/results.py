@@ -71,6 +71,15 @@ def as_source(data: Any, name: str = "The dataset") -> Source:
     return Source.of(_read_table(data), name)
 
 
+def as_experiment(data: Any) -> dict[str, Source]:
+    """The datasets of a tree or a dict, by name; or one dataset, under no name."""
+    if isinstance(data, xr.DataTree) and "signal" not in data:
+        data = {name: node for name, node in data.children.items() if "signal" in node}
+    if isinstance(data, Mapping) and data and not isinstance(data, xr.Dataset | xr.DataTree):
+        return {str(name): as_source(own, str(name)) for name, own in data.items()}
+    return {"": as_source(data)}
+
+
 def analysis_function(analysis: Analysis) -> Callable[[Callable[..., xr.DataTree]], Callable[..., Result]]:
     """For an analysis's top function. Its result is checked against the schema, and says what made it."""
 

@@ -43,7 +43,7 @@ class DrawnNetwork:
     #: The columns a, b, size (from 0 to 1) and stroke. Its index is that of the table that the edges come from.
     edges: pd.DataFrame
     key: dict[str, Stroke]
-    #: What `size` is.
+    #: What `size` is; empty if widths measure nothing.
     measure: str = "partial correlation"
     title: str = ""
     modules: Mapping[str, object] = field(default_factory=dict)
@@ -91,7 +91,7 @@ class DrawnNetwork:
     @property
     def key_sizes(self) -> list[float]:
         """Round sizes, for the key to widths."""
-        if not len(self.edges):
+        if not (len(self.edges) and self.measure):
             return []
         largest = self.edges["size"].max()
         return [0.02, 0.05, 0.1] if largest < 0.12 else [0.1, 0.2, 0.3] if largest < 0.4 else [0.1, 0.3, 0.6]

@@ -34,6 +34,15 @@ _TERMS = {
     "trial": (r"\b[Tt]rials?\b", "One random split of the rows, with a network fitted while each part is left out."),
     "accuracy": (r"[Aa]ccuracy", "The share of one fit's compelled arrows that most other fits have too."),
     "coverage": (r"[Cc]overage", "The share of the arrows common to most fits that one fit finds."),
+    "moved": (r"\b\d+ moved\b", "Its level or its pattern differs from the control's, by more than replicates do."),
+    "spike-in": (
+        r"[Ss]pike-in",
+        "Chromatin of another species, added in a known amount so that libraries can be compared.",
+    ),
+    "lead": (
+        r"changes before",
+        "How long one changes before the other, on average over the genes, with its 95% interval.",
+    ),
     "hidden cause": (r"hidden (common )?cause", "Something that was not measured, and drives both variables."),
     "H and L": (
         r"\b[HL]\d+\b|[Gg]roups? [HL]\b",

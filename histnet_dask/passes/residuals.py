@@ -11,42 +11,14 @@ from histnet_dask.passes.covariates import Covariate, column_chunks
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.transforms import ChunkLayout, Transform, refuse_negative
 from histnet_dask.passes.views import View
-from histnet_dask.stats.columns import Histogram, transposed
+from histnet_dask.stats.columns import transposed
 from histnet_dask.stats.covariates import Term
 from histnet_dask.stats.gaps import Regression, fill
-from histnet_dask.stats.scores import histogram_of, scores
+from histnet_dask.stats.scores import Scale, histogram_of
 from histnet_dask.stats.sparse import Chunk, to_sparse
 
 #: Rows are taken about this many values at a time.
 _TILE = 2**18
-#: Whole numbers within such a range are looked up.
-_MAX_TABLE = 2**17
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Gives a variable's scores, with mean 0 and variance 1. Values that its histogram lacks are interpolated."""
-
-    kind: str
-    values: np.ndarray
-    scores: np.ndarray
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, histogram: Histogram, kind: str) -> "Scale":
-        (values, counts), scored = histogram, scores(histogram, kind)
-        mean = float(np.average(scored, weights=counts))
-        return cls(kind, values, scored, mean, float(np.sqrt(np.average((scored - mean) ** 2, weights=counts))) or 1.0)
-
-    def __call__(self, column: np.ndarray) -> np.ndarray:
-        if column.dtype.kind in "iu" and len(column) and column.min() >= 0 and (high := int(column.max())) < _MAX_TABLE:
-            return self(np.arange(high + 1.0)).take(column)
-        if self.kind in ("log", "none"):
-            scored = scores((column.astype(np.float64), column), self.kind)
-        else:
-            scored = np.interp(column, self.values, self.scores)
-        return np.asarray((scored - self.mean) / self.deviation)
 
 
 def scales_of(usable: Usable, kind: str) -> list[Scale]:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from histnet_dask.simulate.experiments import as_experiments
-from histnet_dask.simulate.marks import CellType, cell_types
+from histnet_dask.simulate.marks import ARROWS, CellType, cell_types
+from histnet_dask.simulate.perturbations import Causes, knock_outs, time_course
 from histnet_dask.simulate.series import Series, simulate_series, with_background, with_other_fates
 
 _STUDY = """\
@@ -22,14 +23,25 @@ notice = "This data is simulated: {genes:,} promoters in 3 cell types and {units
 sheet = "samples.tsv"
 annotation = "genes.gtf"
 
-[series]
+[import]
+name = "knock-outs"
+table = "knock-outs.tsv"
+samples = "knock-outs-sheet.tsv"
+
+[[series]]
+name = "induction"
+layers = {{ H3K27ac = "induction-H3K27ac.tsv", mRNA = "induction-mRNA.tsv", H3K36me3 = "induction-H3K36me3.tsv" }}
+
+[[series]]
 name = "activation"
 layers = {{ atac = "atac.tsv", rna = "rna.tsv", protein = "protein.tsv" }}
 links = ["peak_transcript.tsv", "transcript_protein.tsv"]
 
 [spcn]
+data = ["stem", "blood", "lung"]
 
 [compare]
+data = ["stem", "blood", "lung"]
 as = "cell-types"
 
 [bayes]
@@ -40,7 +52,15 @@ enzymes = "enzymes.tsv"
 data = "stem"
 gene_sets = "sets.gmt"
 
+[perturb]
+data = "knock-outs"
+control = "wt"
+
+[timing]
+data = "induction"
+
 [units]
+data = "activation"
 gene_sets = "sets.gmt"
 appris = "appris.tsv"
 tfs = "tfs.tsv"
@@ -55,6 +75,9 @@ _ENZYMES = [
     ("H3K36me3", "SETD2", "writer"),
     ("H3K79me2", "DOT1L", "writer"),
 ]
+#: What each condition perturbs, and how many hours each layer of the time course comes after the first.
+TARGETS = {"ep300-ko": "H3K27ac", "triptolide": "mRNA"}
+LAGS = {"H3K27ac": 0.0, "mRNA": 1.5, "H3K36me3": 3.0}
 #: Peaks and transcripts in no unit, for each unit.
 _BACKGROUND = 3
 
@@ -127,6 +150,21 @@ def _write_knowledge(folder: Path, series: Series, rng: np.random.Generator) -> 
     _write_rows(folder / "enzymes.tsv", ["mark", "enzyme", "role"], _ENZYMES)
 
 
+def _write_experiments(folder: Path, genes: pd.Series, rng: np.random.Generator) -> None:
+    """Perturbations and a time course of the marks that have arrows. Two of the causes share a hidden one."""
+    names = sorted({name for arrow in ARROWS for name in arrow})
+    effects = np.array([[1.3 * ARROWS.get((a, b), 0) for b in names] for a in names])
+    model = Causes(names, effects, 0.7 * np.isin(names, ["H3K27ac", "H3K79me2"])[None])
+    targets: dict[str, int | None] = {name: names.index(target) for name, target in TARGETS.items()}
+    counts, sheet = knock_outs(model, targets, rng, len(genes), least_efficiency=0.7)
+    counts.set_index(genes).to_csv(folder / "knock-outs.tsv", sep="\t")
+    sheet.to_csv(folder / "knock-outs-sheet.tsv", sep="\t", index=False)
+    times = np.arange(0.0, 22, 3)
+    for name, values in time_course(LAGS, times, len(genes), rng).items():
+        course = pd.DataFrame(values.round(3), genes, [f"{time:g}h" for time in times])
+        course.to_csv(folder / f"induction-{name}.tsv", sep="\t")
+
+
 def write_study(folder: Path, genes: int, units: int, seed: int) -> Simulated:
     """Writes study.toml and every file that it names. Each cell type's counts are also there as a table."""
     rng = np.random.default_rng([seed, 1])
@@ -139,5 +177,6 @@ def write_study(folder: Path, genes: int, units: int, seed: int) -> Simulated:
     series.write(folder)
     _write_gene_sets(folder / "sets.gmt", study["stem"].table, series, rng)
     _write_knowledge(folder, series, rng)
+    _write_experiments(folder, study["stem"].table["gene"], np.random.default_rng([seed, 2]))
     (folder / "study.toml").write_text(_STUDY.format(seed=seed, genes=genes, units=units))
     return Simulated(study, series)

@@ -1,6 +1,7 @@
 """Transforms of a variable, as a score for each of its distinct values."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,6 +11,8 @@ from histnet_dask.stats.ranks import doubled_ranks
 
 #: One transform for all variables, or each one's.
 Kinds = str | Sequence[str]
+#: Whole numbers within such a range are looked up.
+_MAX_TABLE = 2**17
 
 
 def histogram_of(values: np.ndarray) -> Histogram:
@@ -77,3 +80,29 @@ def correlation_given(sample: np.ndarray, kinds: Kinds, design: np.ndarray | Non
     left = scored - design @ np.linalg.lstsq(design.T @ design, design.T @ scored, rcond=1e-10)[0]
     left[gaps] = np.nan
     return sample_correlation(left, "none"), np.maximum(np.nanvar(left, axis=0), 1e-9)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Gives a variable's scores, with mean 0 and variance 1. Values that its histogram lacks are interpolated."""
+
+    kind: str
+    values: np.ndarray
+    scores: np.ndarray
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, histogram: Histogram, kind: str) -> "Scale":
+        (values, counts), scored = histogram, scores(histogram, kind)
+        mean = float(np.average(scored, weights=counts))
+        return cls(kind, values, scored, mean, float(np.sqrt(np.average((scored - mean) ** 2, weights=counts))) or 1.0)
+
+    def __call__(self, column: np.ndarray) -> np.ndarray:
+        if column.dtype.kind in "iu" and len(column) and column.min() >= 0 and (high := int(column.max())) < _MAX_TABLE:
+            return self(np.arange(high + 1.0)).take(column)
+        if self.kind in ("log", "none"):
+            scored = scores((column.astype(np.float64), column), self.kind)
+        else:
+            scored = np.interp(column, self.values, self.scores)
+        return np.asarray((scored - self.mean) / self.deviation)

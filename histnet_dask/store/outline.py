@@ -49,10 +49,11 @@ class Outline:
         return replace(self, tracks=self.tracks.assign(kind=text(map(by_mark.get, self.tracks["mark"]))))
 
     def roles(self) -> dict[str, Any]:
-        """The attributes that tell analyses of its tracks' roles and batches."""
+        """The attributes that tell analyses of its tracks' roles, batches and target."""
         marks = self.tracks.groupby("role")["mark"].unique()
         expression, controls = next(iter(marks.get("expression", ())), None), list(marks.get("control", ()))
-        return {"expression": expression, "controls": controls, "batches": self._batches()}
+        target = max(self.tracks["target"])
+        return {"expression": expression, "controls": controls, "batches": self._batches(), "target": target}
 
     def _batches(self) -> dict[str, list[str]]:
         """The batch and the label of each replicate, and of each variable that has none but has a batch."""

@@ -25,7 +25,11 @@ def runs_for(
     analysis: Analysis, path: StorePath, names: Sequence[str], label: str | None
 ) -> list[tuple[Sequence[str], str]]:
     """The names and the label of each result that a command makes. An experiment gets one for each of its datasets."""
-    takes_one = analysis.takes[0] == "data" and not analysis.min_together and not Store.absent(path)
+    takes_one = (
+        analysis.takes[0] == "data"
+        and not (analysis.min_together or analysis.of_experiments)
+        and not Store.absent(path)
+    )
     datasets = datasets_named(Store.open(path), names[0]) if takes_one else []
     if len(datasets) < 2:
         return [(datasets or names, label or joint_label(names))]
@@ -54,6 +58,10 @@ def analyse(
 def _result(analysis: Analysis, inputs: Inputs, names: Sequence[str], options: dict[str, Any]) -> xr.DataTree:
     if analysis.from_store:
         return analysis.from_store(inputs, names, options)
+    if analysis.of_experiments:
+        result: xr.DataTree = analysis.function(inputs.series_or_whole(names[0], analysis.takes), **options)
+        result.attrs["experiments"] = inputs.experiments
+        return result
     read = inputs.series if analysis.takes[0] == "series" else inputs.dataset
     data = {name: read(name) for name in names} if analysis.min_together else read(names[0])
     return analysis.function(data, **options)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.simulate.marks import ARROWS, CORE, Truth
-from histnet_dask.simulate.study import write_study
+from histnet_dask.simulate.study import LAGS, TARGETS, write_study
 from histnet_dask.store.query import query
 from histnet_dask.study.running import run_study
 from histnet_dask.study.studyfile import read_study
@@ -30,7 +30,12 @@ def run_demo(folder: Path, seed: int, tell: Callable[[str], None]) -> None:
     for name, cell_type in truth.cell_types.items():
         tell(f"{name:<9} {_score(query(study.store, f'spcn/{name}/edges', where='kept'), cell_type.truth)}")
     tell(f"consensus {_score(query(study.store, 'compare/cell-types/consensus', where='consensus'), CORE)}")
-    tell(f"arrows    {_score_arrows(query(study.store, 'bayes/stem/edges', where='supported'))}")
+    tell(f"arrows    {_score_arrows(query(study.store, 'bayes/stem/edges', where='supported'), set(ARROWS))}")
+    out_of_targets = {arrow for arrow in ARROWS if arrow[0] in TARGETS.values()}
+    tell(
+        f"perturb   {_score_arrows(query(study.store, 'perturb/knock-outs/edges', where='supported'), out_of_targets)}"
+    )
+    tell(f"timing    {_score_orders(query(study.store, 'timing/induction/pairs'))}")
     edges = query(study.store, "units/activation/candidates", where="q <= 0.05")
     found, extra = set(zip(edges["x"], edges["y"], strict=True)), truth.series.extra
     right, wrong = len(found & extra), len(found - extra)
@@ -46,10 +51,14 @@ def run_demo(folder: Path, seed: int, tell: Callable[[str], None]) -> None:
     tell(last)
 
 
-def _score_arrows(edges: pd.DataFrame) -> str:
+def _score_arrows(edges: pd.DataFrame, true: set[tuple[str, str]]) -> str:
     found = {pair for pair in zip(edges["source"], edges["target"], strict=True) if "Input" not in pair}
-    right = len(found & ARROWS.keys())
-    return f"found {right} of the {len(ARROWS)} true directions, and {len(found) - right} false"
+    return f"found {len(found & true)} of the {len(true)} true directions, and {len(found - true)} false"
+
+
+def _score_orders(pairs: pd.DataFrame) -> str:
+    right = sum(row.first == min(row.a, row.b, key=LAGS.__getitem__) for row in pairs.itertuples())
+    return f"found {right} of the {len(pairs)} true orders, and {(pairs['first'] != '').sum() - right} false"
 
 
 def _score(edges: pd.DataFrame, truth: Truth) -> str:

@@ -21,7 +21,7 @@ def run_study(study: Study, tell: Tell, dry: bool = False, force: bool = False) 
     if study.report or page.exists():
         check_report(page, study.store, only_ours=not force)
     if Store.absent(study.store):
-        plan, pending = [f"{', '.join(step.makes)}: would run" for step in study.steps], True
+        plan, pending = [f"{', '.join(step.makes)}: {_would_run(step)}" for step in study.steps], True
     else:
         opened = Store.open(study.store)
         plan, pending = opened.steadily(lambda: _plan(study, opened, force, dry))
@@ -51,7 +51,7 @@ def _refuse_others_work(study: Study, steps: list[Step], store: Store, ledger: L
     others: dict[str, list[str]] = {}
     for step in steps:
         found = {entry: how for entry in step.makes if (how := _made_otherwise(step, entry, store, ledger))}
-        if found and not (all(map(store.has, step.needs)) and step.reason_to_skip(store)):
+        if found and not (all(map(store.has, step.needs)) and step.reason_to_skip(store) is not None):
             for entry, how in found.items():
                 others.setdefault(how, []).append(entry)
     if others:
@@ -86,11 +86,11 @@ def _plan(study: Study, store: Store, force: bool, dry: bool) -> tuple[list[str]
         inputs_stay = not changing & set(step.needs)
         if inputs_stay and ledger.is_up_to_date(step):
             state = "up to date"
-        elif inputs_stay and (reason := step.reason_to_skip(store)):
-            lines.append(_skipped(step, reason))
+        elif inputs_stay and (reason := step.reason_to_skip(store)) is not None:
+            lines += _skipped(step, reason)
             continue
         else:
-            state = "would run"
+            state = "would run" if inputs_stay else _would_run(step)
             changing |= set(step.makes)
         wanted |= set(step.makes)
         lines.append(f"{', '.join(step.makes)}: {state}")
@@ -109,8 +109,12 @@ def _refresh(store: Store, ledger: Ledger, state: object) -> None:
             ledger.save()
 
 
-def _skipped(step: Step, reason: str) -> str:
-    return f"{', '.join(step.makes)}: skipped. {reason}"
+def _would_run(step: Step) -> str:
+    return "would run, if its data is of that kind" if step.seldom_applies else "would run"
+
+
+def _skipped(step: Step, reason: str) -> list[str]:
+    return [f"{', '.join(step.makes)}: skipped. {reason}"] if reason else []
 
 
 def _run_steps(study: Study, store: Store, tell: Tell, force: bool) -> None:
@@ -121,8 +125,9 @@ def _run_steps(study: Study, store: Store, tell: Tell, force: bool) -> None:
     for step in study.steps:
         if ledger.is_up_to_date(step):
             tell(f"{', '.join(step.makes)}: up to date")
-        elif reason := step.reason_to_skip(store):
-            tell(_skipped(step, reason))
+        elif (reason := step.reason_to_skip(store)) is not None:
+            for line in _skipped(step, reason):
+                tell(line)
             continue
         else:
             # With its new inputs, a step may no longer be skipped.

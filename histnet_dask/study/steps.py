@@ -40,8 +40,13 @@ class Step(ABC):
     def run(self, store: Store, force: bool) -> str:
         """Makes its entries, and returns a summary."""
 
-    def reason_to_skip(self, store: Store) -> str:
-        return ""
+    def reason_to_skip(self, store: Store) -> str | None:
+        """None if it is to run; empty if nobody would have expected it to."""
+        return None
+
+    @property
+    def seldom_applies(self) -> bool:
+        return False
 
     @property
     def label(self) -> str:
@@ -116,12 +121,16 @@ class AnalysisStep(Step):
             return {}
         return dict(self.analysis.implied_options(Inputs(store, _visible=self.needs), self.names))
 
-    def reason_to_skip(self, store: Store) -> str:
+    @property
+    def seldom_applies(self) -> bool:
+        return self.implied and self.analysis.of_experiments
+
+    def reason_to_skip(self, store: Store) -> str | None:
         try:
             self._implied_options(store)
         except NotApplicable as reason:
             return str(reason)
-        return ""
+        return None
 
     def run(self, store: Store, force: bool) -> str:
         options = self.options | self._implied_options(store)

@@ -219,7 +219,45 @@ _INPUTS: dict[str, tuple[type[Options], tuple[str, ...], Callable[[_StudySection
 }
 
 
+def _experiment_steps(analysis: Analysis, section: _StudySection, earlier: list[Step], implied: bool) -> list[Step]:
+    """One for each experiment, series or lone dataset. Where none is named, those that it does not fit are skipped."""
+    wholes = {name: [f"data/{each}" for each in own] for step in earlier for name, own in step.experiments.items()}
+    series = [
+        entry for step in earlier for entry in step.makes if entry.startswith("series/") and "series" in analysis.takes
+    ]
+    wholes |= {
+        entry.removeprefix("series/"): [entry]
+        for entry in series
+        if len(wholes.get(entry.removeprefix("series/"), ())) < 2
+    }
+    # Only a series or an experiment has times.
+    fitting = [
+        name for name, own in wholes.items() if len(own) > 1 or "series" not in analysis.takes or own[0] in series
+    ]
+    names = _listed(section.keys.get("data", fitting))
+    for name in set(names) - wholes.keys():
+        raise unknown("experiment", name, wholes, "The study")
+    if not names and not implied:
+        raise HistnetError("The study has 0 to run it on.")
+    if "as" in section.keys and len(names) > 1:
+        raise HistnetError("'as' names one result: give data = \"NAME\" with it.")
+    return [
+        AnalysisStep(
+            makes=[f"{analysis.name}/{check_name(section.text('as')) if 'as' in section.keys else name}"],
+            needs=wholes[name],
+            options=section.options,
+            analysis=analysis,
+            names=[name],
+            implied=implied
+            or (len(names) > 1 and "data" not in section.keys and not section.options.keys() - {*_SHARED}),
+        )
+        for name in names
+    ]
+
+
 def _analysis_steps(analysis: Analysis, section: _StudySection, earlier: list[Step], implied: bool) -> list[Step]:
+    if analysis.of_experiments:
+        return _experiment_steps(analysis, section, earlier, implied)
     made = [entry.split("/") for step in earlier for entry in step.makes]
     known = [name for kind, name in made if kind in analysis.takes]
     names = _listed(section.keys.get("data", [name for kind, name in made if kind == analysis.takes[0]]))

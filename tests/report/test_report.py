@@ -153,7 +153,7 @@ def test_the_methods_give_each_option_once(histnet, undrawn, store, tmp_path):
     histnet("compare", store, "a", "c", "--fdr", 0.01)
     methods = words(hn.report(store), "methods")
     assert "fitted to ranks (a and c in a-c) or log(1 + x) (b). For b, the fit left out m001." in methods
-    assert methods.count("An edge needed") == methods.count("q ≤ 0.01 for both") == 1
+    assert methods.count("An edge needed") == methods.count("with q ≤ 0.01") == 1
 
 
 @pytest.mark.parametrize(("path", "named"), [("r.pdf", ".html"), ("no/r.html", "does not exist")])

@@ -11,7 +11,7 @@ from histnet_dask.drawing.section import MAX_EVIDENCE, PageTable, Section, Shown
 from histnet_dask.drawing.words import count, prose, rows_used, taken_out
 from histnet_dask.stats.tables import frame
 
-_SIZES = ("pcor_corrected", "corrected_low", "corrected_high", "pcor", "cor", "corrected_log10_q", "votes")
+_SIZES = ("pcor_corrected", "corrected_low", "corrected_high", "pcor", "cor", "corrected_log10_q", "log10_q")
 #: Where no noise was known.
 _PLAIN_SIZES = ("pcor", "low", "high", "cor", "log10_q", "votes")
 _NOTES = ("explained_by", "cor_given", "fragile_to", "fragile_below", "caution", "complex", "antibody")

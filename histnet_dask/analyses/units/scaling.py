@@ -6,6 +6,7 @@ import numpy as np
 
 from histnet_dask.analyses.units.design import nan_mean
 from histnet_dask.errors import HistnetError
+from histnet_dask.stats.logs import is_linear, log_offset
 
 MIN_TO_NORMALISE = 500
 #: Counts, TPM and their logs have many values between 0 and this. Intensities and their logs have next to none.
@@ -49,14 +50,14 @@ class Scaling:
         if way == "auto" and len(values) < MIN_TO_NORMALISE:
             return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)")
         present = values[~np.isnan(values)]
-        logged = _is_linear(present) if way == "auto" else "log" in way
+        logged = is_linear(present) if way == "auto" else "log" in way
         if logged and present.min() < 0:
             raise HistnetError(
                 f"The layer {layer} has negative values, so it has no logs. Use --normalise {layer}=depth or none."
             )
         even_depth = way == "auto" or "depth" in way
         steps = [word for word, done in (("logged", logged), ("depth evened out", even_depth)) if done]
-        return cls(_offset(present) if logged else None, even_depth, ", ".join(steps) or "as given")
+        return cls(log_offset(present) if logged else None, even_depth, ", ".join(steps) or "as given")
 
     def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scaled values, and the depth that each sample has lost."""
@@ -64,19 +65,6 @@ class Scaling:
             values = np.log2(values + self.offset)
         depths = _depths(values) if self.even_depth else np.zeros(values.shape[1])
         return values - depths, depths
-
-
-def _is_linear(present: np.ndarray) -> bool:
-    """Logs of counts stay under 30 or so, and linear values have a long tail."""
-    if present.min() < 0:
-        return False
-    return bool(np.quantile(present, 0.99) > 50 or np.mean((present - present.mean()) ** 3) > 3 * present.std() ** 3)
-
-
-def _offset(present: np.ndarray) -> float:
-    if present.min() > 0:
-        return 0.0
-    return float(np.quantile(present[present > 0], 0.05)) if (present % 1).any() else 1.0
 
 
 def _depths(values: np.ndarray) -> np.ndarray:

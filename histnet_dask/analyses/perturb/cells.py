@@ -1,0 +1,67 @@
+"""Effects where rows are samples: a linear model with moderated variances, from each cell's sums.
+
+A cell is the rows that are alike in their condition, their covariates and their replicate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from histnet_dask.analyses.perturb.effects import PRIOR_FREEDOM, Estimates
+
+#: So many conditions have a median.
+_MIN_FOR_MEDIAN = 10
+
+
+@dataclass(frozen=True)
+class Cells:
+    #: Each one's condition, where 0 is the control; and cells × the terms of the covariates.
+    conditions: np.ndarray
+    covariates: np.ndarray
+    #: Cells × variables: its independent values, their mean, and their sum of squares about it.
+    sizes: np.ndarray
+    means: np.ndarray
+    squares: np.ndarray
+
+
+def _typical(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Each variable's variance in a typical condition. Strong perturbations vary more, and would raise a mean."""
+    pooled, known = squares.sum(axis=0) / freedom.sum(), freedom >= 0.9
+    if np.count_nonzero(known) < _MIN_FOR_MEDIAN:
+        return np.asarray(pooled)
+    return np.maximum(np.median(squares[known] / chdtri(freedom[known], 0.5)[:, None], axis=0), pooled / 4)
+
+
+def linear_effects(cells: Cells) -> tuple[Estimates, np.ndarray]:
+    """Each condition less the control, and each variable's pooled variance.
+
+    A condition that no chain of shared plates links to the control has no effect that can be known.
+    """
+    count, p = cells.conditions.max() + 1, cells.sizes.shape[1]
+    member = (cells.conditions[:, None] == np.arange(count)).astype(float)
+    design = np.column_stack([member[:, 1:], np.ones(len(member)), cells.covariates])
+    found, pooled = np.full((3, count - 1, p), np.nan), np.full(p, np.nan)
+    patterns, which = np.unique(cells.sizes, axis=1, return_inverse=True)
+    for number, sizes in enumerate(patterns.T):
+        own = which.ravel() == number
+        gram = design.T * sizes @ design
+        inverse = np.linalg.pinv(gram, 1e-10, hermitian=True)
+        solver = inverse @ design.T * sizes
+        means = np.nan_to_num(cells.means[:, own])
+        slopes = solver @ means
+        squares = member.T @ (cells.squares[:, own] + sizes[:, None] * (means - design @ slopes) ** 2)
+        freedom = np.maximum(member.T @ (sizes - np.einsum("ut,tu->u", design, solver)), 0)
+        known = np.where(np.abs(np.diag(inverse @ gram)[: count - 1] - 1) < 1e-6, 1, np.nan)[:, None]
+        found[0][:, own] = slopes[: count - 1] * known
+        if freedom.sum() < 0.5:
+            continue
+        pooled[own] = squares.sum(axis=0) / freedom.sum()
+        prior = min(PRIOR_FREEDOM, freedom.sum())
+        variances = (squares + prior * _typical(squares, freedom)) / (freedom + prior)[:, None]
+        weights = solver[: count - 1] ** 2 / np.maximum(sizes, 1) @ member
+        variance = np.maximum(weights @ variances, 1e-300)
+        # Satterthwaite's, but the conditions share their prior, so there are no more than all have.
+        moderated = variance**2 / np.maximum(weights**2 @ (variances**2 / (freedom + prior)[:, None]), 1e-300)
+        found[1][:, own], found[2][:, own] = np.sqrt(variance) * known, np.clip(moderated, 1, max(freedom.sum(), 1))
+    return Estimates(*found), pooled

@@ -1,0 +1,102 @@
+"""Direct effects from total ones, in a linear model that may have loops and hidden causes.
+
+Perturbing A changes B by its direct effect, plus what each other variable that responds passes on. Where that variable
+was perturbed too, its own experiment shows what it passes on (Hyttinen, Eberhardt and Hoyer 2012). Otherwise the
+relations in the control must stand in.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+#: What is passed on is known to within this share.
+_DOUBT = 0.12
+#: Experiments whose matrix has a larger condition number cannot be told apart.
+_MAX_CONDITION = 20
+#: So many responders that were not perturbed are tried as paths, and as many other variables are held fixed.
+_MAX_GIVEN = 12
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One condition's effect through one target. Arrays are over the variables, in their standard deviations."""
+
+    condition: str
+    source: int
+    total: np.ndarray
+    error: np.ndarray
+    freedom: float
+    #: Which other variables surely responded. The condition's other targets have a `total` of NaN.
+    responds: np.ndarray
+    #: Whether the target's own level moved, by total[source]. A drug may only block what it does.
+    is_held: bool
+
+    @property
+    def worked(self) -> bool:
+        return self.is_held or bool(self.responds.any())
+
+
+@dataclass(frozen=True)
+class Relations:
+    """The correlations of the true levels in the control, and the rows that they are worth."""
+
+    cor: np.ndarray
+    rows: float
+
+    def slopes(self, j: int, given: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Of j on these variables, with their covariance."""
+        inverse = np.linalg.inv(self.cor[np.ix_(given, given)])
+        slopes = inverse @ self.cor[given, j]
+        return slopes, inverse * max(1 - slopes @ self.cor[given, j], 0) / max(self.rows - len(given) - 1, 1)
+
+
+@dataclass(frozen=True)
+class Direct:
+    effect: float
+    error: float
+    #: The variable that passes on most; −1 if none does.
+    through: int
+
+
+def _held_back(
+    own: Experiment, j: int, others: dict[int, Experiment]
+) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarray]:
+    """The responders whose own experiments can undo their change, and how much each passes on to j.
+
+    Also the changes that are then left, and their variances.
+    """
+    held = [k for k in others if k != j and own.responds[k] and np.isfinite(others[k].total[j])]
+    held.sort(key=lambda k: -abs(own.total[k]))
+    change, variance = np.nan_to_num(own.total), np.nan_to_num(own.error) ** 2
+    while held:
+        totals = np.nan_to_num([others[k].total for k in held])
+        if np.linalg.cond(totals[:, held] / np.diag(totals[:, held])[:, None]) < _MAX_CONDITION:
+            weights = np.linalg.solve(totals[:, held].T, change[held])
+            variance = variance + weights**2 @ np.nan_to_num([others[k].error for k in held]) ** 2
+            variance += variance[held] @ np.linalg.solve(totals[:, held], totals) ** 2
+            return held, weights * totals[:, j], change - weights @ totals, variance
+        held.pop()
+    return [], np.zeros(0), change, variance
+
+
+def direct_effect(own: Experiment, j: int, others: dict[int, Experiment], relations: Relations) -> Direct:
+    """The least sure of the remainders that the ways of passing it on leave. `others` has those that are held."""
+    held, passed, change, variance = _held_back(own, j, others)
+    most = int(min(_MAX_GIVEN, relations.rows / 10))
+    free = [k for k in np.flatnonzero(own.responds).tolist() if k != j and k not in held]
+    free = sorted(free, key=lambda k: -abs(change[k] * relations.cor[j, k]))[:most]
+    # What does not respond can still drive both j and what seems to pass it on.
+    still = [k for k in np.flatnonzero(~own.responds).tolist() if k != own.source]
+    still = sorted(still, key=lambda k: -abs(relations.cor[j, k]))[:most]
+    found = []
+    for some in [[], *([k] for k in free), *([free] if len(free) > 1 else [])]:
+        slopes, covariance = (np.zeros(0), np.zeros((0, 0)))
+        if some:
+            slopes, covariance = relations.slopes(j, [*some, own.source, *held, *still])
+            slopes, covariance = slopes[: len(some)], covariance[: len(some), : len(some)]
+        parts = np.concatenate([passed, slopes * change[some]])
+        unsure = variance[j] + slopes**2 @ variance[some] + change[some] @ covariance @ change[some]
+        error = np.sqrt(unsure + _DOUBT**2 * parts @ parts)
+        through = [*held, *some][int(np.abs(parts).argmax())] if len(parts) else -1
+        found.append(Direct(float(own.total[j] - parts.sum()), float(max(error, 1e-12)), through))
+    return min(found, key=lambda each: round(abs(each.effect) / each.error, 9))

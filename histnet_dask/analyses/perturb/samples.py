@@ -1,0 +1,177 @@
+"""From a table whose rows are samples to its effects."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from histnet_dask.analyses.perturb.cells import Cells, linear_effects
+from histnet_dask.analyses.perturb.design import Aim, aims_of, controls_of, targeted
+from histnet_dask.analyses.perturb.effects import Effects, Estimates, log10_weights, q_values
+from histnet_dask.analyses.perturb.options import PerturbOptions
+from histnet_dask.analyses.perturb.paths import Experiment, Relations
+from histnet_dask.analyses.perturb.summing import BLANK, Summed, summed
+from histnet_dask.analyses.record import within
+from histnet_dask.clusters.graph import batches, constant, run, task
+from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.passes.source import Source
+from histnet_dask.stats.covariates import Curve
+from histnet_dask.stats.scores import sample_correlation
+
+#: The least effect, in standard deviations of the rows within a condition.
+LEAST_EFFECT = 0.15
+#: Among so many effects, this share are taken to be nothing. They must spread so many times as far as their errors.
+_MIN_EFFECTS, _QUIET, _BEYOND = 40, 0.25, 2.5
+MAX_CONDITIONS, MAX_SEARCHED = 2000, 128
+_CONDITION = re.compile(r"conditions?|treatment|genotype|perturbation", re.IGNORECASE)
+#: numba is slow to load, and only a discrete table needs it.
+_search = within("histnet_dask.analyses.perturb.search")
+
+
+def condition_column(source: Source, given: str | None) -> str | None:
+    columns = [*source.labels, *source.variables]
+    if given is not None and given not in columns:
+        raise unknown("column", given, columns, source.name)
+    return given or next((name for name in sorted(columns, key=str.lower) if _CONDITION.fullmatch(name)), None)
+
+
+def _cells(found: Summed, keys: pd.DataFrame, places: dict[str, int], pools: bool) -> Cells:
+    """If it `pools`, each cell is one replicate."""
+    terms = [own.columns(keys[name].to_numpy()) for name, own in found.terms.items()]
+    sizes, sums, squares = found.sums[:, keys.index]
+    means = sums / np.where(sizes > 0, sizes, np.nan)
+    squares = np.maximum(np.nan_to_num(squares - sums * means), 0)
+    conditions, covariates = keys[found.condition].map(places).to_numpy(int), np.column_stack([sizes[:, :0], *terms])
+    return Cells(conditions, covariates, np.minimum(sizes, 1) if pools else sizes, means, squares * (not pools))
+
+
+def _relations(found: Summed, is_control: np.ndarray) -> Relations:
+    """In the control's rows, or in all if those are few. Each is taken from the mean of its like."""
+    p = len(found.variables)
+    rows = is_control if np.count_nonzero(is_control) >= 5 * p else np.ones(len(is_control), bool)
+    by = [found.condition, *(name for name, term in found.terms.items() if not isinstance(term, Curve))]
+    cell = found.sample_keys[rows].groupby(by, dropna=False).ngroup().to_numpy()
+    values = pd.DataFrame(found.sample[rows])
+    cor = sample_correlation((values - values.groupby(cell).transform("mean")).to_numpy(), "none")
+    sizes, axes = np.linalg.eigh(cor)
+    return Relations(axes * np.maximum(sizes, 1e-3) @ axes.T, len(cell) - cell.max() - 1)
+
+
+def _searched(found: Summed, aims: dict[str, Aim], controls: list[str], seed: int) -> np.ndarray:
+    """Among the complete rows of the conditions whose targets are all known."""
+    p, conditions = len(found.variables), found.sample_keys[found.condition]
+    known = [*controls, *(name for name, aim in aims.items() if aim.names and len(aim.names) == len(aim.measured))]
+    rows = conditions.isin(known).to_numpy() & ~np.isnan(found.sample).any(axis=1)
+    codes = np.array([np.unique(column, return_inverse=True)[1] for column in found.sample[rows].T])
+    perturbed = np.array([conditions[rows].isin([name for name in aims if j in aims[name].measured]) for j in range(p)])
+    covariates = [
+        pd.factorize(found.sample_keys[name][rows], sort=True, use_na_sentinel=False)[0] for name in found.terms
+    ]
+    if any(own.max(initial=0) >= 32 for own in covariates):
+        raise HistnetError("In a discrete table, a covariate can have up to 32 different values. Use --where.")
+    if np.count_nonzero(rows) < 2 * p:
+        return np.zeros((2, p, p))
+    given = task(
+        _search("context").load(), constant(codes), constant(perturbed), np.reshape(covariates, (-1, codes.shape[1]))
+    )
+    splits = _search("SPLITS").load()
+    parts = [task(_search("searched").load(), given, p, seed, some) for some in batches(splits, splits // 2)]
+    return np.asarray(np.sum(run("Searching", parts), axis=0) / (2 * splits))
+
+
+def _by_variable(found: Summed, every: Estimates, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """log10 p, and the size. A discrete variable has changed if its mean has, or the share of any one level."""
+    log10_p, largest = np.full((2, len(sizes), len(found.variables)), np.nan)
+    of_columns = every.log10_p
+    for j in range(len(found.variables)):
+        own = np.flatnonzero(found.variable_of == j)
+        log10_p[:, j] = np.minimum(np.fmin.reduce(of_columns[:, own], axis=1) + np.log10(len(own)), 0)
+        largest[:, j] = np.copysign(np.fmax.reduce(np.abs(sizes[:, own]), axis=1), sizes[:, j])
+    return log10_p, largest
+
+
+def _between_samples(every: Estimates, deviations: np.ndarray) -> float:
+    """How far the variables shift from one sample to the next, in standard deviations, beyond the error of its mean.
+
+    The cells of one well are no replicates of it. Many effects are nothing, so the smallest show it (Efron 2004).
+    """
+    known = np.isfinite(every.effect) & (every.error > 1e-6 * deviations)
+    sizes, errors = np.abs(every.effect / deviations)[known], (every.error / deviations)[known]
+    if len(sizes) < _MIN_EFFECTS:
+        return 0.0
+    spread = np.quantile(sizes, _QUIET) / ndtri((1 + _QUIET) / 2)
+    return float(np.sqrt(max(spread**2 - (_BEYOND * np.median(errors)) ** 2, 0)))
+
+
+def sample_effects(source: Source, options: PerturbOptions) -> Effects:
+    if (column := condition_column(source, options.condition)) is None:
+        raise HistnetError(
+            f"{source.name} has no conditions. If its rows are samples, give --condition one of its columns "
+            f"({listing(source.labels) or 'it has none of text'}). If they are regions, import it with --samples and a "
+            "sheet that has a column 'condition'."
+        )
+    found = summed(source, column, options)
+    keys = found.keys[~found.keys[column].isin(BLANK)]
+    conditions = {name: name for name in sorted(set(keys[column]))}
+    if len(conditions) > MAX_CONDITIONS:
+        raise HistnetError(f"{column} has {len(conditions):,} conditions, and the limit is {MAX_CONDITIONS:,}.")
+    controls = controls_of(conditions, options, f"the column {column}")
+    aims = {
+        name: aim for name, aim in aims_of(conditions, {}, found.variables, options).items() if name not in controls
+    }
+    places = dict.fromkeys(controls, 0) | {name: c for c, name in enumerate(aims, 1)}
+    of_rows = _cells(found, keys, places, pools=False)
+    every, variances = linear_effects(of_rows)
+    cells = _cells(found, keys, places, pools=True) if options.replicate else of_rows
+    every = linear_effects(cells)[0] if options.replicate else every
+    if np.isnan(every.effect).all():
+        raise HistnetError(
+            f"No condition shares a {' and '.join(found.terms) or 'variable'} with the control, so its effect cannot "
+            "be told from that. Leave the covariate out to compare them all the same."
+        )
+    if np.isnan(every.error).all():
+        raise HistnetError(
+            f"Each condition of {source.name} has one replicate, so nothing shows how far replicates differ. It takes "
+            "two of the control at least."
+        )
+
+    p, deviations = len(found.variables), np.sqrt(np.maximum(variances, 1e-12))
+    between = 0.0 if options.replicate else _between_samples(every, deviations)
+    every = replace(every, error=np.hypot(every.error, between * deviations))
+    levels = Estimates(every.effect[:, :p], every.error[:, :p], every.freedom[:, :p])
+    log10_p, sizes = _by_variable(found, every, every.effect / deviations)
+    q = q_values(log10_p - log10_weights(targeted(aims, p)))
+    moved = (q <= options.fdr) & (np.abs(sizes) >= LEAST_EFFECT)
+    experiments = []
+    for c, (name, aim) in enumerate(aims.items()):
+        # Two targets of one condition cannot be told apart.
+        if len(aim.measured) == len(aim.names) == 1:
+            (j,), error = aim.measured, levels.error[c] / deviations[:p]
+            responds, freedom = moved[c] & (np.arange(p) != j), float(np.fmin.reduce(levels.freedom[c]))
+            experiments.append(Experiment(name, j, sizes[c], error, freedom, responds, bool(moved[c, j])))
+    facts: dict[str, Any] = found.facts | {
+        "shape": "samples",
+        "condition": column,
+        "controls": controls,
+        "least_effect": LEAST_EFFECT,
+        "between_samples": between,
+        "covariates": list(found.terms),
+        "rows": int(found.rows[keys.index].sum()),
+        "no_condition": int(found.rows.sum() - found.rows[keys.index].sum()),
+    }
+    apart = f"It shares no {' and '.join(found.terms) or 'variable'} with the control, even through other conditions."
+    notes = {name: apart for name, own in zip(aims, levels.effect, strict=True) if np.isnan(own).all()}
+    if not found.is_discrete:
+        several = "Its targets were perturbed together, so it gives no arrow."
+        notes = {name: several for name, aim in aims.items() if aim.measured and len(aim.names) > 1} | notes
+    replicates = np.bincount(cells.conditions, cells.sizes.max(axis=1))[1:].astype(int).tolist()
+    effects = Effects(found.variables, aims, replicates, levels, sizes, q, moved, facts, notes, experiments=experiments)
+    if not found.is_discrete or p > MAX_SEARCHED:
+        return replace(effects, relations=_relations(found, found.sample_keys[column].isin(controls).to_numpy()))
+    has_targets = any(aim.measured for aim in aims.values())
+    return replace(
+        effects, searched=_searched(found, aims, controls, options.seed) if has_targets else np.zeros((2, p, p))
+    )

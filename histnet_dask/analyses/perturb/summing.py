@@ -1,0 +1,183 @@
+"""The pass over a table of samples: the sums of each cell of the design, and some of the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from histnet_dask.analyses.perturb.options import PerturbOptions
+from histnet_dask.clusters.graph import constant, run, task, tree_reduce
+from histnet_dask.clusters.passes import compute
+from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.options import TECHNICAL
+from histnet_dask.passes.cleaning import surveying
+from histnet_dask.passes.covariates import column_chunks
+from histnet_dask.passes.source import Source
+from histnet_dask.passes.views import WithoutRows, by_chunk
+from histnet_dask.stats.covariates import Curve, Term, term_of
+from histnet_dask.stats.hashing import mix
+
+BLANK = ("", "NA", "nan")
+MAX_VARIABLES, MAX_CELLS = 2000, 20_000
+#: About so many rows, and at most so many values, are kept to show how the variables are related.
+_SAMPLED_ROWS, _SAMPLED_VALUES = 100_000, 2**23
+#: A variable with no more values than this is discrete. A quantity that is held fixed is rounded to so many.
+_FEW_VALUES, _QUANTILES = 8, 64
+#: Amounts are logged if most are skewed by this much.
+_SKEWED = 1
+
+
+@dataclass(frozen=True)
+class Summed:
+    variables: list[str]
+    condition: str
+    terms: dict[str, Term]
+    is_discrete: bool
+    #: For each column of the sums, its variable. The variables come first, and then the shares of their levels.
+    variable_of: np.ndarray
+    #: Of each cell: what tells it from the others, its rows, and 3 × cells × columns of counts, sums and squares.
+    keys: pd.DataFrame
+    rows: np.ndarray
+    sums: np.ndarray
+    sample: np.ndarray
+    sample_keys: pd.DataFrame
+    facts: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    #: What is added to each variable before its log is taken; None for no logs.
+    offsets: np.ndarray | None
+    centres: np.ndarray
+    #: The variable and the level of each share.
+    shares: list[tuple[int, float]]
+    #: The columns that make a cell, each with the values that it is rounded to, if any.
+    keys: dict[str, np.ndarray | None]
+    condition: str
+    #: One row in so many is kept.
+    every: float
+
+
+def _as_words(values: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(values if values.dtype.kind in "biuf" else values.astype(object))
+    words = [str(own).removesuffix(".0") if values.dtype.kind == "f" else str(own).strip() for own in distinct]
+    return np.array([*words, ""], object)[codes]
+
+
+def _rounded(values: np.ndarray, to: np.ndarray | None) -> np.ndarray:
+    if to is None:
+        return values if values.dtype.kind in "iuf" else _as_words(values)
+    return np.where(np.isnan(values), np.nan, to[np.searchsorted((to[1:] + to[:-1]) / 2, values)])
+
+
+def _by_cell(keys: pd.DataFrame, values: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    cell = keys.groupby(list(keys), dropna=False).ngroup().to_numpy()
+    firsts = np.unique(cell, return_index=True)[1]
+    if len(firsts) > MAX_CELLS:
+        raise HistnetError(
+            f"The rows fall into over {MAX_CELLS:,} combinations of {listing(keys)}, which is the limit. Each of those "
+            "must be a column that many rows share."
+        )
+    member = csr_array((np.ones(len(cell)), (cell, np.arange(len(cell)))), (len(firsts), len(cell)))
+    return keys.iloc[firsts].reset_index(drop=True), member @ values
+
+
+def _chunk(values: np.ndarray, rows: np.ndarray, plan: _Plan, *columns: np.ndarray) -> list[Any]:
+    both = zip(plan.keys.items(), columns, strict=True)
+    keys = pd.DataFrame(
+        {name: _as_words(own) if name == plan.condition else _rounded(own, to) for (name, to), own in both}
+    )
+    scaled = values.astype(np.float64) if plan.offsets is None else np.log2(values + plan.offsets)
+    shares = [np.where(np.isnan(values[:, j]), np.nan, values[:, j] == level) for j, level in plan.shares]
+    centred = np.column_stack([scaled - plan.centres, *shares])
+    present, centred = ~np.isnan(centred), np.nan_to_num(centred)
+    kept = mix(rows) <= np.uint64(min(2**64 / plan.every, 2**64 - 2**12))
+    cells, sums = _by_cell(keys, np.column_stack([present, centred, centred**2, np.ones(len(rows))]))
+    return [cells, sums, keys[kept], scaled[kept]]
+
+
+def _merged(parts: list[list[Any]]) -> list[Any]:
+    cells, sums, keys, values = zip(*parts, strict=True)
+    return [
+        *_by_cell(pd.concat(cells), np.concatenate(sums)),
+        pd.concat(keys, ignore_index=True),
+        np.concatenate(values),
+    ]
+
+
+def _offsets(source: Source, columns: np.ndarray, transform: str) -> np.ndarray | None:
+    """Half of each variable's least value above 0, where it has zeros."""
+    stats = source.stats.select(columns)
+    if transform == "log" and (stats.low < 0).any():
+        raise HistnetError(f"--transform log is for values of 0 or more, and {source.name} has negative ones.")
+    sample = pd.DataFrame(stats.sample.astype(np.float64))
+    if transform == "none" or (transform == "auto" and ((stats.low < 0).any() or not sample.skew().median() > _SKEWED)):
+        return None
+    return np.where(stats.low > 0, 0, sample.where(sample > 0).min().fillna(1) / 2)
+
+
+def _quantiles(source: Source, name: str) -> np.ndarray | None:
+    """Of a covariate that is a quantity."""
+    if name not in source.variables:
+        return None
+    term = term_of(name, source.stats.sample[:, source.index(name)])
+    return (
+        np.unique(np.quantile(term.values, np.linspace(0, 1, _QUANTILES), method="nearest"))
+        if isinstance(term, Curve)
+        else None
+    )
+
+
+def summed(source: Source, condition: str, options: PerturbOptions) -> Summed:
+    """No row is an artefact, since a perturbation is meant to stand out. A plate is held fixed unasked."""
+    every = [*source.labels, *source.variables]
+    for name in {*options.covariate, *options.replicate, *options.exclude} - set(every):
+        raise unknown("column", name, every, source.name)
+    technical = [
+        name for name in every if TECHNICAL.fullmatch(name) and name not in (*options.exclude, *options.replicate)
+    ]
+    covariates = [name for name in dict.fromkeys((*options.covariate, *technical)) if name != condition]
+    if condition in options.covariate:
+        raise HistnetError(f"{condition} is the condition, so it cannot be a covariate too.")
+    design = list(dict.fromkeys([condition, *covariates, *options.replicate]))
+    surveyed = compute(surveying(source, options.model_copy(update={"artefacts": "keep"})))
+    source, stats = surveyed.source, surveyed.source.stats
+    names = sorted(set(source.variables) - {*design, *options.exclude})
+    variables = [name for name in names if stats.low[source.index(name)] < stats.high[source.index(name)]]
+    if not 0 < len(variables) <= MAX_VARIABLES:
+        raise HistnetError(
+            f"perturb takes 1 to {MAX_VARIABLES:,} variables that vary, and {source.name} has {len(variables):,}."
+        )
+    columns = np.array([source.index(name) for name in variables])
+    levels = [own[0] if (own := stats.histograms[j]) and len(own[0]) <= _FEW_VALUES else None for j in columns]
+    is_discrete = all(own is not None for own in levels) and stats.rows > 4 * _FEW_VALUES
+    offsets = _offsets(source, columns, "none" if is_discrete else options.transform)
+    shares = [
+        (j, level) for j, own in enumerate(levels) if is_discrete and own is not None and len(own) > 2 for level in own
+    ]
+    centres = (stats.total / np.maximum(stats.rows - stats.missing, 1))[columns] * (offsets is None)
+    keys = {name: _quantiles(source, name) if name in covariates else None for name in design}
+    used = WithoutRows(source, by_chunk(surveyed.unwanted, source))
+    every_row = max(1, (source.rows - surveyed.unwanted.rows) / min(_SAMPLED_ROWS, _SAMPLED_VALUES / len(variables)))
+    plan = constant(_Plan(offsets, centres, shares, keys, condition, every_row))
+    chunks = zip(used.chunks(columns), used.row_numbers(), *(column_chunks(used, name) for name in design), strict=True)
+    parts = [task(_chunk, values, rows, plan, *own) for values, rows, *own in chunks]
+    cells, sums, sample_keys, sample = run("Summing conditions", tree_reduce(_merged, parts))
+    terms: dict[str, Term] = {name: term_of(name, cells[name].to_numpy()) for name in covariates}
+    unit = "mean level" if is_discrete else "difference of the values" if offsets is None else "log2 fold change"
+    facts = {"unit": unit, "discrete": is_discrete, "constant": sorted(set(names) - set(variables))}
+    return Summed(
+        variables,
+        condition,
+        terms,
+        is_discrete,
+        np.array([*range(len(variables)), *(j for j, _ in shares)]),
+        cells,
+        sums[:, -1],
+        np.array(np.split(sums[:, :-1], 3, axis=1)),
+        sample,
+        sample_keys,
+        facts | {"rows_unwanted": surveyed.unwanted.rows},
+    )
