@@ -19,7 +19,7 @@ from histnet_dask.clusters.graph import batches, constant, run, task
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.covariates import Curve
-from histnet_dask.stats.scores import sample_correlation
+from histnet_dask.stats.scores import standardised
 
 #: The least effect, in standard deviations of the rows within a condition.
 LEAST_EFFECT = 0.15
@@ -55,9 +55,10 @@ def _relations(found: Summed, is_control: np.ndarray) -> Relations:
     by = [found.condition, *(name for name, term in found.terms.items() if not isinstance(term, Curve))]
     cell = found.sample_keys[rows].groupby(by, dropna=False).ngroup().to_numpy()
     values = pd.DataFrame(found.sample[rows])
-    cor = sample_correlation((values - values.groupby(cell).transform("mean")).to_numpy(), "none")
-    sizes, axes = np.linalg.eigh(cor)
-    return Relations(axes * np.maximum(sizes, 1e-3) @ axes.T, len(cell) - cell.max() - 1)
+    scores = standardised((values - values.groupby(cell).transform("mean")).to_numpy(), "none")
+    # A gap counts as the mean, and one imaginary row of unrelated values keeps the correlations invertible.
+    products = scores.T @ scores + np.eye(p)
+    return Relations(products / np.sqrt(np.outer(*[np.diag(products)] * 2)), len(cell) - cell.max() - 1)
 
 
 def _searched(found: Summed, aims: dict[str, Aim], controls: list[str], seed: int) -> np.ndarray:
