@@ -1,6 +1,7 @@
 """Knock-outs of marks and time courses, from a known model."""
 
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 
 import numpy as np
 import pandas as pd
@@ -81,6 +82,30 @@ def knock_outs(
                 columns[column := f"{condition}_{name}_{number}"] = library(own, rng, depth, least_efficiency)
                 sheet.append((column, name, number, condition, "" if target is None else model.names[target]))
     return pd.DataFrame(columns), pd.DataFrame(sheet, columns=["column", "mark", "replicate", "condition", "target"])
+
+
+def perturbed_samples(model: Causes, targets: list[int], rng: np.random.Generator, rows: int = 300) -> pd.DataFrame:
+    """Samples × marks. Beside wt, each `condition` has the name of its target, which it lowers by two deviations."""
+    parts = {"wt": model.levels(model.inputs(3 * rows, rng))}
+    parts |= {model.names[j]: model.levels(model.inputs(rows, rng), j, 0.3, -2) for j in targets}
+    tables = [pd.DataFrame(own, columns=model.names).assign(condition=name) for name, own in parts.items()]
+    return pd.concat(tables, ignore_index=True)
+
+
+def perturbed_levels(
+    observed: pd.DataFrame, arrows: list[tuple[str, str]], conditions: np.ndarray, rng: np.random.Generator
+) -> pd.DataFrame:
+    """New rows of a discrete table with known arrows. A `condition` that names a variable sets it at random."""
+    parents = {name: [a for a, b in arrows if b == name] for name in observed}
+    levels, found = observed.max() + 1, pd.DataFrame(index=range(len(conditions)))
+    for name in TopologicalSorter(parents).static_order():
+        radix = np.cumprod([1, *levels[parents[name]]])
+        counts = np.full((radix[-1], levels[name]), 0.01)
+        np.add.at(counts, (observed[parents[name]].to_numpy(int) @ radix[:-1], observed[name]), 1)
+        chances = counts[found[parents[name]].to_numpy(int) @ radix[:-1]]
+        chances[conditions == name] = 1
+        found[name] = rng.multinomial(1, chances / chances.sum(axis=1, keepdims=True)).argmax(axis=1)
+    return found.assign(condition=conditions)
 
 
 def time_course(

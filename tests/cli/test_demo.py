@@ -15,6 +15,8 @@ def test_the_demo_says_what_it_found(demo):
     assert found >= 0.8 * planted > 0
     assert false <= 0.05 * found
     assert re.search(r"found [34] of the 4 true directions, and 0 false", said)
+    assert "perturb   found 2 of the 2 true directions, and 0 false" in said
+    assert "timing    found 3 of the 3 true orders, and 0 false" in said
     assert said.splitlines()[-1] == f"The report is {demo / 'study.html'}"
     assert "This data is simulated" in (demo / "study.html").read_text("utf-8")
 

@@ -61,7 +61,11 @@ def _tested(effects: Effects, relations: Relations, least: float, fdr: float, wo
     q = q_values(log10_p)[: len(tests)]
     found: list[tuple[tuple[int, int], Verdict]] = []
     for (own, j), part, own_q in zip(tests, direct, q.tolist(), strict=True):
-        if own_q <= fdr and abs(part.effect) >= least:
+        # A target that is only partly lost still passes on what its fellow target does.
+        fellows = [each for each in worked if each.condition == own.condition and abs(each.total[j]) > abs(own.total[j])]
+        if fellows and fellows[0].responds[j]:
+            status, reason = UNDECIDED, f"{words.effect(own, j)}, perhaps through {words.names[fellows[0].source]}"
+        elif own_q <= fdr and abs(part.effect) >= least:
             status, reason = DIRECT, words.effect(own, j)
         elif part.through < 0:
             status, reason = UNDECIDED, f"{words.effect(own, j)}, but among so many pairs that could be chance"

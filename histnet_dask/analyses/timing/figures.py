@@ -11,10 +11,13 @@ from histnet_dask.stats.tables import frame
 _MAX_PANELS, _MAX_PAIRS = 6, 20
 
 
+def _turned(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.assign(a=pairs["b"], b=pairs["a"], lead=-pairs["lead"], low=-pairs["high"], high=-pairs["low"])
+
+
 def _against_one(pairs: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """The variable that goes with the others best, and when each of those changes after it, the earliest first."""
-    turned = pairs.assign(a=pairs["b"], b=pairs["a"], lead=-pairs["lead"], low=-pairs["high"], high=-pairs["low"])
-    both = pd.concat([pairs, turned]).dropna(subset="lead")
+    both = pd.concat([pairs, _turned(pairs)]).dropna(subset="lead")
     reference = str(both["cor"].abs().groupby(both["a"]).sum().round(9).idxmax())
     own = pd.DataFrame({"b": [reference], "lead": 0.0, "low": 0.0, "high": 0.0, "first": ""})
     return reference, pd.concat([own, both[both["a"] == reference]]).sort_values("lead", kind="stable")
@@ -47,6 +50,8 @@ def timeline(result: xr.DataTree) -> Figure | None:
 def changes(result: xr.DataTree) -> Figure | None:
     """The leads of the genes that rise and of those that fall, with their 95% intervals."""
     rows = frame(result["changes"]).dropna(subset="lead")
+    is_turned = rows.groupby(["condition", "a", "b"])["lead"].transform("sum") < 0
+    rows[is_turned] = _turned(rows[is_turned])
     rows["pair"] = rows["a"] + " before " + rows["b"] + rows["condition"].map(lambda own: own and f", {own}")
     pairs = list(rows[rows["first"] != ""].sort_values("p", kind="stable")["pair"].unique()[:_MAX_PAIRS])
     if not pairs:

@@ -15,6 +15,7 @@ from histnet_dask.stats.ranks import doubled_ranks
 
 MIN_TIMES, MIN_GENES = 4, 50
 _GROUPS = 20
+POWER = 0.5
 #: Adjacent terms share samples, so their spread understates the error by about this factor.
 _SHARED_SAMPLES = 1.2
 #: An order needs a lead of this share of the median step, and changes that correlate this much.
@@ -52,14 +53,13 @@ def _areas(covariance: np.ndarray) -> np.ndarray:
     return np.asarray(np.diagonal(steps, 1, -2, -1) - np.diagonal(steps, -1, -2, -1))
 
 
-def _area_of_one_unit(covariance: np.ndarray, times: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The area that a lead of one unit of time gives: if genes change smoothly, and if they change in jumps."""
+def _areas_of_one_unit(covariance: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """2 × terms: the areas that a lead of one unit of time gives, if genes change smoothly and if they change in jumps."""
     shared, slope = (covariance + covariance.T) / 2, np.asarray(np.gradient(np.eye(len(times)), times, axis=0))
     steps = np.diff(np.diff(shared, axis=0), axis=1)
     own = np.diag(steps)
-    in_jumps = weights @ ((own[1:] + own[:-1] + 4 * np.diag(steps, 1)) / (times[2:] - times[:-2]))
-    smoothly = weights @ _areas(slope @ shared - shared @ slope.T) / 2
-    return np.array([np.clip(smoothly, in_jumps / 4, in_jumps), in_jumps])
+    in_jumps = (own[1:] + own[:-1] + 4 * np.diag(steps, 1)) / (times[2:] - times[:-2])
+    return np.array([_areas(slope @ shared - shared @ slope.T) / 2, in_jumps])
 
 
 @dataclass(frozen=True)
@@ -85,11 +85,17 @@ def lead_of(a: np.ndarray, b: np.ndarray, times: np.ndarray) -> Lead:
     by_group *= np.sign(cor)
     spreads = np.diff(a).var(axis=0) * np.diff(b).var(axis=0)
     weights = np.maximum(spreads[1:] * spreads[:-1], 1e-12 * spreads.max() ** 2) ** -0.25
-    terms, units = _areas(by_group) * weights, _area_of_one_unit(by_group.sum(axis=0), times, weights)
-    if abs(cor) < max(_LEAST_COR, 3 * np.sqrt(_GROUPS) * shares.std()) or units[1] <= 0:
+    terms, expected = _areas(by_group) * weights, _areas_of_one_unit(by_group.sum(axis=0), times) * weights
+    # The terms count by where a lead would show, and their scatter about that is their error.
+    shape = np.maximum(expected.mean(axis=0), 0) ** POWER
+    shape /= np.linalg.norm(shape) or 1
+    smoothly, in_jumps = expected @ shape
+    if abs(cor) < max(_LEAST_COR, 3 * np.sqrt(_GROUPS) * shares.std()) or in_jumps <= 0:
         return Lead(cor=cor, genes=len(a))
-    area, freedom = terms.sum(), min(len(times) - 3, _GROUPS - 1)
-    error = _SHARED_SAMPLES * np.sqrt(max(len(own) * own.var(ddof=1) for own in (terms.sum(axis=0), terms.sum(axis=1))))
+    units, by_time = np.array([np.clip(smoothly, in_jumps / 4, in_jumps), in_jumps]), terms.sum(axis=0)
+    area, freedom = by_time @ shape, len(times) - 3
+    over_times = np.sum((by_time - area * shape) ** 2) / freedom
+    error = _SHARED_SAMPLES * np.sqrt(max(over_times, _GROUPS * np.var(terms @ shape, ddof=1)))
     ends = (area + stdtrit(freedom, 0.975) * error * np.array([[-1], [1]])) / units
     lead, span = area / np.sqrt(units.prod()), times[-1] - times[0]
     is_shown = ends.min() * ends.max() > 0 and abs(lead) >= _LEAST_LEAD * np.median(np.diff(times))

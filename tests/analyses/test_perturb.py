@@ -1,0 +1,296 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import histnet_dask as hn
+from histnet_dask.analyses.perturb.paths import Experiment, Relations, direct_effect
+from histnet_dask.analyses.perturb.summary import summary
+from histnet_dask.errors import HistnetError
+from histnet_dask.simulate.perturbations import Causes, knock_outs, library, perturbed_levels, perturbed_samples
+from histnet_dask.stats.tables import frame
+
+NAMES = list("ABCDE")
+
+
+def model():
+    """A → B → C, a loop of C and D, and a hidden cause of A and E."""
+    effects = np.zeros((5, 5))
+    effects[[0, 1, 2, 3], [1, 2, 3, 2]] = 0.7, 0.6, 0.5, -0.4
+    return Causes(NAMES, effects, np.array([[0.9, 0, 0, 0, 0.9]]))
+
+
+def arrows(result):
+    return set(frame(result["edges"]).query("supported")[["source", "target"]].itertuples(index=False, name=None))
+
+
+def by_pair(result):
+    return frame(result["edges"]).set_index(["source", "target"])
+
+
+def effects(result):
+    return frame(result["effects"]).set_index(["condition", "variable"])
+
+
+def of_regions(targets="ABCDE", seed=0, **how):
+    aims = {f"ko{name}": NAMES.index(name) for name in targets}
+    return knock_outs(model(), aims, np.random.default_rng(seed), 6000, **{"least_efficiency": 0.7} | how)
+
+
+def perturb(table, sheet, **options):
+    return hn.perturb(hn.read_table(table, samples=sheet), **options)
+
+
+@pytest.mark.parametrize("shape", ["regions", "samples"])
+def test_loops_hidden_causes_and_effects_that_are_passed_on(shape):
+    samples = perturbed_samples(model(), list(range(5)), np.random.default_rng(1), 600)
+    result = perturb(*of_regions()) if shape == "regions" else hn.perturb(samples)
+    edges = by_pair(result)
+    assert arrows(result) == model().arrows
+    assert edges.loc[("A", "C"), "status"] == "passed on"
+    assert edges.loc[("A", "E"), "status"] == "no effect"
+    assert edges.loc[("A", "B"), "reason"].startswith("Losing A lowers B")
+    assert edges.loc[("A", "B"), "reason"].endswith("; losing B leaves A alone.")
+    assert "loop" in edges.loc[("D", "C"), "reason"]
+    assert frame(result["conditions"])["target_moved"].all()
+
+
+def test_with_one_mark_perturbed_it_says_what_to_do_next():
+    result = perturb(*of_regions("A"))
+    assert arrows(result) == {("A", "B")}
+    assert "B can pass that on" in by_pair(result).loc[("A", "C"), "reason"]
+    assert frame(result["next"]).set_index("target").loc["E", "partners"] == "A"
+    assert f"Perturbing {frame(result['next'])['target'][0]} next" in summary(result)
+
+
+def test_direct_effects_are_those_of_the_inverse():
+    rng = np.random.default_rng(2)
+    causes = Causes.random(7, rng, loops=2)
+    totals = [causes.levels(np.zeros((1, 7)), j, 0, -1)[0] for j in range(7)]
+    every = {
+        j: Experiment("", j, own, np.zeros(7), 30, (own != 0) & (np.arange(7) != j), True)
+        for j, own in enumerate(totals)
+    }
+    for i, j in np.argwhere(np.abs(totals) * (1 - np.eye(7)) > 1e-9):
+        others = {k: own for k, own in every.items() if k != i}
+        found = direct_effect(every[i], j, others, Relations(np.eye(7), 1000)).effect
+        assert np.sign(round(found, 9)) == -np.sign(causes.effects[i, j])
+
+
+def test_controls_against_controls_show_nothing():
+    runs = 0
+    for seed in range(20):
+        table, sheet = knock_outs(model(), {"x": None}, np.random.default_rng(seed), 3000, least_efficiency=0.2)
+        result = perturb(table, sheet.assign(target=np.where(sheet["condition"] == "x", "B", "")))
+        runs += bool(result["effects"]["moved"].any() or arrows(result))
+    assert runs <= 1
+    assert "may have failed" in summary(result)
+    assert "no effect" not in result["edges"]["status"].values
+
+
+def test_a_drug_that_leaves_its_targets_level_alone():
+    table, sheet = of_regions("B")
+    for number in (1, 2):
+        table[f"koB_B_{number}"] = np.random.default_rng(number).poisson(table[["wt_B_1", "wt_B_2"]].mean(axis=1))
+    result = perturb(table, sheet)
+    # C is in a loop with D, so only its own perturbation could show all that it passes on.
+    assert arrows(result) - {("B", "D")} == {("B", "C")}
+    assert "drug blocks" in frame(result["conditions"])["note"][0]
+
+
+def test_without_targets_it_names_what_was_lost_and_draws_no_arrow():
+    table, sheet = of_regions("AD")
+    result = perturb(table, sheet.drop(columns="target"))
+    assert list(result["conditions"]["moved_most"].values) == ["A", "D"]
+    assert not arrows(result)
+    assert "--targets" in summary(result)
+    targets = pd.DataFrame({"Condition": ["koa", "koD"], "Target": ["a", "SETD2"]})
+    result = perturb(table, sheet.drop(columns="target"), targets=targets)
+    assert arrows(result) == {("A", "B")}
+    assert "SETD2 was not measured" in summary(result)
+
+
+def test_one_library_of_each_condition():
+    result = perturb(*of_regions("AD", replicates=1))
+    assert list(result["conditions"]["moved_most"].values) == ["A", "D"]
+    assert not arrows(result)
+    assert "There are no replicates" in summary(result)
+
+
+def test_two_targets_at_once_are_told_apart():
+    rng, causes = np.random.default_rng(3), model()
+    inputs = causes.inputs(8000, rng)
+    both = {"wt": causes.levels(inputs), "ko": causes.levels(inputs * [0.2, 1, 1, 1, 1], 2, 0.2)}
+    rows = [(f"{c}{name}{k}", name, k, c, "A;C" * (c == "ko")) for c in both for name in NAMES for k in (1, 2)]
+    table = pd.DataFrame(
+        {column: library(both[c][:, NAMES.index(name)] / 1.4, rng, 30, 0.8) for column, name, _, c, _ in rows}
+    )
+    sheet = pd.DataFrame(rows, columns=["column", "mark", "replicate", "condition", "target"])
+    assert arrows(perturb(table, sheet)) == {("A", "B"), ("C", "D")}
+
+
+def test_spike_ins_show_a_loss_everywhere():
+    rng = np.random.default_rng(4)
+    table, sheet = knock_outs(model(), {"ko": None}, rng, 4000, least_efficiency=0.94)
+    spikes = pd.DataFrame(rng.poisson(table.mean(), (200, len(table.columns))), columns=table.columns)
+    table[["ko_B_1", "ko_B_2"]] = rng.binomial(table[["ko_B_1", "ko_B_2"]], 0.25)
+    places = {
+        "chrom": ["chr1"] * 4000 + ["dm6_2L"] * 200,
+        "start": np.arange(4200) * 10**5,
+        "end": np.arange(4200) * 10**5 + 99,
+    }
+    placed = pd.concat([table, spikes], ignore_index=True).assign(**places)
+    blind = perturb(table, sheet)
+    assert not blind["effects"]["moved"].any()
+    assert "a loss everywhere" in summary(blind)
+    for result in (
+        perturb(placed, sheet),
+        perturb(placed.replace("dm6_2L", "fly2L"), sheet, spike_in="fly*"),
+        perturb(table, sheet, spike_reads=sheet.assign(spike_in=spikes.sum().to_numpy())),
+    ):
+        found = effects(result).query("moved")
+        assert list(found.index) == [("ko", "B")]
+        assert found["effect"].iloc[0] == pytest.approx(-2, abs=0.1)
+    with pytest.raises(HistnetError, match="no row for A in wt, replicate 1"):
+        perturb(table, sheet, spike_reads=sheet.assign(spike_in=5)[1:])
+
+
+def test_a_store_gives_what_memory_does_whatever_the_chunks_and_the_order(
+    histnet, store, tmp_path, small_chunks, monkeypatch
+):
+    monkeypatch.setattr("histnet_dask.analyses.perturb.reading._MAX_VALUES", 40_000)
+    table, sheet = of_regions("AB")
+    table["koB_A_1"] *= 300
+    expected = perturb(table, sheet)
+    hn.import_table(store, "x", table.iloc[:, ::-1].assign(gene=[f"g{i}" for i in range(6000)]), samples=sheet[::-1])
+    assert "A → B" in histnet("perturb", store, "x").err
+    for name in ("effects", "edges"):
+        pd.testing.assert_frame_equal(
+            hn.query(store, f"perturb/x/{name}"), frame(expected[name]), check_dtype=False, atol=1e-5
+        )
+    assert expected.attrs["rows_read"] < 3100
+    listed = histnet("responders", store, "x", "koB", "B", "--top", 30).out.splitlines()[1:]
+    rows = [int(line.split("\t")[1]) for line in listed]
+    assert (table["wt_B_1"][rows] > table["wt_B_1"].quantile(0.95)).all()
+    for ending in ("graphml", "svg"):
+        histnet("export", store, "perturb/x", "-o", tmp_path / f"x.{ending}")
+    assert 'source="A" target="B"' in (tmp_path / "x.graphml").read_text()
+
+
+def test_each_time_has_its_own_control():
+    table, sheet = of_regions("A")
+    late, late_sheet = of_regions("A", seed=9)
+    both = pd.concat([sheet.assign(time="1h"), late_sheet.assign(time="6h", column="late" + late_sheet["column"])])
+    result = perturb(table.join(late.add_prefix("late")), both)
+    assert list(result["conditions"]["condition"].values) == ["koA-1h", "koA-6h"]
+    assert not effects(result).xs("E", level=1)["moved"].any()
+
+
+def on_plates(rng):
+    """ko lowers A by 1. The plate p3 has no control, and `alone` is only on p4."""
+    cells = [("wt", "p1"), ("wt", "p2"), ("ko", "p1"), ("ko", "p3"), ("other", "p2"), ("other", "p3"), ("alone", "p4")]
+    table = pd.DataFrame(np.repeat(cells, 12, axis=0), columns=["condition", "plate"])
+    shifts = table["plate"].str[1].astype(int).to_numpy()[:, None] * 3.0
+    table[NAMES] = shifts + rng.normal(0, 0.3, (len(table), 5)) - np.outer(table["condition"] == "ko", [1, 0, 0, 0, 0])
+    return table
+
+
+def test_plates_are_held_fixed_as_by_least_squares():
+    table = on_plates(np.random.default_rng(5))
+    table.loc[::7, "A"] = np.nan
+    result = hn.perturb(table)
+    known = table.dropna()
+    design = np.column_stack(
+        [known["condition"] == "ko", known["condition"] == "other", pd.get_dummies(known["plate"])]
+    )
+    assert effects(result).loc[("ko", "A"), "effect"] == pytest.approx(np.linalg.lstsq(design * 1.0, known["A"])[0][0])
+    assert list(effects(result).query("moved").index) == [("ko", "A")]
+    assert effects(result).loc["alone", "effect"].isna().all()
+    assert "alone: It shares no plate with the control" in summary(result)
+
+
+def test_two_groups_give_students_interval():
+    table = pd.DataFrame({"x": np.random.default_rng(6).normal(size=8), "condition": ["wt", "ko"] * 4})
+    table.loc[1::2, "x"] = table["x"][::2].to_numpy() + 1
+    expected, row = stats.ttest_ind(table["x"][1::2], table["x"][::2]), effects(hn.perturb(table)).iloc[0]
+    assert [row["low"], row["high"], row["q"]] == pytest.approx([*expected.confidence_interval(), expected.pvalue])
+
+
+def test_wells_of_one_guide_are_one_replicate():
+    rng = np.random.default_rng(7)
+    guides = np.repeat(np.arange(12), 30)
+    table = pd.DataFrame(rng.normal(size=(12, 5))[guides] + rng.normal(0, 0.3, (360, 5)), columns=NAMES)
+    table = table.assign(guide=[f"g{i}" for i in guides], gene=guides // 4)
+    assert hn.perturb(table, condition="gene", control="0")["effects"]["moved"].any()
+    result = hn.perturb(table, condition="gene", control="0", replicate="guide")
+    assert not result["effects"]["moved"].any()
+    assert list(result["conditions"]["replicates"].values) == [4, 4]
+
+
+def test_amounts_give_fold_changes(small_chunks):
+    table = perturbed_samples(model(), [4], np.random.default_rng(8), 2000)
+    table[NAMES] = 2 ** table[NAMES]
+    assert effects(hn.perturb(table)).loc[("E", "E"), "effect"] == pytest.approx(-2, abs=0.1)
+
+
+def test_a_discrete_chain_is_directed_from_its_one_target():
+    rng = np.random.default_rng(9)
+    observed = pd.DataFrame({"A": rng.integers(3, size=3000) // 2 * 2})
+    for parent, child in pairwise(NAMES):
+        observed[child] = np.where(rng.random(3000) < 0.7, observed[parent], rng.choice([0, 0, 2], 3000))
+    chain = list(pairwise(NAMES))
+    result = hn.perturb(perturbed_levels(observed, chain, np.repeat(["wt", "B"], 3000), rng))
+    assert arrows(result) == set(chain)
+    assert "assumes no hidden cause" in by_pair(result).loc[("C", "D"), "reason"]
+
+
+SAMPLES = on_plates(np.random.default_rng(10))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (SAMPLES.replace("wt", "EGFP"), {}, "Give --control one of: EGFP, alone, ko, other"),
+        (SAMPLES, {"control": "kO2"}, "Did you mean 'ko'"),
+        (SAMPLES.query("condition == 'wt'"), {}, "no condition but the control"),
+        (SAMPLES.drop(columns="condition"), {}, "has no conditions"),
+        (SAMPLES.drop_duplicates("condition").drop(columns="plate"), {}, "has one replicate"),
+        (SAMPLES.query("condition in ['wt', 'alone']"), {}, "No condition shares a plate"),
+        (SAMPLES, {"covariate": "condition"}, "cannot be a covariate"),
+        (SAMPLES, {"spike_in": "x"}, "rows are regions"),
+        (SAMPLES, {"targets": pd.DataFrame({"condition": ["k0"], "target": ["A"]})}, "line 1: .*condition"),
+    ],
+)
+def test_refusals(table, options, message):
+    with pytest.raises(HistnetError, match=message):
+        hn.perturb(table, **options)
+
+
+def test_run_does_it_where_it_applies(histnet, undrawn, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = perturbed_samples(model(), [0, 1], np.random.default_rng(11), 100)
+    table.to_csv("t.tsv", sep="\t", index=False)
+    (tmp_path / "s.toml").write_text("[import]\ntable = 't.tsv'\n[perturb]\n")
+    assert "A → B" in histnet("run", "s.toml").err
+    assert "perturb/t: up to date" in histnet("run", "s.toml").err
+    assert "== perturb/t" in histnet("run", "t.tsv").err
+    table.drop(columns="condition").to_csv("t.tsv", sep="\t", index=False)
+    assert "perturb/t: removed" in histnet("run", "t.tsv").err
+
+
+def test_real_mutants_lose_their_states(shared):
+    first, second = (
+        pd.read_table(shared / f"known/arabidopsis-h3k4-mutants/chip{k}_rpkm.tsv.gz", index_col=0) for k in (1, 2)
+    )
+    table = first.add_suffix("_1").join(second.filter(like="WT").add_suffix("_2"))
+    sheet = pd.DataFrame(
+        [(name, *name.split("_")) for name in table], columns=["column", "condition", "mark", "replicate"]
+    )
+    lost = {"atx1-2-r7": "H3K4me1", "atx3-4-5": "H3K4me2", "atxr3": "H3K4me3"}
+    result = perturb(table, sheet)
+    assert frame(result["conditions"]).set_index("condition")["moved_most"].to_dict() == lost
+    assert not effects(result).xs("H3", level=1)["moved"].any()
+    aimed = perturb(table, sheet.assign(target=sheet["condition"].map(lost).fillna("")))
+    assert arrows(aimed) == {("H3K4me1", "H3K4me2"), ("H3K4me2", "H3K4me3")}
