@@ -615,7 +615,7 @@ def perturb(
     replicate : default ()
         Where rows are samples: rows that are alike in this column, such as guide, are one replicate.
     transform : default 'auto'
-        Where rows are samples: 'auto' takes log2 of a table of skewed amounts.
+        'log' is for amounts, and 'none' for logs. 'auto' takes skewed values for amounts.
     spike_in : default None
         The chromosomes or ids of a spike-in, such as 'dm6_*', if their names do not say so.
     spike_reads : default None
@@ -889,7 +889,7 @@ def responders(
     spike_in: str | None = None,
     spike_reads: histnet_dask.options.TableLike | None = None,
 ) -> xarray.Dataset:
-    """The `top` regions where a mark differs most between the condition `perturbed` and its control, either way.
+    """The `top` regions where a mark differs most between the condition `perturbed` and its first control.
 
     The condition is scaled to the control's depth in the regions where the mark is low. `row` counts from 0.
 
@@ -924,7 +924,7 @@ def responders(
     replicate : default ()
         Where rows are samples: rows that are alike in this column, such as guide, are one replicate.
     transform : default 'auto'
-        Where rows are samples: 'auto' takes log2 of a table of skewed amounts.
+        'log' is for amounts, and 'none' for logs. 'auto' takes skewed values for amounts.
     spike_in : default None
         The chromosomes or ids of a spike-in, such as 'dm6_*', if their names do not say so.
     spike_reads : default None

@@ -85,6 +85,7 @@ TableSource: TypeAlias = Path | InMemory
 
 
 def _several(value: Any) -> Any:
+    value = str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
     return (value,) if isinstance(value, str | os.PathLike | InMemory) or is_frame(value) else value
 
 

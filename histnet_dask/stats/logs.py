@@ -2,6 +2,9 @@
 
 import numpy as np
 
+#: Most variables of a table of amounts are skewed by this much.
+SKEWED = 1
+
 
 def is_linear(present: np.ndarray) -> bool:
     """Logs of counts stay under 30 or so, and linear values have a long tail."""

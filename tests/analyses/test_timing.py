@@ -73,7 +73,18 @@ def test_rises_falls_and_genes_apart():
     assert "opposite orders in a – b" in summary(found)
     genes = frame(found["genes"])
     assert ((genes["gene"] < "g0500") == (genes["change"] == "rises")).all()
-    assert genes.groupby("change")["lead"].median().tolist() == pytest.approx([-1.5, 1.5], abs=0.4)
+    assert np.sign(genes.groupby("change")["lead"].median()).tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize(("width", "lag"), [(0.3, 1), (0.3, 4), (3, 2), (3, 6)])
+def test_the_size_of_a_lead_whether_genes_jump_or_drift(width, lag):
+    rng, times = np.random.default_rng(3), np.arange(0, 24, 2.0)
+    onsets, sizes = rng.uniform(2, 16, (2000, 1)), rng.normal(0, 1, (2000, 1))
+    layers = tables({"a": 0, "b": 0}, times)
+    for name, own in (("a", 0), ("b", lag)):
+        course = sizes * np.tanh((times - onsets - own) / width / 2)
+        layers[name][:] = rng.normal(0, 9, (2000, 1)) + course + rng.normal(0, 0.1, course.shape)
+    assert pairs(layers)["lead"].iloc[0] == pytest.approx(lag, rel=0.25)
 
 
 def test_an_experiment_is_timed_as_its_series_is(histnet, store, small_chunks, monkeypatch, tmp_path):

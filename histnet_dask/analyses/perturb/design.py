@@ -31,7 +31,8 @@ def controls_of(conditions: Mapping[str, str], options: PerturbOptions, where: s
             f"{listing(dict.fromkeys(filter(None, conditions.values())) or conditions)}."
         )
     found: list[str] = []
-    for control in named:
+    for given in named:
+        control = given if given in conditions.values() else given.removesuffix(".0")
         exact = [name for name in conditions if control in (name, conditions[name])]
         alike = [name for name in conditions if control.casefold() in (name.casefold(), conditions[name].casefold())]
         if not alike:
@@ -54,7 +55,7 @@ def aims_of(
     conditions: Mapping[str, str], declared: Mapping[str, str], variables: list[str], options: PerturbOptions
 ) -> dict[str, Aim]:
     """From --targets, or else as `declared` in the sheet, or else the variable that a condition is named after."""
-    given = files("read_targets")(options.targets, conditions) if options.targets else {}
+    given = files("read_targets")(options.targets, conditions, bool(options.where)) if options.targets else {}
     place = {name.casefold(): j for j, name in enumerate(variables)} | {name: j for j, name in enumerate(variables)}
     aims = {}
     for name, condition in conditions.items():

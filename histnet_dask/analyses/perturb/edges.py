@@ -62,7 +62,9 @@ def _tested(effects: Effects, relations: Relations, least: float, fdr: float, wo
     found: list[tuple[tuple[int, int], Verdict]] = []
     for (own, j), part, own_q in zip(tests, direct, q.tolist(), strict=True):
         # A target that is only partly lost still passes on what its fellow target does.
-        fellows = [each for each in worked if each.condition == own.condition and abs(each.total[j]) > abs(own.total[j])]
+        fellows = [
+            each for each in worked if each.condition == own.condition and abs(each.total[j]) > abs(own.total[j])
+        ]
         if fellows and fellows[0].responds[j]:
             status, reason = UNDECIDED, f"{words.effect(own, j)}, perhaps through {words.names[fellows[0].source]}"
         elif own_q <= fdr and abs(part.effect) >= least:
@@ -78,6 +80,8 @@ def _tested(effects: Effects, relations: Relations, least: float, fdr: float, wo
         for j in np.flatnonzero(~own.responds & np.isfinite(own.total)).tolist():
             is_absent = abs(own.total[j]) + 2 * own.error[j] < _ABSENT * least
             said = f"leaves {words.names[j]} alone" if is_absent else f"was not shown to move {words.names[j]}"
+            if is_absent and j in own.unsure_levels:
+                is_absent, said = False, f"leaves the pattern of {words.names[j]} alone, but its level may have changed"
             verdict = Verdict(
                 NO_EFFECT if is_absent else UNDECIDED, f"{words.doing(own)} {said}", own.condition, own.total[j]
             )

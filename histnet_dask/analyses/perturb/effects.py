@@ -108,6 +108,8 @@ class Effects:
             return f"Its target {', '.join(unmeasured)} was not measured, so no arrow starts there."
         if not aim.measured or hit:
             return ""
+        if np.isnan(self.q[c, aim.measured]).any():
+            return "Whether its target moved could not be tested, for lack of values or of replicates."
         if np.delete(self.moved[c], aim.measured).any():
             return "Its target was not shown to move, but others did, as when a drug blocks what its target does."
         return (

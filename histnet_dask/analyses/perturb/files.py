@@ -1,5 +1,6 @@
 """The files that the options name."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,17 +21,21 @@ def _lines(path: TableSource, spellings: Mapping[str, str], required: list[str])
     ]
 
 
-def read_targets(path: TableSource, conditions: Mapping[str, str]) -> dict[str, list[str]]:
-    """What each of the `conditions` is aimed at. They can be named by their keys or their values."""
+def read_targets(path: TableSource, conditions: Mapping[str, str], are_some: bool) -> dict[str, list[str]]:
+    """What each of the `conditions` is aimed at. They can be named by their keys or their values.
+
+    Refuses any other condition, unless these `are_some` of the data's.
+    """
     targets: dict[str, list[str]] = {}
     lines = _lines(path, {"condition": "conditions", "target": "targets"}, ["condition", "target"])
     lines = [line for line in lines if line["target"] not in ("", "NA", "-", ".")]
     for line in lines:
         named = line["condition"].casefold().removesuffix(".0")
-        if not (own := [name for name in conditions if named in (name.casefold(), conditions[name].casefold())]):
+        own = [name for name in conditions if named in (name.casefold(), conditions[name].casefold())]
+        if not own and not are_some:
             raise HistnetError(f"{line['where']}: {unknown('condition', line['condition'], conditions, 'The data')}")
         for name in own:
-            targets.setdefault(name, []).extend(filter(None, map(str.strip, line["target"].split(";"))))
+            targets.setdefault(name, []).extend(filter(None, map(str.strip, re.split("[;,]", line["target"]))))
     return {name: sorted(set(own)) for name, own in targets.items()}
 
 

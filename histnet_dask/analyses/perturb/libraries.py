@@ -6,10 +6,11 @@ mark in the condition, beyond its own level in the control? One replicate is the
 noise does not answer yes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+from scipy.special import chdtri
 
 from histnet_dask.stats.columns import transposed
 from histnet_dask.stats.correlation import correlation, diagonal
@@ -59,16 +60,22 @@ def libraries_of(parts: list[np.ndarray], marks: np.ndarray, batches: np.ndarray
     return libraries
 
 
-def _levels(values: np.ndarray, chooser: np.ndarray, spike_ins: np.ndarray, kind: str, is_log: bool) -> np.ndarray:
+def pooled(*each: Libraries) -> Libraries:
+    if len(each) == 1:
+        return each[0]
+    return Libraries(*(np.concatenate([getattr(own, field.name) for own in each]) for field in fields(Libraries)))
+
+
+def _levels(values: np.ndarray, chooser: np.ndarray, spike_ins: np.ndarray, kind: str) -> np.ndarray:
     """2 × libraries of one mark: each one's level where the `chooser` is highest, and its enrichment there."""
     bound = np.quantile(chooser[:: -(-len(chooser) // _SAMPLED_ROWS)], 1 - TOP)
     top = np.flatnonzero(chooser > bound if bound < chooser.max() else chooser >= bound)
     high, totals = values[:, top].sum(axis=1, dtype=np.float64), values.sum(axis=1, dtype=np.float64)
     high, rest = high / len(top), (totals - high) / max(len(chooser) - len(top), 1)
-    if is_log:
+    if kind == "log":
         return np.array([high - rest] * 2)
     # A mark that is gone has a level all the same.
-    high, rest = (np.log2(own + max(own.max() / 1000, 1e-300)) for own in (high, rest))
+    high, rest = np.log2(np.array([high, rest]) + max(high.max() / 1000, 1e-300))
     if np.isfinite(spike_ins).all():
         return np.array([high - np.log2(spike_ins), high - rest])
     return np.array([high if kind == "fraction" else high - rest, high - rest])
@@ -89,7 +96,7 @@ def _paired_levels(control: Libraries, other: Libraries, mark: int, kind: str) -
         return np.full((2, len(ours)), np.nan), np.full((2, len(theirs)), np.nan)
     spike_ins, total = np.concatenate([control.spike_ins[ours], other.spike_ins[theirs]]), scores.sum(axis=0)
     choosers = [total - own for own in scores] if len(ours) > 1 else [total]
-    each = np.array([_levels(values, chooser, spike_ins, kind, values.min() < 0) for chooser in choosers])
+    each = np.array([_levels(values, chooser, spike_ins, "log" if values.min() < 0 else kind) for chooser in choosers])
     before = np.diagonal(each, axis1=0, axis2=2)
     same = control.batches[ours, None] == other.batches[theirs]
     weights = same | ~same.any(axis=0)
@@ -153,8 +160,25 @@ class _Instruments:
         values, axes = np.linalg.eigh((covariance + covariance.T) / 2 / np.outer(deviations, deviations))
         return np.asarray(axes * np.maximum(values, 0.02) @ axes.T)
 
-    def changes(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row of marks: how far the first changed with each of the others, and the errors."""
+    def _of_replicates(self, sets: np.ndarray) -> np.ndarray:
+        """The same changes between two libraries of the control, where the truth is 0.
+
+        The condition's libraries are the instrument for the mark itself, and so its efficiency does not count.
+        """
+        first, others = sets[:, :1], sets[:, 1:]
+        # Sets × the control's two libraries × the instruments.
+        own = self.with_condition[0][:2, first, :, first].mean(axis=-1)
+        rest = self.with_control[0][:2, first, others]
+        each = np.concatenate([own.transpose(0, 2, 1), rest.transpose(1, 0, 2)], axis=-1)
+        true = self.with_control[0].mean(axis=0)
+        crossed = self.with_condition[0].mean(axis=(0, 2))[others, first]
+        regressors = np.concatenate([crossed[..., None], true[others[:, :, None], others[:, None, :]]], axis=-1)
+        design = np.concatenate([each[:, :1], regressors], axis=1).transpose(0, 2, 1)
+        slopes = (np.linalg.pinv(design) @ each[:, 1, :, None])[..., 0]
+        return np.asarray(slopes[:, 1:] * np.sqrt(np.diag(true)[others] / np.diag(true)[first]) / slopes[:, :1])
+
+    def changes(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row of marks: how far the first changed with each of the others, the errors, and their freedom."""
         first, square = sets[:, 0], (sets[:, :, None], sets[:, None, :])
         covariance = self.with_control[:, :, square[0], square[1]] + 1e-9 * np.eye(sets.shape[1])
         crossed = self.with_condition.transpose(0, 1, 2, 4, 3)[:, :, sets, first[:, None]]
@@ -172,14 +196,20 @@ class _Instruments:
 
         found, each = relative(slopes.mean(axis=1)), relative(slopes[0])
         variance = (GROUPS - 1) * found[1:].var(axis=0)
-        if len(each) > 1:
-            variance = np.maximum(variance, np.median(each.var(axis=0, ddof=1)) * 2 / len(each))
         inflation = diagonal(np.linalg.inv(true))[:, 1:]
         ours = np.sqrt(diagonal(self.with_control[0]).mean(axis=0))[first]
         unlike = np.abs(np.log(np.maximum(whole(slopes[0].mean(axis=0)), 0.05) / ours))[:, None]
         variance += _MISFIT**2 * inflation + (_MISFIT_OF_UNLIKE * unlike) ** 2 * (inflation - 1)
         known = np.where(self.usable[sets].all(axis=1), 1, np.nan)[:, None]
-        return found[0] * known, np.sqrt(variance) * known
+        if np.isnan(known).all():
+            return found[0] * known, variance * known, np.ones(variance.shape)
+        # Each library has biases of its own, as by GC content. Replicates show how large they are in a typical mark.
+        squares = [self._of_replicates(sets) ** 2 / 2 * known]
+        squares += [each.var(axis=0, ddof=1) * known] if len(each) > 1 else []
+        of_libraries = np.nanmedian(squares) / chdtri(1, 0.5) * (1 / len(each) + 1 / 2)
+        beyond, count = np.maximum(of_libraries - variance, 1e-12), np.isfinite(squares).any(axis=-1).sum()
+        freedom = np.clip(count * (1 + variance / beyond) ** 2, 1, GROUPS - 1)
+        return found[0] * known, np.sqrt(variance + beyond) * known, freedom
 
 
 @dataclass(frozen=True)
@@ -187,12 +217,13 @@ class Contrast:
     #: For each mark, from `_levels`: of the control's libraries, and of the condition's.
     before: list[np.ndarray]
     after: list[np.ndarray]
-    #: Marks × marks: how far the first changed where the second was high, in standard deviations; and its error.
-    change: np.ndarray
-    error: np.ndarray
-    #: The same for the condition's targets, each with the others held fixed: marks × targets.
+    #: Which marks' levels are against a spike-in.
+    spiked: np.ndarray
+    #: 3 × marks × marks: how far the first changed where the second was high, in standard deviations; its error; and
+    #: the error's degrees of freedom.
+    pairwise: np.ndarray
+    #: The same for the condition's targets, each with the others held fixed: 3 × marks × targets.
     by_target: np.ndarray
-    target_error: np.ndarray
     #: In the control.
     cor: np.ndarray
     usable: np.ndarray
@@ -205,10 +236,12 @@ def contrast(control: Libraries, other: Libraries, kinds: list[str], targets: li
         list, zip(*(_paired_levels(control, other, j, kind) for j, kind in enumerate(kinds)), strict=True)
     )
     instruments = _Instruments.of(control, other, p)
-    pairwise, by_target = np.full((2, p, p), np.nan), np.full((2, p, len(targets)), np.nan)
+    pairwise, by_target = np.full((3, p, p), np.nan), np.full((3, p, len(targets)), np.nan)
     if len(pairs := np.argwhere(~np.eye(p, dtype=bool))):
         pairwise[:, pairs[:, 0], pairs[:, 1]] = np.array(instruments.changes(pairs))[..., 0]
     if targets and (rest := [j for j in range(p) if j not in targets]):
         by_target[:, rest] = instruments.changes(np.array([[j, *targets] for j in rest]))
-    patterns = pairwise[0], pairwise[1], by_target[0], by_target[1]
-    return Contrast(before, after, *patterns, instruments.true, instruments.usable, control.values.shape[1])
+    unspiked = np.concatenate([own.marks[np.isnan(own.spike_ins)] for own in (control, other)])
+    spiked = ~np.isin(np.arange(p), unspiked) & (np.array(kinds) != "log")
+    rows = control.values.shape[1]
+    return Contrast(before, after, spiked, pairwise, by_target, instruments.true, instruments.usable, rows)

@@ -21,7 +21,7 @@ class PerturbOptions(Cleaning):
         (), description="Where rows are samples: rows that are alike in this column, such as guide, are one replicate."
     )
     transform: Literal["auto", "log", "none"] = Field(
-        "auto", description="Where rows are samples: 'auto' takes log2 of a table of skewed amounts."
+        "auto", description="'log' is for amounts, and 'none' for logs. 'auto' takes skewed values for amounts."
     )
     spike_in: str | None = Field(
         None, description="The chromosomes or ids of a spike-in, such as 'dm6_*', if their names do not say so."

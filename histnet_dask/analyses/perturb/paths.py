@@ -6,11 +6,14 @@ relations in the control must stand in.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 #: What is passed on is known to within this share.
 _DOUBT = 0.12
+#: Noise may be this share of a variable's variance, or an eighth of what the others leave unexplained if that is less.
+_NOISE = 0.15
 #: Experiments whose matrix has a larger condition number cannot be told apart.
 _MAX_CONDITION = 20
 #: So many responders that were not perturbed are tried as paths, and as many other variables are held fixed.
@@ -30,6 +33,8 @@ class Experiment:
     responds: np.ndarray
     #: Whether the target's own level moved, by total[source]. A drug may only block what it does.
     is_held: bool
+    #: Over regions: the marks whose level may have changed, whatever their pattern did.
+    unsure_levels: frozenset[int] = frozenset()
 
     @property
     def worked(self) -> bool:
@@ -42,10 +47,15 @@ class Relations:
 
     cor: np.ndarray
     rows: float
+    #: Whether they are of measured levels instead, whose noise is unknown.
+    is_noisy: bool = False
 
-    def slopes(self, j: int, given: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Of j on these variables, with their covariance."""
-        inverse = np.linalg.inv(self.cor[np.ix_(given, given)])
+    def slopes(self, j: int, given: list[int], with_noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Of j on these variables, with their covariance. Noise in the first one, if asked, is taken out."""
+        cor = self.cor[np.ix_(given, given)]
+        if with_noise:
+            cor[0, 0] -= min(_NOISE, 1 / np.linalg.inv(self.cor[np.ix_([*given, j], [*given, j])])[0, 0] / 8)
+        inverse = np.linalg.inv(cor)
         slopes = inverse @ self.cor[given, j]
         return slopes, inverse * max(1 - slopes @ self.cor[given, j], 0) / max(self.rows - len(given) - 1, 1)
 
@@ -89,10 +99,11 @@ def direct_effect(own: Experiment, j: int, others: dict[int, Experiment], relati
     still = [k for k in np.flatnonzero(~own.responds).tolist() if k != own.source]
     still = sorted(still, key=lambda k: -abs(relations.cor[j, k]))[:most]
     found = []
-    for some in [[], *([k] for k in free), *([free] if len(free) > 1 else [])]:
+    paths = [[], *([k] for k in free), *([free] if len(free) > 1 else [])]
+    for some, is_noisy in product(paths, {False, relations.is_noisy}):
         slopes, covariance = (np.zeros(0), np.zeros((0, 0)))
         if some:
-            slopes, covariance = relations.slopes(j, [*some, own.source, *held, *still])
+            slopes, covariance = relations.slopes(j, [*some, own.source, *held, *still], is_noisy and len(some) == 1)
             slopes, covariance = slopes[: len(some)], covariance[: len(some), : len(some)]
         parts = np.concatenate([passed, slopes * change[some]])
         unsure = variance[j] + slopes**2 @ variance[some] + change[some] @ covariance @ change[some]

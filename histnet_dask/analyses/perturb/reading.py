@@ -24,11 +24,14 @@ from histnet_dask.passes.experiments import Columns, common_variables
 from histnet_dask.passes.reads import stored_reads
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.tracks import refuse_swaps, sampled_tracks
+from histnet_dask.stats.logs import SKEWED
 from histnet_dask.stats.runs import Runs
+from histnet_dask.stats.tables import text
 
 MAX_MARKS = 100
 #: Of a longer table, runs of so many rows are read at even steps, up to about so many values of each condition.
 _RUN, _MAX_VALUES, MIN_ROWS = 64, 2**23, 200
+_LARGEST_LOG = 32
 _GUESTS = r"dm[36]|bdgp6|e_?coli|saccer3|lambda"
 _SPIKE_IN = rf"spike|^ERCC-\d|^({_GUESTS})[_.-]|[_.-]({_GUESTS})$"
 
@@ -85,6 +88,8 @@ class Reading:
     left_out: Runs
     spikes: Runs
     spike_reads: dict[tuple[str, str, str], float]
+    transform: str
+    trust_labels: bool
 
     @classmethod
     def of(cls, sources: Mapping[str, Source], control: str, options: PerturbOptions) -> "Reading":
@@ -107,12 +112,18 @@ class Reading:
             raise HistnetError(
                 f"The experiment has {leader.rows - left_out.rows} regions to use, and needs {MIN_ROWS}."
             )
-        return cls(digested, variables, cleaned, left_out, spikes, spike_reads)
+        return cls(digested, variables, cleaned, left_out, spikes, spike_reads, options.transform, options.trust_labels)
 
     @property
     def kinds(self) -> list[str]:
+        """As stored, or "log". Amounts have a long tail or large values, in most marks if not in each."""
         source = self.cleaned.source
-        return [source.kinds[source.index(name)] for name in self.variables]
+        columns = np.array([source.index(name) for name in self.variables])
+        stats, kinds = source.stats.select(columns), text(source.kinds)[columns]
+        are_logs = self.transform == "none"
+        if self.transform == "auto":
+            are_logs = stats.high.max() < _LARGEST_LOG and pd.DataFrame(stats.sample).skew().median() < SKEWED
+        return list(np.where((stats.low < 0) | (are_logs & ~np.isin(kinds, ["counts", "fraction"])), "log", kinds))
 
     @property
     def has_spike_ins(self) -> bool:
@@ -146,6 +157,9 @@ class Reading:
         source = self.sources[name]
         stored = stored_reads(source)
         tracks = sampled_tracks(source, stored, stored, np.array([source.index(own) for own in self.variables]))
+        # The libraries of a mark that was lost may look like any other's.
+        if len({tracks.marks[swap.track] for swap in tracks.swaps}) > 1 and not self.trust_labels:
+            refuse_swaps(tracks, name)
         replicates = list(source.dataset["replicate"].values) if source.replicate_of else []
         chosen = [k for mark in self.variables for k in tracks.independent(mark)]
         is_single = {k: len(tracks.of(tracks.marks[k])) == 1 for k in chosen}

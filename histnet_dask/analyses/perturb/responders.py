@@ -39,8 +39,6 @@ def _chunk(
 def _factor(control: Source, other: Source, mark: str) -> float:
     """What brings the condition to the control's depth, in the regions where the two together are low."""
     before, after = (own.stats.sample[:, own.index(mark)].astype(np.float64) for own in (control, other))
-    if min(own.stats.low[own.index(mark)] for own in (control, other)) < 0:
-        return np.nan
     both = before / (np.nanmean(before) or 1) + after / (np.nanmean(after) or 1)
     low = both <= np.nanmedian(both[both > 0]) if (both > 0).any() else both > 0
     return float(before[low].sum() / after[low].sum()) if before[low].any() and after[low].any() else 1.0
@@ -48,7 +46,7 @@ def _factor(control: Source, other: Source, mark: str) -> float:
 
 @keyword_options
 def responders(data: Data, perturbed: str, mark: str, *, top: int = 20, options: PerturbOptions) -> xr.Dataset:
-    """The `top` regions where a mark differs most between the condition `perturbed` and its control, either way.
+    """The `top` regions where a mark differs most between the condition `perturbed` and its first control.
 
     The condition is scaled to the control's depth in the regions where the mark is low. `row` counts from 0.
     """
@@ -58,11 +56,12 @@ def responders(data: Data, perturbed: str, mark: str, *, top: int = 20, options:
     controls = pairing(sources, options).controls
     if perturbed not in controls:
         raise unknown("condition", perturbed, controls, "The experiment")
-    reading = Reading.of(sources, controls[perturbed], options)
+    reading = Reading.of(sources, controls[perturbed][0], options)
     if mark not in reading.variables:
         raise unknown("mark", mark, reading.variables, "The experiment")
-    control, other = reading.sources[controls[perturbed]], reading.sources[perturbed]
-    factor = _factor(control, other, mark)
+    control, other = reading.sources[controls[perturbed][0]], reading.sources[perturbed]
+    is_log = reading.kinds[reading.variables.index(mark)] == "log" or other.stats.low[other.index(mark)] < 0
+    factor = np.nan if is_log else _factor(control, other, mark)
     chunks = zip(
         control.variable(mark),
         in_chunks_of(control, other, other.variable(mark)),

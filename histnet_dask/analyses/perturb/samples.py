@@ -23,8 +23,8 @@ from histnet_dask.stats.scores import standardised
 
 #: The least effect, in standard deviations of the rows within a condition.
 LEAST_EFFECT = 0.15
-#: Among so many effects, this share are taken to be nothing. They must spread so many times as far as their errors.
-_MIN_EFFECTS, _QUIET, _BEYOND = 40, 0.25, 2.5
+#: Among so many effects of so many conditions, this share are taken to be nothing. They must spread so many times as far as their errors.
+_MIN_EFFECTS, _MIN_CONDITIONS, _QUIET, _BEYOND = 40, 5, 0.25, 2.5
 MAX_CONDITIONS, MAX_SEARCHED = 2000, 128
 _CONDITION = re.compile(r"conditions?|treatment|genotype|perturbation", re.IGNORECASE)
 #: numba is slow to load, and only a discrete table needs it.
@@ -58,14 +58,22 @@ def _relations(found: Summed, is_control: np.ndarray) -> Relations:
     scores = standardised((values - values.groupby(cell).transform("mean")).to_numpy(), "none")
     # A gap counts as the mean, and one imaginary row of unrelated values keeps the correlations invertible.
     products = scores.T @ scores + np.eye(p)
-    return Relations(products / np.sqrt(np.outer(*[np.diag(products)] * 2)), len(cell) - cell.max() - 1)
+    return Relations(products / np.sqrt(np.outer(*[np.diag(products)] * 2)), len(cell) - cell.max() - 1, is_noisy=True)
 
 
-def _searched(found: Summed, aims: dict[str, Aim], controls: list[str], seed: int) -> np.ndarray:
-    """Among the complete rows of the conditions whose targets are all known."""
+def _searched(found: Summed, aims: dict[str, Aim], moved: np.ndarray, controls: list[str], seed: int) -> np.ndarray:
+    """Among the complete rows of the controls, of the conditions that moved all their targets, and of those that failed.
+
+    A drug that only blocks its target changes the target's children, which are not known, so its rows are left out.
+    """
     p, conditions = len(found.variables), found.sample_keys[found.condition]
-    known = [*controls, *(name for name, aim in aims.items() if aim.names and len(aim.names) == len(aim.measured))]
-    rows = conditions.isin(known).to_numpy() & ~np.isnan(found.sample).any(axis=1)
+    failed = [name for name, own in zip(aims, moved, strict=True) if not own.any()]
+    aims = {
+        name: aim
+        for (name, aim), own in zip(aims.items(), moved, strict=True)
+        if 0 < len(aim.names) == np.count_nonzero(own[aim.measured])
+    }
+    rows = conditions.isin([*controls, *failed, *aims]).to_numpy() & ~np.isnan(found.sample).any(axis=1)
     codes = np.array([np.unique(column, return_inverse=True)[1] for column in found.sample[rows].T])
     perturbed = np.array([conditions[rows].isin([name for name in aims if j in aims[name].measured]) for j in range(p)])
     covariates = [
@@ -80,7 +88,9 @@ def _searched(found: Summed, aims: dict[str, Aim], controls: list[str], seed: in
     )
     splits = _search("SPLITS").load()
     parts = [task(_search("searched").load(), given, p, seed, some) for some in batches(splits, splits // 2)]
-    return np.asarray(np.sum(run("Searching", parts), axis=0) / (2 * splits))
+    adjacent, compelled = np.sum(run("Searching", parts), axis=0) / (2 * splits)
+    # What observation alone compels is for `bayes` to say.
+    return np.array([adjacent, compelled * bool(aims)])
 
 
 def _by_variable(found: Summed, every: Estimates, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +111,7 @@ def _between_samples(every: Estimates, deviations: np.ndarray) -> float:
     """
     known = np.isfinite(every.effect) & (every.error > 1e-6 * deviations)
     sizes, errors = np.abs(every.effect / deviations)[known], (every.error / deviations)[known]
-    if len(sizes) < _MIN_EFFECTS:
+    if len(sizes) < _MIN_EFFECTS or np.count_nonzero(known.any(axis=1)) < _MIN_CONDITIONS:
         return 0.0
     spread = np.quantile(sizes, _QUIET) / ndtri((1 + _QUIET) / 2)
     return float(np.sqrt(max(spread**2 - (_BEYOND * np.median(errors)) ** 2, 0)))
@@ -131,7 +141,7 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
     if np.isnan(every.effect).all():
         raise HistnetError(
             f"No condition shares a {' and '.join(found.terms) or 'variable'} with the control, so its effect cannot "
-            "be told from that. Leave the covariate out to compare them all the same."
+            "be told from that. To compare them all the same, name that column with --exclude and not --covariate."
         )
     if np.isnan(every.error).all():
         raise HistnetError(
@@ -151,7 +161,10 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
         # Two targets of one condition cannot be told apart.
         if len(aim.measured) == len(aim.names) == 1:
             (j,), error = aim.measured, levels.error[c] / deviations[:p]
-            responds, freedom = moved[c] & (np.arange(p) != j), float(np.fmin.reduce(levels.freedom[c]))
+            responds, freedom = (
+                moved[c] & (np.arange(p) != j),
+                float(levels.freedom[c].min(where=np.isfinite(error), initial=1e6)),
+            )
             experiments.append(Experiment(name, j, sizes[c], error, freedom, responds, bool(moved[c, j])))
     facts: dict[str, Any] = found.facts | {
         "shape": "samples",
@@ -174,5 +187,5 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
         return replace(effects, relations=_relations(found, found.sample_keys[column].isin(controls).to_numpy()))
     has_targets = any(aim.measured for aim in aims.values())
     return replace(
-        effects, searched=_searched(found, aims, controls, options.seed) if has_targets else np.zeros((2, p, p))
+        effects, searched=_searched(found, aims, moved, controls, options.seed) if has_targets else np.zeros((2, p, p))
     )

@@ -1,6 +1,7 @@
 """The pass over a table of samples: the sums of each cell of the design, and some of the rows."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from histnet_dask.passes.source import Source
 from histnet_dask.passes.views import WithoutRows, by_chunk
 from histnet_dask.stats.covariates import Curve, Term, term_of
 from histnet_dask.stats.hashing import mix
+from histnet_dask.stats.logs import SKEWED
 
 BLANK = ("", "NA", "nan")
 MAX_VARIABLES, MAX_CELLS = 2000, 20_000
@@ -25,8 +27,7 @@ MAX_VARIABLES, MAX_CELLS = 2000, 20_000
 _SAMPLED_ROWS, _SAMPLED_VALUES = 100_000, 2**23
 #: A variable with no more values than this is discrete. A quantity that is held fixed is rounded to so many.
 _FEW_VALUES, _QUANTILES = 8, 64
-#: Amounts are logged if most are skewed by this much.
-_SKEWED = 1
+_REPLICATE = re.compile(r"(bio|tech)?[\W_]?rep(licate)?[\W_]?(id|number|no)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _offsets(source: Source, columns: np.ndarray, transform: str) -> np.ndarray 
     if transform == "log" and (stats.low < 0).any():
         raise HistnetError(f"--transform log is for values of 0 or more, and {source.name} has negative ones.")
     sample = pd.DataFrame(stats.sample.astype(np.float64))
-    if transform == "none" or (transform == "auto" and ((stats.low < 0).any() or not sample.skew().median() > _SKEWED)):
+    if transform == "none" or (transform == "auto" and ((stats.low < 0).any() or not sample.skew().median() > SKEWED)):
         return None
     return np.where(stats.low > 0, 0, sample.where(sample > 0).min().fillna(1) / 2)
 
@@ -127,6 +128,23 @@ def _quantiles(source: Source, name: str) -> np.ndarray | None:
         np.unique(np.quantile(term.values, np.linspace(0, 1, _QUANTILES), method="nearest"))
         if isinstance(term, Curve)
         else None
+    )
+
+
+def _without_settings(found: Summed) -> Summed:
+    """A column such as a dose is one value in each condition. It was set, and not measured."""
+    values = pd.DataFrame(found.sample).groupby(found.sample_keys[found.condition].to_numpy())
+    kept = ((values.nunique() > 1).any() | (values.count() < 2).all()).to_numpy()
+    if not kept.any():
+        return found
+    names, columns = np.array(found.variables, object), kept[found.variable_of]
+    return replace(
+        found,
+        variables=list(names[kept]),
+        variable_of=(np.cumsum(kept) - 1)[found.variable_of[columns]],
+        sums=found.sums[..., columns],
+        sample=found.sample[:, kept],
+        facts=found.facts | {"settings": list(names[~kept])},
     )
 
 
@@ -144,7 +162,7 @@ def summed(source: Source, condition: str, options: PerturbOptions) -> Summed:
     design = list(dict.fromkeys([condition, *covariates, *options.replicate]))
     surveyed = compute(surveying(source, options.model_copy(update={"artefacts": "keep"})))
     source, stats = surveyed.source, surveyed.source.stats
-    names = sorted(set(source.variables) - {*design, *options.exclude})
+    names = sorted(name for name in {*source.variables} - {*design, *options.exclude} if not _REPLICATE.fullmatch(name))
     variables = [name for name in names if stats.low[source.index(name)] < stats.high[source.index(name)]]
     if not 0 < len(variables) <= MAX_VARIABLES:
         raise HistnetError(
@@ -168,7 +186,7 @@ def summed(source: Source, condition: str, options: PerturbOptions) -> Summed:
     terms: dict[str, Term] = {name: term_of(name, cells[name].to_numpy()) for name in covariates}
     unit = "mean level" if is_discrete else "difference of the values" if offsets is None else "log2 fold change"
     facts = {"unit": unit, "discrete": is_discrete, "constant": sorted(set(names) - set(variables))}
-    return Summed(
+    found = Summed(
         variables,
         condition,
         terms,
@@ -181,3 +199,4 @@ def summed(source: Source, condition: str, options: PerturbOptions) -> Summed:
         sample_keys,
         facts | {"rows_unwanted": surveyed.unwanted.rows},
     )
+    return _without_settings(found)

@@ -22,7 +22,7 @@ ANALYSIS = Analysis(
     takes=("data", "series"),
     of_experiments=True,
     argument_help="A series, or an experiment with times.",
-    suggested_query=("the pairs that have an order", "pairs", "first != ''"),
+    suggested_query=("the pairs that have an order", "pairs", 'first != ""'),
     implied_options=_here("analysis:implied_options"),
     graph=_here("summary:graph"),
 )

@@ -8,6 +8,7 @@ difference, also if it is unequal or shared within a sample. It is the signed ar
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 from scipy.special import stdtr, stdtrit
 
 from histnet_dask.stats.logs import is_linear, log_offset
@@ -15,7 +16,8 @@ from histnet_dask.stats.ranks import doubled_ranks
 
 MIN_TIMES, MIN_GENES = 4, 50
 _GROUPS = 20
-POWER = 0.5
+#: Lines between the times are not the true courses, so a lead may be off by this factor.
+_ROUGH = 1.3
 #: Adjacent terms share samples, so their spread understates the error by about this factor.
 _SHARED_SAMPLES = 1.2
 #: An order needs a lead of this share of the median step, and changes that correlate this much.
@@ -53,13 +55,22 @@ def _areas(covariance: np.ndarray) -> np.ndarray:
     return np.asarray(np.diagonal(steps, 1, -2, -1) - np.diagonal(steps, -1, -2, -1))
 
 
-def _areas_of_one_unit(covariance: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """2 × terms: the areas that a lead of one unit of time gives, if genes change smoothly and if they change in jumps."""
-    shared, slope = (covariance + covariance.T) / 2, np.asarray(np.gradient(np.eye(len(times)), times, axis=0))
-    steps = np.diff(np.diff(shared, axis=0), axis=1)
-    own = np.diag(steps)
-    in_jumps = (own[1:] + own[:-1] + 4 * np.diag(steps, 1)) / (times[2:] - times[:-2])
-    return np.array([_areas(slope @ shared - shared @ slope.T) / 2, in_jumps])
+def _moved_apart(covariance: np.ndarray, times: np.ndarray, shift: float) -> np.ndarray:
+    """The terms once A is delayed by half of `shift`, and B brought forward by as much."""
+    middle = np.clip(times, times[0] + abs(shift) / 2, times[-1] - abs(shift) / 2)
+    lines = make_interp_spline(times, np.eye(len(times)), k=1)
+    return _areas(lines(middle - shift / 2) @ covariance @ lines(middle + shift / 2).T)
+
+
+def _shift(covariance: np.ndarray, times: np.ndarray, weights: np.ndarray) -> float:
+    """The least shift that leaves no area; or half of the span, if none does."""
+    area = _areas(covariance) @ weights
+    shifts = np.copysign(np.append(0, np.geomspace(1e-3, 0.5, 40)) * (times[-1] - times[0]), area)
+    left = np.array([_moved_apart(covariance, times, shift) @ weights for shift in shifts]) / area
+    if (left > 0).all():
+        return float(shifts[-1])
+    past = int(np.argmax(left <= 0))
+    return float(np.interp(0, left[[past, past - 1]], shifts[[past, past - 1]]))
 
 
 @dataclass(frozen=True)
@@ -85,23 +96,25 @@ def lead_of(a: np.ndarray, b: np.ndarray, times: np.ndarray) -> Lead:
     by_group *= np.sign(cor)
     spreads = np.diff(a).var(axis=0) * np.diff(b).var(axis=0)
     weights = np.maximum(spreads[1:] * spreads[:-1], 1e-12 * spreads.max() ** 2) ** -0.25
-    terms, expected = _areas(by_group) * weights, _areas_of_one_unit(by_group.sum(axis=0), times) * weights
+    covariance, step = by_group.sum(axis=0), np.median(np.diff(times))
     # The terms count by where a lead would show, and their scatter about that is their error.
-    shape = np.maximum(expected.mean(axis=0), 0) ** POWER
-    shape /= np.linalg.norm(shape) or 1
-    smoothly, in_jumps = expected @ shape
-    if abs(cor) < max(_LEAST_COR, 3 * np.sqrt(_GROUPS) * shares.std()) or in_jumps <= 0:
+    expected = _moved_apart((covariance + covariance.T) / 2, times, step / 4) * weights
+    shape = np.sqrt(np.abs(expected))
+    if abs(cor) < max(_LEAST_COR, 3 * np.sqrt(_GROUPS) * shares.std()) or not shape.any():
         return Lead(cor=cor, genes=len(a))
-    units, by_time = np.array([np.clip(smoothly, in_jumps / 4, in_jumps), in_jumps]), terms.sum(axis=0)
-    area, freedom = by_time @ shape, len(times) - 3
-    over_times = np.sum((by_time - area * shape) ** 2) / freedom
+    shape /= np.linalg.norm(shape)
+    terms = _areas(by_group) * weights
+    area, freedom = terms.sum(axis=0) @ shape, len(times) - 3
+    over_times = np.sum((terms.sum(axis=0) - area * shape) ** 2) / freedom
     error = _SHARED_SAMPLES * np.sqrt(max(over_times, _GROUPS * np.var(terms @ shape, ddof=1)))
-    ends = (area + stdtrit(freedom, 0.975) * error * np.array([[-1], [1]])) / units
-    lead, span = area / np.sqrt(units.prod()), times[-1] - times[0]
-    is_shown = ends.min() * ends.max() > 0 and abs(lead) >= _LEAST_LEAD * np.median(np.diff(times))
+    if abs(area) < 1e-12:
+        return Lead(0, 0, 0, 0, 1, cor, len(a))
+    lead, span = _shift(covariance, times, weights * shape), times[-1] - times[0]
+    ends = np.outer(1 + stdtrit(freedom, 0.975) * error / area * np.array([-1, 1]), [lead / _ROUGH, lead * _ROUGH])
+    low, high = np.clip([ends.min(), ends.max()], -span, span).tolist()
+    is_shown = low * high > 0 and abs(lead) >= _LEAST_LEAD * step
     p = 2 * stdtr(freedom, -abs(area) / max(error, 1e-300))
-    size, low, high = np.clip([lead, ends.min(), ends.max()], -span, span).tolist()
-    return Lead(size, low, high, int(np.sign(lead) * is_shown), float(p), cor, len(a))
+    return Lead(lead, low, high, int(np.sign(lead) * is_shown), float(p), cor, len(a))
 
 
 def rises(a: np.ndarray, b: np.ndarray, sign: float) -> np.ndarray:
