@@ -34,7 +34,7 @@ Pair = tuple[str, str]
 
 
 @dataclass
-class _Evidence:
+class _Direction:
     """Of one pair. Each kind has its directions, and its words."""
 
     ways: dict[str, set[Pair]] = field(default_factory=lambda: {kind: set() for kind in _KINDS.values()})
@@ -88,11 +88,11 @@ def _directions(entry: Shown) -> Iterator[tuple[Pair, str]]:
         yield (row.source, row.target), words
 
 
-def _gathered(entries: list[Shown]) -> dict[Pair, _Evidence]:
-    found: dict[Pair, _Evidence] = {}
+def _gathered(entries: list[Shown]) -> dict[Pair, _Direction]:
+    found: dict[Pair, _Direction] = {}
 
-    def of(a: str, b: str) -> _Evidence:
-        return found.setdefault((min(a, b), max(a, b)), _Evidence())
+    def of(a: str, b: str) -> _Direction:
+        return found.setdefault((min(a, b), max(a, b)), _Direction())
 
     for entry in entries:
         if entry.kind == "spcn":

@@ -181,20 +181,20 @@ def ratio_loadings(usable: Usable) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _Left:
+class _Remaining:
     """The covariance that some covariates leave of a sample's scores, and their degrees of freedom."""
 
     covariance: np.ndarray
     terms: int
 
     @classmethod
-    def of(cls, scores: np.ndarray, covariates: list[Covariate]) -> "_Left":
+    def of(cls, scores: np.ndarray, covariates: list[Covariate]) -> "_Remaining":
         design = design_of(len(scores), [each.design for each in covariates])
         slopes, _, rank, _ = np.linalg.lstsq(design.T @ design, design.T @ scores, rcond=1e-10)
         residuals = scores - design @ slopes
         return cls(residuals.T @ residuals / max(len(scores) - rank, 1), int(rank) - 1)
 
-    def moved(self, before: "_Left", rows: int) -> np.ndarray:
+    def moved(self, before: "_Remaining", rows: int) -> np.ndarray:
         """How far each partial correlation moved, beyond what as many random terms would do."""
         p = len(self.covariance)
         ridge = np.eye(p) * (1e-6 if rows > 2 * p else p / rows)
@@ -215,7 +215,7 @@ def _refuse_gaps(usable: Usable) -> None:
         )
 
 
-def _refuse_copies(usable: Usable, left: _Left, whole: _Left, covariate: Covariate) -> None:
+def _refuse_copies(usable: Usable, left: _Remaining, whole: _Remaining, covariate: Covariate) -> None:
     if (copies := np.diag(left.covariance) < _LEAST_LEFT * np.diag(whole.covariance)).any():
         raise HistnetError(
             f"Holding {covariate.name} fixed leaves nothing of {listing(text(usable.names)[copies])} in "
@@ -245,9 +245,9 @@ def _adjustment(usable: Usable, options: Adjusting, kind: str, fills: bool, colu
     scales = scales_of(usable, kind)
     scores = scored(usable.stats.sample, scales)
     filled, held, shares, unheld = np.nan_to_num(scores), list[Covariate](), {}, {}
-    whole = left = _Left.of(filled, [])
+    whole = left = _Remaining.of(filled, [])
     for each in [*(each for each in columns if each.name in options.covariate), *technical]:
-        after = _Left.of(filled, [*held, each])
+        after = _Remaining.of(filled, [*held, each])
         if each.name in options.covariate or after.moved(left, len(scores)).max() >= _MOVES:
             _refuse_copies(usable, after, whole, each)
             shares[each.name] = max(
@@ -255,7 +255,7 @@ def _adjustment(usable: Usable, options: Adjusting, kind: str, fills: bool, colu
             )
             held, left = [*held, each], after
     for each in (each for each in unasked if not TECHNICAL.fullmatch(each.name)):
-        if (moved := _Left.of(filled, [*held, each]).moved(left, len(scores))).max() >= _ACCOUNTS:
+        if (moved := _Remaining.of(filled, [*held, each]).moved(left, len(scores))).max() >= _ACCOUNTS:
             unheld[each.name] = [
                 usable.names[j] for j in sorted(np.unravel_index(moved.round(9).argmax(), moved.shape))
             ]

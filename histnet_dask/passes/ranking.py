@@ -27,7 +27,7 @@ MAX_ROWS = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Columns:
+class EndToEnd:
     """A chunk's values of some variables, one variable after another. The j-th has those from bounds[j] on."""
 
     values: np.ndarray
@@ -39,11 +39,11 @@ class Columns:
     def joined(self, variables: range) -> np.ndarray:
         return self.values[self.bounds[variables.start] : self.bounds[variables.stop]]
 
-    def take(self, which: np.ndarray) -> "Columns":
+    def take(self, which: np.ndarray) -> "EndToEnd":
         """For `which` in rising order."""
         if len(which) == len(self.bounds) - 1:
             return self
-        return Columns(np.concatenate([self[j] for j in which]), bounds_of(np.diff(self.bounds)[which]))
+        return EndToEnd(np.concatenate([self[j] for j in which]), bounds_of(np.diff(self.bounds)[which]))
 
 
 def _kernels() -> Any:
@@ -51,10 +51,10 @@ def _kernels() -> Any:
     return import_module("histnet_dask.stats.buckets")
 
 
-def _deal(plan: SortPlan, folder: Place, columns: Columns, chunk: int) -> tuple[np.ndarray, Dealt]:
+def _deal(plan: SortPlan, folder: Place, columns: EndToEnd, chunk: int) -> tuple[np.ndarray, Dealt]:
     """Returns the sizes of the chunk's buckets too. A last piece keeps those, and the bucket of each value."""
     sizes = np.zeros(len(plan.written), np.int64) if plan.splitters else np.diff(columns.bounds).astype(np.int64)
-    buckets = Columns(np.empty(len(columns.values) if plan.splitters else 0, np.uint8), columns.bounds)
+    buckets = EndToEnd(np.empty(len(columns.values) if plan.splitters else 0, np.uint8), columns.bounds)
 
     def pieces() -> Iterator[list[np.ndarray]]:
         for variables, shares in plan.stripes():
@@ -68,7 +68,7 @@ def _deal(plan: SortPlan, folder: Place, columns: Columns, chunk: int) -> tuple[
     return sizes, deal(folder, chunk, pieces())
 
 
-def _dealt(plan: SortPlan, columns: Columns, variables: range, buckets: Columns, sizes: np.ndarray) -> np.ndarray:
+def _dealt(plan: SortPlan, columns: EndToEnd, variables: range, buckets: EndToEnd, sizes: np.ndarray) -> np.ndarray:
     """These variables' written values, bucket by bucket. It fills in their `buckets` and `sizes`."""
     spare, done = len(columns.joined(variables)), 0
     dealt = np.empty(spare + MAX_BUCKETS, plan.dtype)
@@ -138,7 +138,7 @@ class SortedColumns:
         return None
 
     def doubled_ranks(self, chunk: int) -> np.ndarray:
-        """Twice the rank of each value of a chunk's Columns, among those of its variable in all chunks."""
+        """Twice the rank of each value of a chunk's EndToEnd, among those of its variable in all chunks."""
         plan, ends = self.plan, bounds_of(self._pieces[chunk])
 
         def read(shares: range) -> np.ndarray:
@@ -155,19 +155,19 @@ class SortedColumns:
         if not plan.splitters:
             return read(range(len(ends) - 1))[:-MAX_BUCKETS]
         sizes, buckets = self._buckets(chunk)
-        in_order = Columns(np.empty(len(buckets.values), np.uint32), buckets.bounds)
+        in_order = EndToEnd(np.empty(len(buckets.values), np.uint32), buckets.bounds)
         for variables, shares in plan.stripes():
             self._fetch(read(shares), variables, buckets, sizes, in_order)
         return in_order.values
 
-    def _buckets(self, chunk: int) -> tuple[np.ndarray, Columns]:
+    def _buckets(self, chunk: int) -> tuple[np.ndarray, EndToEnd]:
         """The size of each bucket in this chunk, and the bucket of each value."""
         self.values.fill(chunk, -1, sizes := np.empty(len(self.sizes), np.int64), first=1)
         bounds = bounds_of(sizes)[self.plan.variables]
         self.values.fill(chunk, -1, buckets := np.empty(bounds[-1], np.uint8))
-        return sizes, Columns(buckets, bounds)
+        return sizes, EndToEnd(buckets, bounds)
 
-    def _fetch(self, ranks: np.ndarray, variables: range, buckets: Columns, sizes: np.ndarray, out: Columns) -> None:
+    def _fetch(self, ranks: np.ndarray, variables: range, buckets: EndToEnd, sizes: np.ndarray, out: EndToEnd) -> None:
         """The reverse of `_dealt`."""
         plan, spare, done = self.plan, len(ranks) - MAX_BUCKETS, 0
         for j in variables:
@@ -193,7 +193,7 @@ def refuse_too_long(rows: int) -> None:
 def sorted_columns(
     chunks: list[Delayed], samples: Sequence[np.ndarray], expected: np.ndarray, scratch: Scratch
 ) -> Pass[SortedColumns]:
-    """Ranks the Columns that these tasks give.
+    """Ranks the EndToEnd that these tasks give.
 
     Each variable has a sample of its values, and about `expected` in all. Both decide only how the work is divided.
     """

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from histnet_dask.clusters.graph import constant, task
 from histnet_dask.clusters.passes import Pass, known
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.passes.ranking import Columns, SortedColumns, refuse_too_long, sorted_columns
+from histnet_dask.passes.ranking import EndToEnd, SortedColumns, refuse_too_long, sorted_columns
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.shuffle import Scratch
 from histnet_dask.stats.columns import MAX_DISTINCT, ColumnStats, Histogram, complete_rows, transposed
@@ -39,11 +39,11 @@ class ChunkLayout:
         values = to_sparse(values) if self.sparse else values
         return values if values.shape[1] == len(self.within) else columns_at(values, np.sort(self.within))
 
-    def columns(self, values: Chunk) -> Columns:
+    def columns(self, values: Chunk) -> EndToEnd:
         """Of `taken` values: all of them or, of sparse ones, those that are not 0."""
         if isinstance(values, np.ndarray):
-            return Columns(transposed(values).reshape(-1), len(values) * np.arange(values.shape[1] + 1))
-        return Columns(values.data, values.indptr)
+            return EndToEnd(transposed(values).reshape(-1), len(values) * np.arange(values.shape[1] + 1))
+        return EndToEnd(values.data, values.indptr)
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class _Scaled(Transform):
 
 @dataclass(frozen=True)
 class _Ranker:
-    """Gives twice the ranks of a chunk's Columns among those of all chunks."""
+    """Gives twice the ranks of a chunk's EndToEnd among those of all chunks."""
 
     #: For some variables, the distinct values and their doubled ranks.
     known: dict[int, Histogram]
@@ -125,15 +125,15 @@ class _Ranker:
     def sorted_all(self) -> SortedColumns | None:
         return None if self.known else self.by_sorting
 
-    def __call__(self, columns: Columns, chunk: int) -> np.ndarray:
+    def __call__(self, columns: EndToEnd, chunk: int) -> np.ndarray:
         if self.sorted_all:
             return self.sorted_all.doubled_ranks(chunk)
-        ranks = Columns(np.empty(len(columns.values), np.uint32), columns.bounds)
+        ranks = EndToEnd(np.empty(len(columns.values), np.uint32), columns.bounds)
         for j, (distinct, doubled) in self.known.items():
             ranks[j][:] = doubled[np.searchsorted(distinct, columns[j])]
         if self.by_sorting:
             bounds = np.cumsum([0, *np.diff(columns.bounds)[self.others]])
-            found = Columns(self.by_sorting.doubled_ranks(chunk), bounds)
+            found = EndToEnd(self.by_sorting.doubled_ranks(chunk), bounds)
         for k, j in enumerate(self.others):
             ranks[j][:] = found[k] if self.by_sorting else doubled_ranks(columns[j])
         return ranks.values
@@ -254,7 +254,7 @@ def _used_columns(usable: Usable, layout: ChunkLayout, which: np.ndarray) -> lis
     return [task(_columns, chunk, shared, which, usable.loses_rows) for chunk in chunks_for(usable, layout)]
 
 
-def _columns(values: Chunk, layout: ChunkLayout, which: np.ndarray, has_gaps: bool) -> Columns:
+def _columns(values: Chunk, layout: ChunkLayout, which: np.ndarray, has_gaps: bool) -> EndToEnd:
     return layout.columns(layout.taken(rows_at(values, complete_rows(values)) if has_gaps else values)).take(which)
 
 

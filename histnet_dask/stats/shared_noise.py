@@ -13,6 +13,8 @@ MIN_RATIOS, MAX_RATIOS = 4, 40
 _ACCOUNTED, _LEAST_OF_INPUT = 0.7, 0.03
 #: It is at most this share of a track's variance, and leaves some partial correlation this large.
 _MOST_OF_INPUT, _EDGE = 0.75, 0.1
+#: One amount can always bring one pair to 0, and a few edges of one size by chance. It must gain so many pairs.
+_PAIRS_GAINED = 4
 
 
 def across_batches(cor: np.ndarray, marks: np.ndarray, batches: np.ndarray) -> np.ndarray:
@@ -99,4 +101,5 @@ def of_one_input(cor: np.ndarray, loadings: np.ndarray, rows: int, is_there: boo
     best = int(medians.round(12).argmin())
     near_0 = min(max((1 - _ACCOUNTED) * medians[0], 2 / np.sqrt(rows)), medians[0] / 2)
     shows = medians[0] >= _LEAST_OF_INPUT and medians[best] <= near_0 and sizes[best].max() >= _EDGE + near_0
+    shows &= np.sum(sizes[best] <= near_0) - np.sum(sizes[0] <= near_0) >= _PAIRS_GAINED
     return np.asarray(amounts[best] * added) if shows or is_there else None

@@ -144,7 +144,8 @@ def lincs() -> None:
         dealt = controls.assign(target=np.random.default_rng(seed).permutation(np.arange(len(controls)) % 2))
         plain = t_tests(centred.loc[controls.index].assign(condition=dealt["target"].astype(str)), "0")["moved"].any()
         runs.update(
-            histnet=_says_any(hn.perturb(dealt.drop(columns="control"), condition="target", control="0")), plain=plain
+            histnet=_says_any(hn.perturb(dealt.drop(columns="control"), condition="target", control="0")),
+            plain=int(plain),
         )
     print(f"lincs, control wells dealt in two, runs of 100 with an effect: {dict(runs)}", flush=True)
 

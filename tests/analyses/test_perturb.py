@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import histnet_dask as hn
-from histnet_dask.analyses.perturb.paths import Experiment, Relations, direct_effect
+from histnet_dask.analyses.perturb.paths import Intervention, Relations, direct_effect
 from histnet_dask.analyses.perturb.summary import summary
 from histnet_dask.errors import HistnetError
 from histnet_dask.simulate.perturbations import Causes, knock_outs, library, perturbed_levels, perturbed_samples
@@ -70,7 +70,7 @@ def test_direct_effects_are_those_of_the_inverse():
     causes = Causes.random(7, rng, loops=2)
     totals = [causes.levels(np.zeros((1, 7)), j, 0, -1)[0] for j in range(7)]
     every = {
-        j: Experiment("", j, own, np.zeros(7), 30, (own != 0) & (np.arange(7) != j), True)
+        j: Intervention("", j, own, np.zeros(7), 30, (own != 0) & (np.arange(7) != j), True)
         for j, own in enumerate(totals)
     }
     for i, j in np.argwhere(np.abs(totals) * (1 - np.eye(7)) > 1e-9):

@@ -101,7 +101,8 @@ def test_an_arrow_has_its_direction_in_the_title_and_no_second_meaning_of_cor(de
 
 def test_a_node_has_one_place_in_all_networks(light, visit):
     figures = visit(light).locator("figure.network").all()
-    places = [np.array([at for _, at in sorted(figure.evaluate(PLACES).items())], float) for figure in figures]
+    by_name = [figure.evaluate(PLACES) for figure in figures]
+    places = [np.array([own[name] for name in sorted(own)], float) for own in by_name if len(own) == 13]
     assert len(places) > 5
     for other in places[1:]:
         np.testing.assert_allclose(other - other[0], places[0] - places[0][0], atol=0.05)

@@ -17,7 +17,7 @@ def run(histnet, tmp_path, monkeypatch, unreported):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
         "histnet_dask.study.steps.AnalysisStep.reason_to_skip",
-        lambda step, store: "" if step.command == "qc" else "No.",
+        lambda step, store: None if step.command == "qc" else "No.",
     )
     return lambda *words: [line[3:] for line in histnet("run", *words).err.splitlines() if line.startswith("== ")]
 

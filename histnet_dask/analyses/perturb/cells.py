@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from histnet_dask.analyses.perturb.effects import PRIOR_FREEDOM, Estimates
+from histnet_dask.analyses.perturb.effects import PRIOR_FREEDOM, WithErrors
 
 #: So many conditions have a median.
 _MIN_FOR_MEDIAN = 10
 
 
 @dataclass(frozen=True)
-class Cells:
+class DesignCells:
     #: Each one's condition, where 0 is the control; and cells × the terms of the covariates.
     conditions: np.ndarray
     covariates: np.ndarray
@@ -33,7 +33,7 @@ def _typical(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     return np.maximum(np.median(squares[known] / chdtri(freedom[known], 0.5)[:, None], axis=0), pooled / 4)
 
 
-def linear_effects(cells: Cells) -> tuple[Estimates, np.ndarray]:
+def linear_effects(cells: DesignCells) -> tuple[WithErrors, np.ndarray]:
     """Each condition less the control, and each variable's pooled variance.
 
     A condition that no chain of shared plates links to the control has no effect that can be known.
@@ -64,4 +64,4 @@ def linear_effects(cells: Cells) -> tuple[Estimates, np.ndarray]:
         # Satterthwaite's, but the conditions share their prior, so there are no more than all have.
         moderated = variance**2 / np.maximum(weights**2 @ (variances**2 / (freedom + prior)[:, None]), 1e-300)
         found[1][:, own], found[2][:, own] = np.sqrt(variance) * known, np.clip(moderated, 1, max(freedom.sum(), 1))
-    return Estimates(*found), pooled
+    return WithErrors(*found), pooled

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from histnet_dask.analyses.perturb.effects import Effects, q_values
-from histnet_dask.analyses.perturb.paths import Experiment, Relations, direct_effect
+from histnet_dask.analyses.perturb.paths import Intervention, Relations, direct_effects
 from histnet_dask.analyses.perturb.schema import SCHEMA
 from histnet_dask.stats.correlation import partial_correlation
 from histnet_dask.stats.tables import text
@@ -39,11 +39,11 @@ class _Words:
     names: list[str]
     over_regions: bool
 
-    def doing(self, own: Experiment) -> str:
+    def doing(self, own: Intervention) -> str:
         verb = "Perturbing" if not own.is_held else "Losing" if own.total[own.source] < 0 else "Raising"
         return f"{verb} {self.names[own.source]}"
 
-    def effect(self, own: Experiment, j: int) -> str:
+    def effect(self, own: Intervention, j: int) -> str:
         where = f" where {self.names[own.source]} was high" if self.over_regions else ""
         return f"{self.doing(own)} {'lowers' if own.total[j] < 0 else 'raises'} {self.names[j]}{where}"
 
@@ -53,7 +53,8 @@ def _tested(effects: Effects, relations: Relations, least: float, fdr: float, wo
     worked = [own for own in effects.experiments if own.worked]
     held = {own.source: own for own in sorted(worked, key=lambda own: abs(own.total[own.source])) if own.is_held}
     tests = [(own, j) for own in worked for j in np.flatnonzero(own.responds).tolist()]
-    direct = [direct_effect(own, j, {k: held[k] for k in held.keys() - {own.source}}, relations) for own, j in tests]
+    others = [{k: held[k] for k in held.keys() - {own.source}} for own in worked]
+    direct = [each for both in zip(worked, others, strict=True) for each in direct_effects(*both, relations).values()]
     ratios = np.array([each.effect / each.error for each in direct])
     # A pair that did not respond was a test too.
     log10_p = np.zeros(len(worked) * (len(effects.variables) - 1))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from histnet_dask.analyses.perturb.design import Aim, targeted
-from histnet_dask.analyses.perturb.paths import Experiment, Relations
+from histnet_dask.analyses.perturb.paths import Intervention, Relations
 from histnet_dask.stats.tables import text
 from histnet_dask.stats.testing import benjamini_hochberg, t_log10_p
 
@@ -16,7 +16,7 @@ PRIOR_FREEDOM = 10
 
 
 @dataclass(frozen=True)
-class Estimates:
+class WithErrors:
     """Conditions × variables. They are NaN where nothing can be said."""
 
     effect: np.ndarray
@@ -52,7 +52,7 @@ class Effects:
     variables: list[str]
     aims: dict[str, Aim]
     replicates: list[int]
-    levels: Estimates
+    levels: WithErrors
     #: Effects on one scale for all variables.
     sizes: np.ndarray
     q: np.ndarray
@@ -62,7 +62,7 @@ class Effects:
     notes: dict[str, str] = field(default_factory=dict)
     reshaped: np.ndarray | None = None
     along: np.ndarray | None = None
-    experiments: list[Experiment] = field(default_factory=list)
+    experiments: list[Intervention] = field(default_factory=list)
     relations: Relations | None = None
     #: Of a discrete table: the share of the searches that had each edge, and that compelled it.
     searched: np.ndarray | None = None

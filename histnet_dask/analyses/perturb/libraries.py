@@ -213,7 +213,7 @@ class _Instruments:
 
 
 @dataclass(frozen=True)
-class Contrast:
+class AgainstControl:
     #: For each mark, from `_levels`: of the control's libraries, and of the condition's.
     before: list[np.ndarray]
     after: list[np.ndarray]
@@ -230,7 +230,7 @@ class Contrast:
     rows: int
 
 
-def contrast(control: Libraries, other: Libraries, kinds: list[str], targets: list[int]) -> Contrast:
+def contrast(control: Libraries, other: Libraries, kinds: list[str], targets: list[int]) -> AgainstControl:
     p = len(kinds)
     before, after = map(
         list, zip(*(_paired_levels(control, other, j, kind) for j, kind in enumerate(kinds)), strict=True)
@@ -244,4 +244,4 @@ def contrast(control: Libraries, other: Libraries, kinds: list[str], targets: li
     unspiked = np.concatenate([own.marks[np.isnan(own.spike_ins)] for own in (control, other)])
     spiked = ~np.isin(np.arange(p), unspiked) & (np.array(kinds) != "log")
     rows = control.values.shape[1]
-    return Contrast(before, after, spiked, pairwise, by_target, instruments.true, instruments.usable, rows)
+    return AgainstControl(before, after, spiked, pairwise, by_target, instruments.true, instruments.usable, rows)

@@ -5,14 +5,14 @@ was perturbed too, its own experiment shows what it passes on (Hyttinen, Eberhar
 relations in the control must stand in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 #: What is passed on is known to within this share.
 _DOUBT = 0.12
-#: Noise may be this share of a variable's variance, or an eighth of what the others leave unexplained if that is less.
+#: Noise may be this share of a variable's variance, or a quarter of what the others leave unexplained if that is less.
 _NOISE = 0.15
 #: Experiments whose matrix has a larger condition number cannot be told apart.
 _MAX_CONDITION = 20
@@ -21,7 +21,7 @@ _MAX_GIVEN = 12
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Intervention:
     """One condition's effect through one target. Arrays are over the variables, in their standard deviations."""
 
     condition: str
@@ -54,7 +54,7 @@ class Relations:
         """Of j on these variables, with their covariance. Noise in the first one, if asked, is taken out."""
         cor = self.cor[np.ix_(given, given)]
         if with_noise:
-            cor[0, 0] -= min(_NOISE, 1 / np.linalg.inv(self.cor[np.ix_([*given, j], [*given, j])])[0, 0] / 8)
+            cor[0, 0] -= min(_NOISE, 1 / np.linalg.inv(self.cor[np.ix_([*given, j], [*given, j])])[0, 0] / 4)
         inverse = np.linalg.inv(cor)
         slopes = inverse @ self.cor[given, j]
         return slopes, inverse * max(1 - slopes @ self.cor[given, j], 0) / max(self.rows - len(given) - 1, 1)
@@ -69,7 +69,7 @@ class Direct:
 
 
 def _held_back(
-    own: Experiment, j: int, others: dict[int, Experiment]
+    own: Intervention, j: int, others: dict[int, Intervention]
 ) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarray]:
     """The responders whose own experiments can undo their change, and how much each passes on to j.
 
@@ -89,7 +89,7 @@ def _held_back(
     return [], np.zeros(0), change, variance
 
 
-def direct_effect(own: Experiment, j: int, others: dict[int, Experiment], relations: Relations) -> Direct:
+def direct_effect(own: Intervention, j: int, others: dict[int, Intervention], relations: Relations) -> Direct:
     """The least sure of the remainders that the ways of passing it on leave. `others` has those that are held."""
     held, passed, change, variance = _held_back(own, j, others)
     most = int(min(_MAX_GIVEN, relations.rows / 10))
@@ -111,3 +111,13 @@ def direct_effect(own: Experiment, j: int, others: dict[int, Experiment], relati
         through = [*held, *some][int(np.abs(parts).argmax())] if len(parts) else -1
         found.append(Direct(float(own.total[j] - parts.sum()), float(max(error, 1e-12)), through))
     return min(found, key=lambda each: round(abs(each.effect) / each.error, 9))
+
+
+def direct_effects(own: Intervention, others: dict[int, Intervention], relations: Relations) -> dict[int, Direct]:
+    """On each responder. Two cannot both owe their change to the other, so noise does not explain such a pair away."""
+    found = {j: direct_effect(own, j, others, relations) for j in np.flatnonzero(own.responds).tolist()}
+    unsure = {j: each.through for j, each in found.items() if abs(each.effect) < 2 * each.error}
+    mutual = [j for j, through in unsure.items() if through in unsure]
+    return found | {
+        j: direct_effect(own, j, others, replace(relations, is_noisy=False)) for j in mutual if unsure[unsure[j]] == j
+    }

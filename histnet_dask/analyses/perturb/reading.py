@@ -79,7 +79,7 @@ def _libraries(parts: list[Any], marks: np.ndarray, batches: np.ndarray, given: 
 
 
 @dataclass(frozen=True)
-class Reading:
+class Readable:
     """The control decides which regions are artefacts."""
 
     sources: dict[str, Source]
@@ -92,7 +92,7 @@ class Reading:
     trust_labels: bool
 
     @classmethod
-    def of(cls, sources: Mapping[str, Source], control: str, options: PerturbOptions) -> "Reading":
+    def of(cls, sources: Mapping[str, Source], control: str, options: PerturbOptions) -> "Readable":
         variables = common_variables(sources, options)
         if len(variables) > MAX_MARKS:
             raise HistnetError(

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import digamma
 
 from histnet_dask.analyses.perturb.design import Aim, aims_of, controls_of, targeted
-from histnet_dask.analyses.perturb.effects import PRIOR_FREEDOM, Effects, Estimates, log10_weights, q_values
-from histnet_dask.analyses.perturb.libraries import GROUPS, Contrast, contrast, pooled
+from histnet_dask.analyses.perturb.effects import PRIOR_FREEDOM, Effects, WithErrors, log10_weights, q_values
+from histnet_dask.analyses.perturb.libraries import GROUPS, AgainstControl, contrast, pooled
 from histnet_dask.analyses.perturb.options import PerturbOptions
-from histnet_dask.analyses.perturb.paths import Experiment, Relations
-from histnet_dask.analyses.perturb.reading import Reading, condition_names
+from histnet_dask.analyses.perturb.paths import Intervention, Relations
+from histnet_dask.analyses.perturb.reading import Readable, condition_names
 from histnet_dask.clusters.graph import run, task
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.tables import text
@@ -46,7 +46,7 @@ def pairing(sources: Mapping[str, Source], options: PerturbOptions) -> Pairing:
     return Pairing(paired, dict(sources), conditions)
 
 
-def _level_estimates(contrasts: list[Contrast], controls: list[tuple[str, ...]]) -> tuple[Estimates, bool]:
+def _level_estimates(contrasts: list[AgainstControl], controls: list[tuple[str, ...]]) -> tuple[WithErrors, bool]:
     """With the variance between libraries, of each mark and moderated by all. Also whether replicates showed it."""
     effect = np.array(
         [[a[0].mean() - b[0].mean() for b, a in zip(own.before, own.after, strict=True)] for own in contrasts]
@@ -68,24 +68,24 @@ def _level_estimates(contrasts: list[Contrast], controls: list[tuple[str, ...]])
         logs = np.log(np.maximum(squares[freedom > 0] / 2, 1e-12)) - digamma(halves)
         variance = (squares + prior * np.exp(np.average(logs, weights=halves))) / (freedom + prior)
         moderated = np.minimum(freedom + prior, freedom.sum()).astype(float)
-        return Estimates(effect, np.sqrt(variance * weights), np.broadcast_to(moderated, effect.shape)), True
+        return WithErrors(effect, np.sqrt(variance * weights), np.broadcast_to(moderated, effect.shape)), True
     known = np.abs(effect[np.isfinite(effect)])
     error = 1.48 * np.median(known) if len(known) >= _MIN_EFFECTS else np.nan
-    return Estimates(effect, np.full(effect.shape, error), np.full(effect.shape, max(len(known) / 2, 1))), False
+    return WithErrors(effect, np.full(effect.shape, error), np.full(effect.shape, max(len(known) / 2, 1))), False
 
 
 def _experiments(
-    contrasts: dict[str, Contrast],
+    contrasts: dict[str, AgainstControl],
     aims: dict[str, Aim],
-    levels: Estimates,
+    levels: WithErrors,
     moved: np.ndarray,
     reshaped: np.ndarray,
     fdr: float,
-) -> list[Experiment]:
+) -> list[Intervention]:
     every = [(c, name, k) for c, name in enumerate(contrasts) for k in range(len(aims[name].measured))]
     if not every:
         return []
-    patterns = Estimates(*np.stack([contrasts[name].by_target[:, :, k] for _, name, k in every], axis=1))
+    patterns = WithErrors(*np.stack([contrasts[name].by_target[:, :, k] for _, name, k in every], axis=1))
     totals, errors = patterns.effect.copy(), patterns.error.copy()
     responds = (q_values(patterns.log10_p) <= fdr) & (np.abs(totals) >= LEAST_PATTERN)
     responds &= moved[[c for c, _, _ in every]]
@@ -116,7 +116,7 @@ def _experiments(
         is_visible = spiked[c] | reshaped[c, source] | (sure & reshaped[c]).any()
         unsure = frozenset(np.flatnonzero(~(is_steady[c] & is_visible)).tolist())
         found.append(
-            Experiment(
+            Intervention(
                 name,
                 source,
                 total,
@@ -132,7 +132,7 @@ def _experiments(
 
 def region_effects(sources: Mapping[str, Source], options: PerturbOptions) -> Effects:
     paired = pairing(sources, options)
-    reading = Reading.of(paired.sources, next(iter(paired.controls.values()))[0], options)
+    reading = Readable.of(paired.sources, next(iter(paired.controls.values()))[0], options)
     declared = {name: source.dataset.attrs.get("target", "") for name, source in sources.items()}
     every_aim = aims_of(paired.conditions, declared, reading.variables, options)
     aims = {name: every_aim[name] for name in paired.controls}
@@ -141,11 +141,11 @@ def region_effects(sources: Mapping[str, Source], options: PerturbOptions) -> Ef
         task(contrast, controls[names], reading.libraries(name), reading.kinds, aims[name].measured)
         for name, names in paired.controls.items()
     ]
-    contrasts: list[Contrast] = run("Comparing conditions", graph)
+    contrasts: list[AgainstControl] = run("Comparing conditions", graph)
     levels, replicated = _level_estimates(contrasts, list(paired.controls.values()))
 
     p = len(reading.variables)
-    patterns = Estimates(*np.stack([own.pairwise for own in contrasts], axis=1))
+    patterns = WithErrors(*np.stack([own.pairwise for own in contrasts], axis=1))
     changes = patterns.effect
     is_target = targeted(aims, p)
     least = np.where(is_target, LEAST_PATTERN, _LEAST_UNAIMED)[:, None]

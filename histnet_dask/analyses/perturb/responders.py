@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from histnet_dask.analyses.perturb.options import PerturbOptions
-from histnet_dask.analyses.perturb.reading import Reading
+from histnet_dask.analyses.perturb.reading import Readable
 from histnet_dask.analyses.perturb.regions import pairing
 from histnet_dask.analyses.results import Data, as_experiment
 from histnet_dask.clusters.graph import run, task, tree_reduce
@@ -56,7 +56,7 @@ def responders(data: Data, perturbed: str, mark: str, *, top: int = 20, options:
     controls = pairing(sources, options).controls
     if perturbed not in controls:
         raise unknown("condition", perturbed, controls, "The experiment")
-    reading = Reading.of(sources, controls[perturbed][0], options)
+    reading = Readable.of(sources, controls[perturbed][0], options)
     if mark not in reading.variables:
         raise unknown("mark", mark, reading.variables, "The experiment")
     control, other = reading.sources[controls[perturbed][0]], reading.sources[perturbed]

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from histnet_dask.analyses.perturb.cells import Cells, linear_effects
+from histnet_dask.analyses.perturb.cells import DesignCells, linear_effects
 from histnet_dask.analyses.perturb.design import Aim, aims_of, controls_of, targeted
-from histnet_dask.analyses.perturb.effects import Effects, Estimates, log10_weights, q_values
+from histnet_dask.analyses.perturb.effects import Effects, WithErrors, log10_weights, q_values
 from histnet_dask.analyses.perturb.options import PerturbOptions
-from histnet_dask.analyses.perturb.paths import Experiment, Relations
+from histnet_dask.analyses.perturb.paths import Intervention, Relations
 from histnet_dask.analyses.perturb.summing import BLANK, Summed, summed
 from histnet_dask.analyses.record import within
 from histnet_dask.clusters.graph import batches, constant, run, task
@@ -23,7 +23,8 @@ from histnet_dask.stats.scores import standardised
 
 #: The least effect, in standard deviations of the rows within a condition.
 LEAST_EFFECT = 0.15
-#: Among so many effects of so many conditions, this share are taken to be nothing. They must spread so many times as far as their errors.
+#: Among so many effects of so many conditions, this share are taken to be nothing. They must spread so many times as
+#: far as their errors.
 _MIN_EFFECTS, _MIN_CONDITIONS, _QUIET, _BEYOND = 40, 5, 0.25, 2.5
 MAX_CONDITIONS, MAX_SEARCHED = 2000, 128
 _CONDITION = re.compile(r"conditions?|treatment|genotype|perturbation", re.IGNORECASE)
@@ -38,14 +39,14 @@ def condition_column(source: Source, given: str | None) -> str | None:
     return given or next((name for name in sorted(columns, key=str.lower) if _CONDITION.fullmatch(name)), None)
 
 
-def _cells(found: Summed, keys: pd.DataFrame, places: dict[str, int], pools: bool) -> Cells:
+def _cells(found: Summed, keys: pd.DataFrame, places: dict[str, int], pools: bool) -> DesignCells:
     """If it `pools`, each cell is one replicate."""
     terms = [own.columns(keys[name].to_numpy()) for name, own in found.terms.items()]
     sizes, sums, squares = found.sums[:, keys.index]
     means = sums / np.where(sizes > 0, sizes, np.nan)
     squares = np.maximum(np.nan_to_num(squares - sums * means), 0)
     conditions, covariates = keys[found.condition].map(places).to_numpy(int), np.column_stack([sizes[:, :0], *terms])
-    return Cells(conditions, covariates, np.minimum(sizes, 1) if pools else sizes, means, squares * (not pools))
+    return DesignCells(conditions, covariates, np.minimum(sizes, 1) if pools else sizes, means, squares * (not pools))
 
 
 def _relations(found: Summed, is_control: np.ndarray) -> Relations:
@@ -62,7 +63,7 @@ def _relations(found: Summed, is_control: np.ndarray) -> Relations:
 
 
 def _searched(found: Summed, aims: dict[str, Aim], moved: np.ndarray, controls: list[str], seed: int) -> np.ndarray:
-    """Among the complete rows of the controls, of the conditions that moved all their targets, and of those that failed.
+    """Among the complete rows of the controls, and of the conditions that moved all their targets or nothing.
 
     A drug that only blocks its target changes the target's children, which are not known, so its rows are left out.
     """
@@ -93,7 +94,7 @@ def _searched(found: Summed, aims: dict[str, Aim], moved: np.ndarray, controls: 
     return np.array([adjacent, compelled * bool(aims)])
 
 
-def _by_variable(found: Summed, every: Estimates, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _by_variable(found: Summed, every: WithErrors, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """log10 p, and the size. A discrete variable has changed if its mean has, or the share of any one level."""
     log10_p, largest = np.full((2, len(sizes), len(found.variables)), np.nan)
     of_columns = every.log10_p
@@ -104,7 +105,7 @@ def _by_variable(found: Summed, every: Estimates, sizes: np.ndarray) -> tuple[np
     return log10_p, largest
 
 
-def _between_samples(every: Estimates, deviations: np.ndarray) -> float:
+def _between_samples(every: WithErrors, deviations: np.ndarray) -> float:
     """How far the variables shift from one sample to the next, in standard deviations, beyond the error of its mean.
 
     The cells of one well are no replicates of it. Many effects are nothing, so the smallest show it (Efron 2004).
@@ -152,7 +153,7 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
     p, deviations = len(found.variables), np.sqrt(np.maximum(variances, 1e-12))
     between = 0.0 if options.replicate else _between_samples(every, deviations)
     every = replace(every, error=np.hypot(every.error, between * deviations))
-    levels = Estimates(every.effect[:, :p], every.error[:, :p], every.freedom[:, :p])
+    levels = WithErrors(every.effect[:, :p], every.error[:, :p], every.freedom[:, :p])
     log10_p, sizes = _by_variable(found, every, every.effect / deviations)
     q = q_values(log10_p - log10_weights(targeted(aims, p)))
     moved = (q <= options.fdr) & (np.abs(sizes) >= LEAST_EFFECT)
@@ -165,7 +166,7 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
                 moved[c] & (np.arange(p) != j),
                 float(levels.freedom[c].min(where=np.isfinite(error), initial=1e6)),
             )
-            experiments.append(Experiment(name, j, sizes[c], error, freedom, responds, bool(moved[c, j])))
+            experiments.append(Intervention(name, j, sizes[c], error, freedom, responds, bool(moved[c, j])))
     facts: dict[str, Any] = found.facts | {
         "shape": "samples",
         "condition": column,

@@ -55,9 +55,8 @@ def _of_regions(facts: Mapping[Any, Any]) -> list[str]:
         "There are no spike-ins, so a loss everywhere, in the background too, cannot be seen.": not facts["spike_ins"],
         f"The spike-in could not be used for {prose(facts['not_spiked'], 6)}, since a library has none of it or the "
         "values are logs. Those effects are against the other regions.": facts["not_spiked"],
-        f"The values of {prose(facts['logs'], 6)} were taken for log2 values. If they are amounts, add --transform log.": facts[
-            "logs"
-        ],
+        f"The values of {prose(facts['logs'], 6)} were taken for log2 values. If they are amounts, add "
+        "--transform log.": facts["logs"],
         "There are no replicates, so what libraries differ by could only be guessed from the other marks.": (
             not facts["replicated"]
         ),
@@ -74,9 +73,8 @@ def _of_samples(facts: Mapping[Any, Any]) -> list[str]:
             not facts["options"]["replicate"]
         ),
         f"Nearly every variable shifts between conditions, so a shift of {facts['between_samples']:.2f} standard "
-        "deviations is taken for what any two samples differ by. With --replicate, your replicates show that.": facts[
-            "between_samples"
-        ],
+        "deviations is taken for what any two samples differ by. With --replicate, your replicates show "
+        "that.": facts["between_samples"],
         f"Left out for having one value in each condition: {prose(facts.get('settings', []), 6)}.": facts.get(
             "settings"
         ),

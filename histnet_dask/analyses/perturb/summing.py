@@ -48,7 +48,7 @@ class Summed:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Summing:
     #: What is added to each variable before its log is taken; None for no logs.
     offsets: np.ndarray | None
     centres: np.ndarray
@@ -85,7 +85,7 @@ def _by_cell(keys: pd.DataFrame, values: np.ndarray) -> tuple[pd.DataFrame, np.n
     return keys.iloc[firsts].reset_index(drop=True), member @ values
 
 
-def _chunk(values: np.ndarray, rows: np.ndarray, plan: _Plan, *columns: np.ndarray) -> list[Any]:
+def _chunk(values: np.ndarray, rows: np.ndarray, plan: _Summing, *columns: np.ndarray) -> list[Any]:
     both = zip(plan.keys.items(), columns, strict=True)
     keys = pd.DataFrame(
         {name: _as_words(own) if name == plan.condition else _rounded(own, to) for (name, to), own in both}
@@ -179,7 +179,7 @@ def summed(source: Source, condition: str, options: PerturbOptions) -> Summed:
     keys = {name: _quantiles(source, name) if name in covariates else None for name in design}
     used = WithoutRows(source, by_chunk(surveyed.unwanted, source))
     every_row = max(1, (source.rows - surveyed.unwanted.rows) / min(_SAMPLED_ROWS, _SAMPLED_VALUES / len(variables)))
-    plan = constant(_Plan(offsets, centres, shares, keys, condition, every_row))
+    plan = constant(_Summing(offsets, centres, shares, keys, condition, every_row))
     chunks = zip(used.chunks(columns), used.row_numbers(), *(column_chunks(used, name) for name in design), strict=True)
     parts = [task(_chunk, values, rows, plan, *own) for values, rows, *own in chunks]
     cells, sums, sample_keys, sample = run("Summing conditions", tree_reduce(_merged, parts))

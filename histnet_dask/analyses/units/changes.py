@@ -40,7 +40,7 @@ def greatest_gain(experiment: Multiome, links: Columns) -> float:
 
 
 @dataclass(frozen=True)
-class _Courses:
+class _TimeMeans:
     #: features × times: the means, and the variance of each.
     means: np.ndarray
     errors: np.ndarray
@@ -50,7 +50,7 @@ class _Courses:
     p: np.ndarray
 
 
-def _courses(experiment: Multiome, features: np.ndarray, depths: np.ndarray | float = 0) -> _Courses:
+def _courses(experiment: Multiome, features: np.ndarray, depths: np.ndarray | float = 0) -> _TimeMeans:
     design = experiment.design
     values = design.centred(experiment.placed[features] + depths)
     measured = experiment.measured[features]
@@ -65,7 +65,7 @@ def _courses(experiment: Multiome, features: np.ndarray, depths: np.ndarray | fl
     overall = np.sum(counts * means, axis=1) / np.maximum(counts.sum(axis=1), 1)
     between = np.sum(counts * (means - overall[:, None]) ** 2, axis=1) / np.maximum(times - 1, 1)
     p = fdtrc(times - 1, freedom, between / np.maximum(variance, 1e-30 * between + 1e-300))
-    return _Courses(means, variance[:, None] / np.maximum(counts, 1), freedom, p)
+    return _TimeMeans(means, variance[:, None] / np.maximum(counts, 1), freedom, p)
 
 
 def _with_replicates(experiment: Multiome, links: Columns, shares: np.ndarray, gain: float) -> np.ndarray:
