@@ -457,6 +457,8 @@ def import_series(
     links: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike] = (),
     samples: histnet_dask.options.TableLike | None = None,
     condition: str | collections.abc.Sequence[str] = (),
+    pool: str | collections.abc.Sequence[str] = (),
+    parallel: str | collections.abc.Sequence[str] = (),
     samples_in: typing.Literal["auto", "columns", "rows"] = "auto",
     genes: histnet_dask.options.TableLike | None = None,
     annotation: str | os.PathLike[str] | None = None,
@@ -475,6 +477,10 @@ def import_series(
         A sheet of sample, time and replicate or subject; also condition, layer and covariates.
     condition : default ()
         The sheet's column that tells conditions apart, such as sex; repeat for more. Or 'none'.
+    pool : default ()
+        Sum the cells or samples that are alike in this column of the sheet. Takes a list too.
+    parallel : default ()
+        A first layer that is one of several parents of the next, such as a mark. Repeat for each.
     samples_in : default 'auto'
         Where the layers' tables have their samples, if their names leave it in doubt.
     genes : default None
@@ -482,7 +488,7 @@ def import_series(
     annotation : default None
         GTF, GFF3, BED12, refGene or refFlat: links peaks by their places, and proteins by their genes.
     distance : default 3000
-        With --annotation, a peak is linked to the TSSs within this.
+        Without --links, a peak is linked to the TSSs within so many bases.
     id_map : default ()
         A table of each gene's names, for layers with different kinds of id.
     exclude : default ()
@@ -759,6 +765,8 @@ def read_series(
     links: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike] = (),
     samples: histnet_dask.options.TableLike | None = None,
     condition: str | collections.abc.Sequence[str] = (),
+    pool: str | collections.abc.Sequence[str] = (),
+    parallel: str | collections.abc.Sequence[str] = (),
     samples_in: typing.Literal["auto", "columns", "rows"] = "auto",
     genes: histnet_dask.options.TableLike | None = None,
     annotation: str | os.PathLike[str] | None = None,
@@ -779,6 +787,10 @@ def read_series(
         A sheet of sample, time and replicate or subject; also condition, layer and covariates.
     condition : default ()
         The sheet's column that tells conditions apart, such as sex; repeat for more. Or 'none'.
+    pool : default ()
+        Sum the cells or samples that are alike in this column of the sheet. Takes a list too.
+    parallel : default ()
+        A first layer that is one of several parents of the next, such as a mark. Repeat for each.
     samples_in : default 'auto'
         Where the layers' tables have their samples, if their names leave it in doubt.
     genes : default None
@@ -786,7 +798,7 @@ def read_series(
     annotation : default None
         GTF, GFF3, BED12, refGene or refFlat: links peaks by their places, and proteins by their genes.
     distance : default 3000
-        With --annotation, a peak is linked to the TSSs within this.
+        Without --links, a peak is linked to the TSSs within so many bases.
     id_map : default ()
         A table of each gene's names, for layers with different kinds of id.
     exclude : default ()

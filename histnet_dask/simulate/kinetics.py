@@ -70,3 +70,23 @@ class Sampling:
 DAY = Sampling((0, 1, 2, 4, 8, 12, 18, 24), 3)
 UNEVEN = Sampling((0, 0.5, 1, 2, 6, 24), 3, pace=2)
 COHORT = Sampling((), 108)
+
+
+def made_and_decayed(
+    design: Sampling, genes: int, rng: np.random.Generator, noise: float = 0.1, real: float = 1.0, gaps: float = 0.0
+) -> tuple[dict[str, pd.DataFrame], pd.Series]:
+    """Amounts of rna and protein that obey dP/dt = k (R − P) from any start, and the half-lives of the `real` share.
+
+    The others are made from an RNA that was not measured.
+    """
+    amplitudes, half_lives = rng.uniform(0.2, 1, (genes, 1)), np.ptp(design.times) * 2 ** rng.uniform(-4, 1, genes)
+    rna, other = (np.exp(amplitudes * design.courses(genes, rng)) for _ in range(2))
+    is_real = rng.random(genes) < real
+    protein = design.trailing(np.where(is_real[:, None], rna, other), half_lives)
+    protein += protein[:, :1] * np.expm1(rng.normal(0, 0.5, (genes, 1))) * 0.5 ** (design.grid / half_lives[:, None])
+    layers = {
+        name: np.exp(design.measured(np.log(own) + rng.normal(0, 1.5, (genes, 1)), noise, rng))
+        for name, own in (("rna", rna), ("protein", np.maximum(protein, 1e-3)))
+    }
+    layers["protein"] = layers["protein"].mask(rng.random(layers["protein"].shape) < gaps)
+    return layers, pd.Series(np.where(is_real, half_lives, np.nan), layers["rna"].index)

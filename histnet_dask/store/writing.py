@@ -102,8 +102,23 @@ def write_extra(file: Place, *arrays: np.ndarray) -> None:
         write_packed(file, content.getvalue(), Blosc.NOSHUFFLE)
 
 
-#: Each array's dimensions and values, by name.
-Arrays = Mapping[str, tuple[tuple[str, ...], np.ndarray]]
+#: Each array's dimensions and values, by name. A matrix may be a Dask array.
+Arrays = Mapping[str, tuple[tuple[str, ...], Any]]
+
+
+def _write_columns(file: Place, block: np.ndarray, width: int) -> str:
+    plain = np.zeros((width, len(block)), block.dtype)
+    plain[: block.shape[1]] = block.T
+    write_packed(file, plain, Blosc.BITSHUFFLE)
+    return hashlib.sha256(plain.data).hexdigest()
+
+
+def _write_by_columns(group: Place, name: str, dims: Sequence[str], values: Any) -> list[str]:
+    """Tasks write a lazy matrix in chunks of whole columns, as wide as its first. Returns their hashes."""
+    width = values.chunks[1][0]
+    create_array(group, name, dims, values.shape, values.dtype, len(values), width)
+    blocks = enumerate(values.rechunk((-1, width)).to_delayed(optimize_graph=False)[0])
+    return list(run("Writing", [task(_write_columns, group / name / f"c.0.{j}", block, width) for j, block in blocks]))
 
 
 def write_arrays(group: Place, arrays: Arrays, attrs: dict[str, Any]) -> str:
@@ -117,6 +132,9 @@ def write_arrays(group: Place, arrays: Arrays, attrs: dict[str, Any]) -> str:
     write_attributes(group, attrs)
     hashes: list[object] = [attrs]
     for name, (dims, values) in arrays.items():
+        if not isinstance(values, np.ndarray):
+            hashes += [*_write_by_columns(group, name, dims, values), [dims, values.shape, values.dtype.kind]]
+            continue
         rows = max(1, min(TABLE_CHUNK_ROWS, len(values), 2**21 * len(values) // max(1, values.size)))
         create_array(group, name, dims, values.shape, values.dtype, rows)
         for i, start in enumerate(range(0, len(values) if values.size else 0, rows)):
@@ -153,7 +171,10 @@ def write_group(group: Place, dataset: xr.Dataset) -> str:
     if len(dataset.dims) == 1 and dataset.variables and all(own.chunks for own in dataset.variables.values()):
         return _write_lazy_table(group, dataset)
     labels = [str(name) for name in dataset.coords if name not in dataset.dims]
-    arrays = {str(name): (tuple(map(str, own.dims)), own.values) for name, own in dataset.variables.items()}
+    arrays = {
+        str(name): (tuple(map(str, own.dims)), own.data if own.chunks and own.ndim == 2 else own.values)
+        for name, own in dataset.variables.items()
+    }
     return write_arrays(group, arrays, dataset.attrs | ({"coordinates": " ".join(labels)} if labels else {}))
 
 

@@ -22,12 +22,12 @@ DESIGNS = {
 }
 #: The statuses that are true of each kind of gene in `six_kinds`.
 TRUE_OF = {
-    "chain": {"passed on", "follows"},
-    "bypass": {"path around", "passed on", "follows"},
+    "chain": {"passed on", "follows", "earlier link only"},
+    "bypass": {"path around", "passed on", "follows", "earlier link only"},
     "no peak": {"follows"},
-    "own course": {"changes without parent"},
+    "own course": {"changes without parent", "earlier link only"},
     "flat RNA": {"changes without parent"},
-    "flat": set(),
+    "flat": {"earlier link only"},
 }
 
 
@@ -120,11 +120,8 @@ def lag() -> None:
     for half_life in (0, 1, 2, 4, 6, 8):
         result = histnet_dask.units(two_transcripts(DAY, half_life, 1000, half_life))
         called = frame(result["dominant"])["dominant"].str[-1]
-        found = frame(result["links"])["half_life"].dropna()
-        near = found.between(half_life / 2, 2 * half_life).sum()
         print(
-            f"Half-life {half_life} h: dominant right {np.mean(called == 'a'):.1%}, "
-            f"wrong {np.mean(called == 'b'):.1%}; {len(found)} half-lives given, {near} within a factor of 2"
+            f"Half-life {half_life} h: dominant right {np.mean(called == 'a'):.1%}, wrong {np.mean(called == 'b'):.1%}"
         )
     for words, shares in (("An unrelated protein", (0, 0)), ("Both transcripts alike", (1, 1))):
         called = frame(histnet_dask.units(two_transcripts(DAY, 4, 1000, 0, shares))["dominant"])["dominant"]

@@ -20,10 +20,10 @@ from histnet_dask.analyses.timing.courses import (
     of_series,
     series_times,
 )
-from histnet_dask.analyses.timing.leads import MIN_GENES, MIN_TIMES, Lead, gene_leads, lead_of, rises
 from histnet_dask.analyses.timing.options import TimingOptions
 from histnet_dask.clusters.graph import constant, run, task
 from histnet_dask.errors import HistnetError
+from histnet_dask.stats.leads import MIN_GENES, MIN_TIMES, Lead, gene_leads, lead_of, rises
 from histnet_dask.stats.tables import result, stack, text
 
 #: Of the table `genes`. The pairs share them equally.

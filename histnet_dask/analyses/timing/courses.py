@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,6 @@ import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 
-from histnet_dask.analyses.timing.leads import MIN_TIMES, evened
 from histnet_dask.analyses.timing.options import TimingOptions
 from histnet_dask.clusters.graph import constant, run, task, tree_reduce
 from histnet_dask.clusters.passes import compute, compute_each
@@ -19,7 +19,9 @@ from histnet_dask.options import Cleaning
 from histnet_dask.passes.cleaning import surveying
 from histnet_dask.passes.digesting import digesting
 from histnet_dask.passes.experiments import common_variables, in_chunks_of
+from histnet_dask.passes.series import whole
 from histnet_dask.passes.source import Source
+from histnet_dask.stats.leads import MIN_TIMES, evened
 from histnet_dask.stats.runs import Runs
 from histnet_dask.stats.tables import text
 
@@ -73,13 +75,15 @@ def _ancestors(layers: list[str], last: np.ndarray, *links: np.ndarray) -> dict[
 
 
 def _layer_course(
-    layer: str, ancestors: dict[str, pd.DataFrame], ids: np.ndarray, values: np.ndarray, times: np.ndarray
+    layer: str, ancestors: dict[str, pd.DataFrame], ids: np.ndarray, values: np.ndarray, times: np.ndarray, prefix: str
 ) -> Course:
-    """`times` has each sample's, or NaN for one of another condition. Replicates are averaged."""
+    """Of the features whose ids have this prefix. `times` has each sample's, or NaN for one of another condition."""
+    chosen = np.array([str(name).startswith(prefix) for name in ids])
+    ids, values = ids[chosen], values[chosen]
     by_time = pd.DataFrame(values).T.groupby(times).mean().T
     own, linked = by_time.columns.to_numpy(float), ancestors[layer]
     features = pd.DataFrame(evened(by_time.to_numpy(), own), text(ids))
-    return Course(own, features.loc[linked["feature"]].groupby(linked["gene"].to_numpy()).mean().to_numpy())
+    return Course(own, features.reindex(linked["feature"]).groupby(linked["gene"].to_numpy()).mean().to_numpy())
 
 
 def _genes(ancestors: dict[str, pd.DataFrame]) -> np.ndarray:
@@ -95,30 +99,36 @@ def _too_few_times(what: str, times: int) -> HistnetError:
 
 def of_series(series: xr.DataTree, options: TimingOptions) -> Courses:
     layers = list(series.attrs["layers"])
-    for name in set(options.exclude) - set(layers):
-        raise unknown("layer", name, layers, "The series")
+    # Parallel marks are timed one by one.
+    marks = dict.fromkeys(series.attrs.get("parallel", ()), layers[0])
+    layer_of = marks | {layer: layer for layer in layers[bool(marks) :]}
+    for name in set(options.exclude) - set(layer_of):
+        raise unknown("layer", name, layer_of, "The series")
     if options.where:
         raise HistnetError("--where is for the regions of an experiment, and this is a series. Leave it out.")
     if not (timed := series_times(series)):
         most = sorted(_samples(series, layer).groupby("condition")["time"].nunique().max() for layer in layers)[-2]
         raise _too_few_times("the series", most)
 
-    def read(group: str, name: str) -> Delayed:
-        array = series.children[group].to_dataset().variables[name]
-        array = array.transpose("feature", "sample") if array.ndim > 1 else array
-        return task(np.asarray, array.data) if array.chunks else task(array.to_numpy)
-
+    read = partial(whole, series)
     links = [read("links", name) for name in ("layer", "source", "target")]
     ancestors = task(_ancestors, constant(layers), read(layers[-1], "feature"), *links)
 
-    def course(layer: str, condition: str) -> Delayed:
+    def course(name: str, condition: str) -> Delayed:
+        layer, prefix = layer_of[name], constant(f"{name}:" * (name in marks))
         samples = _samples(series, layer)
         times = samples["time"].where(samples["condition"] == condition).to_numpy()
-        return task(_layer_course, constant(layer), ancestors, read(layer, "feature"), read(layer, "value"), times)
+        return task(
+            _layer_course, constant(layer), ancestors, read(layer, "feature"), read(layer, "value"), times, prefix
+        )
 
     by_condition = {
         condition: (
-            {name: course(name, condition) for name in own if name not in options.exclude},
+            {
+                name: course(name, condition)
+                for name, layer in layer_of.items()
+                if layer in own and name not in options.exclude
+            },
             task(_genes, ancestors),
         )
         for condition, own in timed.items()

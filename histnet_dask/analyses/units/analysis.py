@@ -1,6 +1,7 @@
 """The graph that takes a series to the tests of its units."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -11,7 +12,18 @@ from dask.delayed import Delayed
 
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.results import analysis_function
-from histnet_dask.analyses.units import ANALYSIS, changes, complexes, dominant, links, statuses, structure, tables
+from histnet_dask.analyses.units import (
+    ANALYSIS,
+    cells,
+    changes,
+    complexes,
+    dominant,
+    links,
+    statuses,
+    structure,
+    support,
+    tables,
+)
 from histnet_dask.analyses.units.conditions import Condition, covariate_names, split_conditions
 from histnet_dask.analyses.units.differences import strengths
 from histnet_dask.analyses.units.experiment import Columns, Multiome, assemble
@@ -26,7 +38,8 @@ from histnet_dask.analyses.units.tables import Findings, Outcome
 from histnet_dask.analyses.units.verdicts import run_tests
 from histnet_dask.clusters.graph import constant, kept, run, task
 from histnet_dask.errors import HistnetError
-from histnet_dask.stats.tables import result
+from histnet_dask.passes.series import MAX_LINKS, whole
+from histnet_dask.stats.tables import result, text
 
 MAX_TESTS = 20_000_000
 _TESTS_A_TASK = 45_000
@@ -53,6 +66,8 @@ def from_store(inputs: Inputs, names: Sequence[str], options: dict[str, Any]) ->
 def _with_lazy_tests(series: xr.DataTree, options: UnitsOptions) -> xr.DataTree:
     if not isinstance(series, xr.DataTree) or "layers" not in series.attrs or "links" not in series.children:
         raise HistnetError("units takes a series, as read_series and open_store(path)['series/NAME'] give.")
+    if (count := series.children["links"].sizes["link"]) > MAX_LINKS:
+        raise HistnetError(f"The series has {count:,} links, and the limit is {MAX_LINKS:,}. Import it with fewer.")
     conditions = split_conditions(series, options)
     compared = len(conditions) > 1
     outcomes = {each.name: _analyse(series, each, options, compared) for each in conditions}
@@ -94,10 +109,10 @@ def _analyse(series: xr.DataTree, condition: Condition, options: UnitsOptions, c
     experiment: Multiome = run("Preparing layers", shared)
     knowledge = read_knowledge(experiment, options)
     rng = np.random.default_rng(options.seed)
-    pairs, hubs = structure.sharing(experiment.units)
+    pairs, hubs = ([], []) if experiment.is_wide else structure.sharing(experiment.units)
     subunits = complexes.subunit_pairs(knowledge.complexes or [], len(experiment.units), rng)
 
-    within = [len(unit.features) ** 2 // 2 for unit in experiment.units]
+    within = [_tests_within(unit, experiment.is_wide) for unit in experiment.units]
     across = [1 + len(experiment.units[a].layers[1]) * len(experiment.units[b].layers[1]) for a, b in pairs]
     if sum(within) + sum(across) > MAX_TESTS:
         raise HistnetError(
@@ -105,23 +120,28 @@ def _analyse(series: xr.DataTree, condition: Condition, options: UnitsOptions, c
             "Check the links, or lower --max-unit."
         )
     how = constant(options)
-    signs = task(links.usual_signs, shared)
     # A link costs about as much as four tests.
     by_links = list(_batches([4 * len(unit.features) for unit in experiment.units]))
     by_units = list(_batches([len(unit.features) for unit in experiment.units]))
-    model, real = _findings(shared, by_links, by_units, signs, how)
+    model, real = _findings(shared, by_links, by_units, how)
     # Noise shifts nothing where no link is real, so the control need not estimate it.
     plainly = constant(options.model_copy(update={"noise": "none"}))
-    _, shuffled = _findings(task(Multiome.shuffled, shared), by_links, by_units, signs, plainly)
+    _, shuffled = _findings(task(Multiome.shuffled, shared), by_links, by_units, plainly)
     graph = [
         [task(_within, model, some, how) for some in _batches(within)],
         _pair_tasks(structure.couplings, model, pairs, across, how),
         _pair_tasks(structure.between_tops, model, list(subunits), [1] * len(subunits), how),
         [task(strengths, model, some) for some in by_links if compared],
         [real, task(Findings.as_control, shuffled)],
+        [task(_kinetics, model, some) for some in by_links],
     ]
     known = partial(Outcome, knowledge=knowledge, rng=rng, subunits=subunits, coupled_pairs=set(pairs), hubs=hubs)
     return kept(task(_outcome, constant(known), shared, *graph), "Testing")
+
+
+def _tests_within(unit: structure.Unit, is_wide: bool) -> int:
+    """About how many."""
+    return len(unit.features) * sum(map(len, unit.layers[2:])) if is_wide else len(unit.features) ** 2 // 2
 
 
 def _outcome(
@@ -132,10 +152,11 @@ def _outcome(
     of_subunits: list[Columns],
     link_strengths: list[Columns],
     findings: list[Findings],
+    half_lives: list[Columns],
 ) -> Outcome:
     return known(
         experiment=experiment,
-        found=findings[0],
+        found=replace(findings[0], links=findings[0].links | _joined(half_lives)),
         control=findings[1],
         tests=tables.with_q(experiment, _joined(tests)),
         coupled=tables.with_q(experiment, _joined(coupled)),
@@ -145,47 +166,61 @@ def _outcome(
 
 
 def _experiment(series: xr.DataTree, condition: Condition, options: UnitsOptions) -> Delayed:
-    """Each layer is read from the store by a task, whole, since its normalisation and look-alikes need it all."""
+    """A task reads each layer whole, since its normalisation and look-alikes need it all. Cells are pooled first."""
+    layers, how, design = series.attrs["layers"], constant(options), constant(condition.design)
+    read = partial(whole, series)
+    edges = task(_links, *(read("links", name) for name in ("layer", "source", "target", "distance")))
+    if scales := cells.scales_of(series, condition, options):
+        usable, design, of_cells = cells.pooled(series, condition, scales, edges, options)
+    else:
+        of_cells = None
+        usable = [
+            task(
+                prepare_layer,
+                name,
+                *(read(name, part) for part in ("feature", "mark", "value")),
+                constant(own),
+                design,
+                how,
+            )
+            for name, own in condition.samples.items()
+        ]
+    unit_of = read(layers[-1], "unit")
+    return task(assemble, usable, edges, unit_of, design, condition.half_lives, options.max_unit, of_cells)
 
-    def read(group: str, name: str) -> Delayed:
-        array = series.children[group].to_dataset().variables[name]
-        array = array.transpose("feature", "sample") if array.ndim > 1 else array
-        return task(np.asarray, array.data) if array.chunks else task(array.to_numpy)
 
-    design = constant(condition.design)
-    how = constant(options)
-    layers = [
-        task(prepare_layer, name, read(name, "feature"), read(name, "value"), constant(samples), design, how)
-        for name, samples in condition.samples.items()
-    ]
-    edges = tuple(read("links", name) for name in ("layer", "source", "target"))
-    unit_of = read(series.attrs["layers"][-1], "unit")
-    return task(assemble, layers, edges, unit_of, design, condition.half_lives, options.max_unit)
+def _links(layer: np.ndarray, source: np.ndarray, target: np.ndarray, distance: np.ndarray | None) -> Columns:
+    distance = np.full(len(layer), np.nan) if distance is None else distance
+    return {"layer": text(layer), "source": text(source), "target": text(target), "distance": distance}
 
 
 def _findings(
-    experiment: Delayed, by_links: list[range], by_units: list[range], signs: Delayed, options: Delayed
+    experiment: Delayed, by_links: list[range], by_units: list[range], options: Delayed
 ) -> tuple[Delayed, Delayed]:
     """The links give the lags, the lags and the noise give the model, and the model the statuses. Also the model."""
-    tested = [task(links.links_of_units, experiment, some, signs, options) for some in by_links]
+    tested = [task(links.links_of_units, experiment, some, options) for some in by_links]
     model = task(_model, experiment, tested, options)
     gain = task(_gain, model)
     evidence = [task(statuses.evidence, model, some, gain, options) for some in by_units]
     contenders = [task(dominant.contenders, model, some, options) for some in by_units]
-    checks = task(_checks, model, signs, options)
+    checks = task(_checks, model, options)
     return model, task(_decided, model, evidence, contenders, checks, options)
 
 
 def _model(experiment: Multiome, tested: list[Columns], options: UnitsOptions) -> UnitModel:
-    return with_noise(UnitModel.of(experiment, links.with_support(_joined(tested), options.fdr)), options)
+    return with_noise(UnitModel.of(experiment, support.with_support(experiment, _joined(tested), options.fdr)), options)
 
 
 def _gain(model: UnitModel) -> float:
     return changes.greatest_gain(model.experiment, model.links)
 
 
-def _checks(model: UnitModel, signs: np.ndarray, options: UnitsOptions) -> Columns:
-    return links.checks(model.experiment, model.links, signs, options)
+def _checks(model: UnitModel, options: UnitsOptions) -> Columns:
+    return support.checks(model.experiment, model.links, options)
+
+
+def _kinetics(model: UnitModel, among: range) -> Columns:
+    return support.kinetics(model.experiment, model.links_of(among))
 
 
 def _decided(
@@ -193,8 +228,8 @@ def _decided(
 ) -> Findings:
     return Findings(
         links=model.links,
-        support=links.support(model.links) | checks,
-        statuses=statuses.decided(_joined(evidence), options.fdr),
+        support=support.support(model.links) | checks,
+        statuses=statuses.decided(_joined(evidence), model.links, options.fdr),
         dominant=dominant.called(_joined(contenders), options),
         noise=model.layer_noise,
     )
@@ -216,7 +251,10 @@ def _batches(work: Sequence[int]) -> Iterator[range]:
 def _within(model: UnitModel, among: range, options: UnitsOptions) -> Columns:
     tests = Tests()
     for u in among:
-        tests.add((u, u), structure.independencies(model.experiment.units[u], model.experiment.parents))
+        tests.add(
+            (u, u),
+            structure.independencies(model.experiment.units[u], model.experiment.parents, model.experiment.is_wide),
+        )
     return run_tests(model, tests, options)
 
 

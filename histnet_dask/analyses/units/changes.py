@@ -11,13 +11,12 @@ from scipy.special import fdtrc, ndtr, stdtr
 from histnet_dask.analyses.units import lags
 from histnet_dask.analyses.units.design import of_length_one
 from histnet_dask.analyses.units.experiment import Columns, Multiome
-from histnet_dask.analyses.units.links import TELLING_P
 from histnet_dask.stats.testing import fisher_z
 
 SHARE = 0.25
-#: Of a flat parent whose link has a p over _NO_HINT, it is enough to show that its noise hides under this share.
+#: If a flat parent's link has a one-sided p over _NO_HINT, its noise need only hide under this share.
 FLAT_SHARE = 0.4
-_NO_HINT = 0.2
+_NO_HINT = 0.15
 _ALIKE = 0.8
 #: Without replicates, a parent is taken to be at most half noise.
 _RELIABILITY = 0.5
@@ -29,8 +28,8 @@ _MAX_FEATURES = 2000
 
 
 def greatest_gain(experiment: Multiome, links: Columns) -> float:
-    """The most by which a child is taken to amplify its parent: the upper quartile of the last clear links."""
-    clear = (links["layer"] == len(experiment.layers) - 2) & (links["p"] <= TELLING_P)
+    """The most by which a child is taken to amplify its parent: the upper quartile of the last supported links."""
+    clear = (links["layer"] == len(experiment.layers) - 2) & links["supported"]
     if clear.sum() < 20 or not experiment.design.replicated:
         return _USUAL_GAIN
     x = experiment.at_every_lag(links["x"][clear])[links["lag"][clear], np.arange(clear.sum())]
@@ -76,7 +75,7 @@ def _with_replicates(experiment: Multiome, links: Columns, shares: np.ndarray, g
     centring = np.eye(len(times)) - 1 / len(times)
     child = y.means @ centring
     child_length = np.sqrt(np.maximum(np.sum(child**2, axis=1) - y.errors @ np.diag(centring), 0))
-    leniency = np.where(links["p"] > _NO_HINT, FLAT_SHARE / SHARE, 1)
+    leniency = np.where(links["one_sided"].min(axis=1) > _NO_HINT, FLAT_SHARE / SHARE, 1)
     # A parent that really moves, and in the child's shape, is not flat, however small its change.
     leniency[(x.p <= 0.01) & (np.abs(links["r"]) >= _ALIKE)] = 0
     p = np.maximum(y.p, _courses(experiment, links["y"], experiment.depths[-1]).p)
@@ -117,7 +116,8 @@ def effective_samples(experiment: Multiome, x: np.ndarray, y: np.ndarray, vector
     for stratum in np.unique(strata).tolist():
         pool = np.nan_to_num(experiment.series[experiment.lookalikes.members[stratum][:_MAX_FEATURES]])
         chosen = np.nan_to_num(vectors[..., strata == stratum, :])
-        squares[..., strata == stratum] = np.sum(chosen @ (pool.T @ pool / len(pool)) * chosen, axis=-1)
+        root = np.asarray(np.linalg.qr(pool, mode="r")) if len(pool) > pool.shape[1] else pool
+        squares[..., strata == stratum] = np.sum((chosen @ root.T) ** 2, axis=-1) / len(pool)
     present = (~np.isnan(experiment.placed[x] + experiment.placed[y])).sum(axis=1) - experiment.design.spent + 1
     return np.minimum(1 + 1 / np.maximum(squares, 1e-300), present)
 

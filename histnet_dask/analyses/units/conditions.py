@@ -14,6 +14,8 @@ from histnet_dask.analyses.units.options import UnitsOptions
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.stats.tables import frame, text
 
+MAX_TIMED_SAMPLES = 1000
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -79,7 +81,7 @@ def split_conditions(series: xr.DataTree, options: UnitsOptions) -> list[Conditi
     """The conditions that every layer has. Refuses options that name no layer, and covariates that leave nothing."""
     tables = sample_tables(series)
     for choice in (*options.normalise, *options.zeros):
-        if (layer := choice.rpartition("=")[0]) and layer not in tables:
+        if (layer := choice.rpartition("=")[0]) and layer not in (*tables, *series.attrs.get("parallel", ())):
             raise unknown("layer", layer, tables, "The series")
     names = sorted(set.intersection(*(set(table["condition"]) for table in tables.values())))
     if not names:
@@ -88,6 +90,11 @@ def split_conditions(series: xr.DataTree, options: UnitsOptions) -> list[Conditi
     for name in names:
         samples = {layer: _samples(table, name) for layer, table in tables.items()}
         design = SeriesDesign.shared_by([each.labels for each in samples.values()], options.interpolate == "spline")
+        if not design.cohort and len(design.times) > MAX_TIMED_SAMPLES:
+            raise HistnetError(
+                f"The series has {len(design.times):,} samples over time, and the limit is {MAX_TIMED_SAMPLES:,}. If "
+                "they are cells, import them with --pool."
+            )
         if options.covariate:
             terms = [_covariate(covariate, tables, samples, design) for covariate in options.covariate]
             design = replace(design, covariates=np.column_stack(terms))

@@ -1,20 +1,23 @@
 """The dominant transcript: the one shown to fit the protein best or, in the paper, to explain most others away."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from histnet_dask.analyses.units.correlating import VANISHING, Conditioned, condition
 from histnet_dask.analyses.units.design import of_length_one
-from histnet_dask.analyses.units.discoveries import firsts, null_share, q_values
+from histnet_dask.analyses.units.discoveries import firsts
 from histnet_dask.analyses.units.experiment import Columns, Multiome
 from histnet_dask.analyses.units.links import rows
 from histnet_dask.analyses.units.lookalikes import Effort, Swap
 from histnet_dask.analyses.units.model import UnitModel
 from histnet_dask.analyses.units.options import UnitsOptions
+from histnet_dask.analyses.units.probabilities import of_tests, passes
 from histnet_dask.analyses.units.structure import Tests
 from histnet_dask.analyses.units.verdicts import CONSISTENT, run_tests, significance
+
+#: A less probable link is not worth the tests of what it explains.
+_HOPELESS = 0.1
 
 
 def _side_as_responsive(experiment: Multiome, y: np.ndarray, fit: Conditioned) -> Swap:
@@ -55,9 +58,7 @@ def _ahead_p(experiment: Multiome, best: Columns, second: Columns, options: Unit
     If they fit alike, the protein is unrelated to their difference, given their sum (Hotelling's test). Being
     two-sided, it allows for the choice of the best.
     """
-    if options.test == "surrogate":
-        # Dynamical weights leave most of a series to its last few samples, too few to tell two transcripts apart.
-        experiment = replace(experiment, design=replace(experiment.design, even=True))
+    experiment = experiment.evenly if options.test == "surrogate" else experiment
     count = len(experiment.ids)
     one, other = (experiment.vectors(links["x"] + count * links["lag"]) for links in (best, second))
     vectors = np.stack([of_length_one(one + other), of_length_one(one - other), experiment.series[best["y"]]], axis=1)
@@ -115,7 +116,7 @@ def contenders(model: UnitModel, among: range, options: UnitsOptions) -> Columns
     starts = np.searchsorted(links["unit"][ranked], units)
     best = ranked[starts]
     ahead = _ahead_p(experiment, rows(links, best), rows(links, ranked[starts + 1]), options)
-    p = np.where(r[best] > 0, np.maximum(ahead, links["p"][best]), 1)
+    p = np.where(r[best] > 0, np.maximum(ahead, links["p"][best] / 2), 1)
 
     found = {"unit": units, "transcripts": np.array([sizes[u][0] for u in units.tolist()], np.int64)}
     if options.dominant == "any":
@@ -124,7 +125,7 @@ def contenders(model: UnitModel, among: range, options: UnitsOptions) -> Columns
         found["explained_random"] = _papers_choice(model, links | {"y": strangers}, options)[1]
     else:
         chosen = best
-        tried = best[links["p"][best] <= max(options.alpha, 4 * options.fdr)]
+        tried = best[links["probability"][best] > _HOPELESS]
         explained, mean = (each[best] for each in _explained(model, links, tried, options))
     return found | {
         "contender": links["x"][chosen],
@@ -140,8 +141,7 @@ def contenders(model: UnitModel, among: range, options: UnitsOptions) -> Columns
 
 def called(found: Columns, options: UnitsOptions) -> Columns:
     """All the contenders, with `q` and the `dominant` feature: −1 for none."""
-    # Where most units have a dominant transcript, a weak lead is believed, but never one with p over four times q.
-    q = np.maximum(null_share(found["p"]) * q_values(found["p"]), found["p"] / 4)
-    holds = found["explained"] > 0 if options.dominant == "any" else q <= options.fdr + 1e-12
+    probability, q = of_tests(found["p"])
+    holds = found["explained"] > 0 if options.dominant == "any" else passes(probability, q, options.fdr)
     of_calls = {name: np.where(holds, found[name], np.nan) for name in ("mean_pcor", "r")}
     return found | of_calls | {"q": q, "dominant": np.where(holds, found["contender"], -1)}

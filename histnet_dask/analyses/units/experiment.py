@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from histnet_dask.analyses.units import lags
 from histnet_dask.analyses.units.correlating import Conditioned, Gaps, condition
@@ -23,6 +25,8 @@ Columns = dict[str, np.ndarray]
 _MIN_PEERS = 300
 #: Above this persistence, each replicate has a course of its own.
 _LASTING = 0.2
+#: With more pairs of features of the first layer within units, as windows of 1 Mb give, those are not tested.
+MAX_PAIRS_OF_PEAKS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,19 @@ class Multiome:
     placed: np.ndarray
     measured: np.ndarray
     abundance: np.ndarray
+    is_log: np.ndarray
     keys: np.ndarray
+    #: The layers' names, with parallel marks in place of their layer's; and each feature's place among them.
+    marks: list[str]
+    mark_of: np.ndarray
     parents: list[Features]
+    #: Of every link: child × features + parent, sorted; and the bases between the two, or NaN.
+    link_keys: np.ndarray
+    distances: np.ndarray
+    #: From `PairsToSum.tests`, if each sample here is a pool of cells.
+    of_cells: np.ndarray | None
+    #: Whether its units have too many features in the first layer for tests among them, or given them.
+    is_wide: bool
     units: list[Unit]
     #: Every feature of every unit, as unit × features + feature, sorted.
     nodes: np.ndarray
@@ -49,6 +64,8 @@ class Multiome:
     peers: Lookalikes
     #: layers × samples: what evening out depth took.
     depths: np.ndarray
+    #: marks × samples: what kinetics gives back of that.
+    trends: np.ndarray
     normality: list[dict[str, Any]]
     facts: dict[str, Any]
 
@@ -93,6 +110,25 @@ class Multiome:
         if len(self.half_lives) == 1:
             return np.zeros(len(self.ids), bool)
         return lags.has_course(self.design, self.placed) | (np.array(self._persistence) > _LASTING)[self.layer_of]
+
+    @property
+    def can_show_order(self) -> bool:
+        return lags.can_show(self.design)
+
+    @cached_property
+    def evenly(self) -> "Multiome":
+        """Dynamical weights leave most of a series to its last few samples, too few to tell features apart."""
+        return self if self.design.cohort else replace(self, design=replace(self.design, even=True))
+
+    def link_numbers(self, links: Columns) -> np.ndarray:
+        return np.searchsorted(self.link_keys, links["y"] * len(self.ids) + links["x"])
+
+    def amounts(self, features: np.ndarray) -> np.ndarray:
+        """Their normalised values on the linear scale, and above 0."""
+        values = self.placed[features] + self.trends[self.mark_of[features]]
+        logs = np.exp2(np.clip(values, -500, 500))
+        floors = np.maximum(np.fmax.reduce(values, axis=1, keepdims=True) / 100, 1e-100)
+        return np.where(self.is_log[features, None], logs, np.maximum(values, floors))
 
     @cached_property
     def without_lags(self) -> "Multiome":
@@ -155,11 +191,10 @@ class Multiome:
     def shuffled(self) -> "Multiome":
         """The same units, in which every feature has the values of another of its layer: no link is real."""
         source = np.arange(len(self.ids))
-        for layer in range(len(self.layers)):
-            features = self.by_key[self.starts[layer] : self.starts[layer + 1]]
-            features = features[self.in_unit[features]]
+        for mark in range(len(self.marks)):
+            features = self.by_key[(self.in_unit & (self.mark_of == mark))[self.by_key]]
             # Each layer goes by another step, in case two have the same values, and so the same keys.
-            source[features] = np.roll(features, layer + 1)
+            source[features] = np.roll(features, mark + 1)
         holder = np.argsort(source)
 
         def moved(pools: Lookalikes) -> Lookalikes:
@@ -171,11 +206,18 @@ class Multiome:
             measured=self.measured[source],
             abundance=self.abundance[source],
             keys=self.keys[source],
+            of_cells=None if self.of_cells is None else self.of_cells[1:],
             lookalikes=moved(self.lookalikes),
             peers=moved(self.peers),
         )
 
-    def subset(self, samples: np.ndarray) -> "Multiome":
+    def halves(self) -> list["Multiome"]:
+        """For the tests of links alone. None where the replicates are too few."""
+        if self.of_cells is not None:
+            return [replace(self, of_cells=self.of_cells[:, [half]]) for half in (1, 2)]
+        return [self._subset(half) for half in self.design.halves()]
+
+    def _subset(self, samples: np.ndarray) -> "Multiome":
         design = self.design.subset(samples)
         return replace(
             self,
@@ -187,42 +229,54 @@ class Multiome:
         )
 
 
-def _parents(layers: list[UsableLayer], starts: np.ndarray, links: tuple[np.ndarray, ...]) -> list[Features]:
-    """Each feature's parents that have ancestors of their own in every earlier layer."""
-    numbers = [
-        dict(zip(layer.ids, range(first, first + len(layer.ids)), strict=True))
-        for layer, first in zip(layers, starts.tolist(), strict=False)
-    ]
-    place = {layer.name: j for j, layer in enumerate(layers)}
-    linked: dict[int, set[int]] = {}
-    for name, source, target in zip(*(column.tolist() for column in links), strict=True):
-        parent = numbers[place[name]].get(source)
-        child = numbers[place[name] + 1].get(target)
-        if parent is not None and child is not None:
-            linked.setdefault(child, set()).add(parent)
-    parents: list[Features] = [()] * starts[-1]
-    for child in sorted(linked):
-        parents[child] = tuple(sorted(u for u in linked[child] if parents[u] or u < starts[1]))
-    return parents
+def _linked(layers: list[UsableLayer], starts: np.ndarray, links: Columns) -> tuple[np.ndarray, np.ndarray]:
+    """The keys and the rows of the links whose parents have ancestors of their own in every earlier layer."""
+    keys, rows, is_reached = [], [], np.arange(starts[-1]) < starts[1]
+    for j, (earlier, later) in enumerate(pairwise(layers)):
+        own = np.flatnonzero(links["layer"] == earlier.name)
+        x, y = (
+            pd.Index(earlier.ids).get_indexer(links["source"][own]),
+            pd.Index(later.ids).get_indexer(links["target"][own]),
+        )
+        usable = (x >= 0) & (y >= 0) & is_reached[starts[j] + x]
+        is_reached[starts[j + 1] + y[usable]] = True
+        keys.append(((starts[j + 1] + y) * starts[-1] + starts[j] + x)[usable])
+        rows.append(own[usable])
+    distinct, first = np.unique(np.concatenate(keys), return_index=True)
+    return distinct, np.concatenate(rows)[first]
+
+
+def _units(every: list[Unit], max_unit: int) -> tuple[list[Unit], bool]:
+    """Those that are small enough, and whether they are wide. The first layer of wide units costs few tests."""
+    units = [unit for unit in every if len(unit.features) <= max_unit]
+    if sum(len(unit.layers[0]) ** 2 // 2 for unit in units) <= MAX_PAIRS_OF_PEAKS and 2 * len(units) >= len(every):
+        return units, False
+    if sum(len(unit.layers[0]) ** 2 // 2 for unit in every) <= MAX_PAIRS_OF_PEAKS:
+        return units, False
+    return [unit for unit in every if len(unit.features) - len(unit.layers[0]) <= max_unit], True
 
 
 def assemble(
     layers: list[UsableLayer],
-    links: tuple[np.ndarray, ...],
+    links: Columns,
     unit_of: np.ndarray,
     design: SeriesDesign,
     half_lives: np.ndarray,
     max_unit: int,
+    of_cells: np.ndarray | None,
 ) -> Multiome:
     """Links the layers, drops features with no parent, and forms the units."""
     starts = np.cumsum([0, *(len(layer.ids) for layer in layers)])
-    parents = _parents(layers, starts, links)
+    link_keys, link_rows = _linked(layers, starts, links)
+    firsts = np.searchsorted(link_keys, np.arange(starts[-1] + 1) * starts[-1]).tolist()
+    every_parent = (link_keys % starts[-1]).tolist()
+    parents = [tuple(every_parent[first:last]) for first, last in pairwise(firsts)]
     tops: dict[str, list[int]] = {}
     for top, name in enumerate(unit_of[layers[-1].rows].tolist(), int(starts[-2])):
         if parents[top]:
             tops.setdefault(str(name), []).append(top)
     every = [with_ancestors(name, tops[name], parents, len(layers)) for name in sorted(tops)]
-    units = [unit for unit in every if len(unit.features) <= max_unit]
+    units, is_wide = _units(every, max_unit)
     if not units:
         raise HistnetError(
             f"No feature of {layers[-1].name} has usable ancestors in every layer, within --max-unit {max_unit}. "
@@ -234,23 +288,28 @@ def assemble(
 
     facts: dict[str, Any] = {
         "units": len(units),
-        "samples": len(design.times),
+        "samples": layers[0].facts.get("cells", len(design.times)),
+        "pools": 0 if of_cells is None else len(design.times),
         "times": 0 if design.cohort else len(np.unique(design.times)),
-        "too_large": [each.name for each in every if len(each.features) > max_unit],
+        "too_large": sorted({each.name for each in every} - {each.name for each in units}),
+        "wide": is_wide,
         "layers": {},
     }
     normal = []
-    members = []
-    peers = []
+    members: list[np.ndarray] = []
+    peers: list[np.ndarray] = []
     for j, layer in enumerate(layers):
         rows = slice(starts[j], starts[j + 1])
         orphans = sum(not each for each in parents[rows]) if j else 0
         facts["layers"][layer.name] = layer.facts | {"no_parent": orphans, "in_units": int(in_unit[rows].sum())}
         normal.append({"layer": layer.name, **normality(layer.placed[in_unit[rows]], design)})
         traits = design.responsiveness(layer.placed), nan_mean(layer.placed), layer.keys
-        members += [starts[j] + stratum for stratum in strata(*traits)]
-        chosen = np.flatnonzero(in_unit[rows] | (in_unit[rows].sum() < _MIN_PEERS))
-        peers += [starts[j] + chosen[stratum] for stratum in strata(*(trait[chosen] for trait in traits))]
+        for mark in dict.fromkeys(layer.marks):
+            own = layer.marks == mark
+            chosen = own & (in_unit[rows] | (in_unit[rows][own].sum() < _MIN_PEERS))
+            for found, some in ((members, np.flatnonzero(own)), (peers, np.flatnonzero(chosen))):
+                found += [starts[j] + some[stratum] for stratum in strata(*(trait[some] for trait in traits))]
+    mark_of, marks = pd.factorize(np.concatenate([layer.marks for layer in layers]))
     nodes = unit * starts[-1] + feature
     return Multiome(
         design=design,
@@ -262,12 +321,20 @@ def assemble(
         measured=np.concatenate([layer.measured for layer in layers]),
         abundance=np.concatenate([layer.abundance for layer in layers]),
         keys=np.concatenate([layer.keys for layer in layers]),
+        is_log=np.concatenate([layer.is_log for layer in layers]),
+        marks=list(marks),
+        mark_of=mark_of,
         parents=parents,
+        link_keys=link_keys,
+        distances=links["distance"][link_rows],
+        of_cells=None if of_cells is None else of_cells[..., link_rows],
+        is_wide=is_wide,
         units=units,
         nodes=nodes,
         lookalikes=Lookalikes.of(members, nodes, starts[-1]),
         peers=Lookalikes.of(peers, nodes, starts[-1]),
         depths=np.array([layer.depths for layer in layers]),
+        trends=np.concatenate([layer.trends for layer in layers]),
         normality=normal,
         facts=facts,
     )

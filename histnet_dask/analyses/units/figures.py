@@ -84,7 +84,7 @@ def statuses(result: xr.DataTree) -> Figure | None:
 
 @styled
 def half_lives(result: xr.DataTree) -> Figure | None:
-    """The half-lives of the supported links whose times resolve them."""
+    """The links' half-lives. Each has an interval, which may be wide."""
     if not len(found := frame(result["links"]).dropna(subset="half_life")):
         return None
     figure, axes = sheet(4.8, 3)

@@ -50,6 +50,8 @@ def _model(found: ConditionResult) -> str:
         verdict += "" if is_violated else ". Nor do they refute it"
     else:
         verdict = "is supported, but is not the whole story" if is_violated else "is supported"
+    if support["reversed"].any():
+        verdict = f"is contradicted by the order in time of its {prose(support['kind'][support['reversed']])} links"
     testable = every["violated"] + every["consistent"]
     if not testable:
         return f"{model} {verdict}. It predicts no independence that can be tested."

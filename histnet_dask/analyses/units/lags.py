@@ -1,6 +1,4 @@
-"""A layer that trails the one before it: dy/dt = k (x − y), from a steady state, with x linear between times."""
-
-from dataclasses import dataclass
+"""The lags that tests allow for: dy/dt = k (x − y) on the values' own scale, from a steady state."""
 
 import numpy as np
 from scipy.special import fdtrc, fdtri
@@ -9,9 +7,7 @@ from histnet_dask.analyses.units.design import SeriesDesign, of_length_one
 
 MIN_TIMES = 4
 _TRIED = 7
-_FINE = 49
-#: A half-life is given only where its 90% interval spans no more than this factor.
-_WIDEST = 4
+_FINE = 21
 
 
 def half_lives(times: np.ndarray, count: int = _TRIED) -> np.ndarray:
@@ -86,18 +82,8 @@ def turning(design: SeriesDesign, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.sign(np.round(np.sum(x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1], axis=1), 12))
 
 
-@dataclass(frozen=True)
-class HalfLives:
-    """Arrays over links."""
-
-    #: Missing where the times do not resolve it.
-    resolved: np.ndarray
-    #: That there is no lag at all.
-    p: np.ndarray
-
-
-def fit_half_lives(design: SeriesDesign, x: np.ndarray, y: np.ndarray) -> HalfLives:
-    """From rows of samples. The times' means are the observations, so that a misfit that replicates share counts."""
+def no_lag_p(design: SeriesDesign, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """That y does not trail x at all, from rows of samples. The times' means are the observations."""
     times = np.unique(design.times)
     tried = half_lives(times, _FINE)
     # Each takes a row of samples to its lagged means, centred and weighted by the number of replicates.
@@ -111,9 +97,4 @@ def fit_half_lives(design: SeriesDesign, x: np.ndarray, y: np.ndarray) -> HalfLi
     misfit = np.maximum(misfit, 1e-12)
 
     freedom = len(times) - 3
-    excess = freedom * (misfit / misfit.min(axis=1, keepdims=True) - 1)
-    plausible = excess <= fdtri(1, freedom, 0.9)
-    low = tried[plausible.argmax(axis=1)]
-    high = tried[::-1][plausible[:, ::-1].argmax(axis=1)]
-    resolved = (low > tried[1]) & (high < tried[-1]) & (high <= _WIDEST * low)
-    return HalfLives(np.where(resolved, tried[misfit.argmin(axis=1)], np.nan), fdtrc(1, freedom, excess[:, 0]))
+    return np.asarray(fdtrc(1, freedom, freedom * (misfit[:, 0] / misfit.min(axis=1) - 1)))

@@ -1,6 +1,6 @@
 """One layer in one condition, made ready: its usable features, scaled and placed at the design's samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,12 @@ class UsableLayer:
     keys: np.ndarray
     #: What evening out depth took from each of the design's samples.
     depths: np.ndarray
+    #: Each feature's mark, in a layer of parallel ones; and else the layer's name.
+    marks: np.ndarray
+    #: Marks × samples: the part of `depths` that may be biology, and that kinetics keeps.
+    trends: np.ndarray
+    #: Whether each feature's values are logs.
+    is_log: np.ndarray
     facts: dict[str, Any]
 
 
@@ -48,7 +54,37 @@ def _varying(placed: np.ndarray, design: SeriesDesign) -> np.ndarray:
     return spread > 1e-12 * np.fmax.reduce(np.abs(placed), axis=1)
 
 
+def _trend(depths: np.ndarray, design: SeriesDesign) -> np.ndarray:
+    """A parabola over the order of the times. In values that are no raw counts, such a shift of all is likely real."""
+    if design.cohort:
+        return np.zeros(len(depths))
+    terms = np.vander(np.unique(design.times, return_inverse=True)[1].astype(float), 3)
+    return np.asarray(terms @ np.linalg.lstsq(terms, depths)[0])
+
+
 def prepare_layer(
+    name: str,
+    ids: np.ndarray,
+    marks: np.ndarray | None,
+    values: np.ndarray,
+    samples: Samples,
+    design: SeriesDesign,
+    options: UnitsOptions,
+) -> UsableLayer:
+    """Each of several parallel `marks` is prepared on its own."""
+    if marks is None:
+        return _prepared(name, ids, values, samples, design, options)
+    places = {mark: np.flatnonzero(marks == mark) for mark in sorted(set(marks))}
+    parts = [_prepared(mark, ids[own], values[own], samples, design, options) for mark, own in places.items()]
+    parts = [replace(part, rows=own[part.rows]) for part, own in zip(parts, places.values(), strict=True)]
+    by_feature = ("ids", "rows", "placed", "measured", "abundance", "keys", "marks", "trends", "is_log")
+    joined: dict[str, Any] = {field: np.concatenate([getattr(part, field) for part in parts]) for field in by_feature}
+    facts = {fact: sum(part.facts[fact] for part in parts) for fact in ("features", "mostly_missing", "constant")}
+    facts["normalised"] = " or ".join(dict.fromkeys(part.facts["normalised"] for part in parts))
+    return replace(parts[0], name=name, facts=parts[0].facts | facts, **joined)
+
+
+def _prepared(
     name: str, ids: np.ndarray, values: np.ndarray, samples: Samples, design: SeriesDesign, options: UnitsOptions
 ) -> UsableLayer:
     """Drops the features that are mostly missing or constant, and normalises the rest. `values` has all conditions."""
@@ -75,9 +111,10 @@ def prepare_layer(
         )
     given = given[rows]
     changing = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-    scaling = Scaling.chosen(name, values[changing], for_layer(options.normalise, name))
+    scaling = Scaling.chosen(name, values[changing], way := for_layer(options.normalise, name))
     scaled, depths = scaling.apply(given)
     placed = design.place(scaled, samples.labels)
+    depths = np.nan_to_num(design.place(depths[None], samples.labels)[0])
 
     keys = np.zeros(len(rows), np.uint64)
     for column in given.T:
@@ -88,6 +125,7 @@ def prepare_layer(
         "mostly_missing": int(gappy.sum()),
         "constant": int((~gappy).sum()) - len(rows),
         "normalised": scaling.words,
+        "taken_for_logs": scaling.gives_logs and scaling.offset is None,
         "zeros_missing": zeros_missing,
         "samples_filled": 0 if design.cohort else len(design.times) - inside,
         "samples_outside": len(samples.columns) - inside,
@@ -100,6 +138,9 @@ def prepare_layer(
         measured=design.measured(given, samples.labels),
         abundance=nan_mean(given),
         keys=keys,
-        depths=np.nan_to_num(design.place(depths[None], samples.labels)[0]),
+        depths=depths,
+        trends=_trend(depths, design)[None] * (way == "auto" and bool((np.nan_to_num(given) % 1).any())),
+        marks=text([name]).repeat(len(rows)),
+        is_log=np.full(len(rows), scaling.gives_logs),
         facts=facts,
     )

@@ -10,6 +10,8 @@ from histnet_dask.stats.tables import frame
 
 #: A layer's number, and an id in it.
 Feature = tuple[int, str]
+#: A layer of more is not read for the flaws of its features.
+_MAX_SAMPLES = 1000
 _OTHERWISE = "lies only on paths with a feature that is too flat or has too many gaps, or in units that are too large"
 
 
@@ -51,6 +53,8 @@ def name_index(result: xr.DataTree, series: xr.DataTree) -> pd.DataFrame:
 
 
 def _flaws(layer: xr.Dataset) -> list[str]:
+    if layer.sizes["sample"] > _MAX_SAMPLES:
+        return [""] * layer.sizes["feature"]
     values = layer["value"].values
     gappy = 2 * np.isnan(values).sum(axis=1) > values.shape[1]
     flat = np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)

@@ -20,12 +20,21 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         ways.setdefault(layer["normalised"], []).append(name)
     zeros = [name for name, layer in facts["layers"].items() if layer["zeros_missing"]]
     linked = facts.get("revision", 1) > 1
+    is_modelled = facts.get("revision", 1) > 2
     conditions = [name for name in facts["conditions"] if name]
     return {
-        "each unit's links were tested, and its status found, at a false discovery rate of {} (Storey's q-values), "
-        "and the same was done with shuffled features as a control.": when(linked, options["fdr"]),
+        "each unit's links were tested, and its status found, at a false discovery rate of {} ({}), and the same was "
+        "done with shuffled features as a control.": when(
+            linked, options["fdr"], "from a two-groups model; Efron 2008" if is_modelled else "Storey's q-values"
+        ),
         "a layer could trail the one before it by first-order kinetics, with a half-life chosen for each link.": when(
             facts["lags"]
+        ),
+        "half-lives are posterior means for dy/dt = ax − ky on the linear scale, with a free start.": when(
+            facts["lags"] and is_modelled
+        ),
+        "links were tested on all the samples, and independencies on {} random pools of them.": when(
+            facts.get("pools"), facts.get("pools")
         ),
         "the independencies that each unit's DAG implies (Zenere et al. 2022) were tested by {}, at α = {}.": [
             kind,

@@ -51,7 +51,9 @@ def _sources(experiment: Multiome) -> Iterator[tuple[tuple[int, int], Iterator[t
     keys = experiment.unit_keys
     small = [u for u in np.argsort(keys).tolist() if len(units[u].features) <= _MAX_FEATURES][:_MAX_UNITS]
     for u in small:
-        yield (u, u), structure.independencies(units[u], experiment.parents)
+        yield (u, u), structure.independencies(units[u], experiment.parents, experiment.is_wide)
+    if experiment.is_wide:
+        return
     chosen = set(small)
     pairs = [pair for pair in structure.sharing(units)[0] if pair[0] in chosen or pair[1] in chosen]
     for a, b in sorted(pairs, key=lambda pair: int(keys[pair[0]] ^ keys[pair[1]]))[:_MAX_UNITS]:

@@ -10,6 +10,8 @@ from histnet_dask.analyses.units.design import SeriesDesign
 
 ALPHA = 0.01
 _SIMULATED = 5000
+#: Beyond so many samples, the critical value only shrinks with their root.
+_MAX_SAMPLES = 300
 
 
 def lilliefors(values: np.ndarray) -> np.ndarray:
@@ -24,10 +26,11 @@ def normality(placed: np.ndarray, design: SeriesDesign) -> dict[str, Any]:
     """The share of the features with no gap that are rejected, as they are and once detrended."""
     placed = placed[:, ~np.isnan(placed).all(axis=0)]
     whole = placed[~np.isnan(placed).any(axis=1)]
-    noise = np.random.default_rng(0).standard_normal((_SIMULATED, placed.shape[1]))
+    count = min(placed.shape[1], _MAX_SAMPLES) if design.cohort else placed.shape[1]
+    noise = np.random.default_rng(0).standard_normal((_SIMULATED, count))
 
     def rejected(step: Callable[[np.ndarray], np.ndarray]) -> float:
-        critical = np.quantile(lilliefors(step(noise)), 1 - ALPHA)
+        critical = np.quantile(lilliefors(step(noise)), 1 - ALPHA) * np.sqrt(count / placed.shape[1])
         return float(np.mean(lilliefors(step(whole)) > critical)) if len(whole) else np.nan
 
     detrended = np.nan if design.cohort else rejected(design.detrended)

@@ -43,21 +43,25 @@ class Scaling:
     offset: float | None
     even_depth: bool
     words: str
+    #: Whether the scaled values are logs, as they were given or since they were logged.
+    gives_logs: bool
 
     @classmethod
     def chosen(cls, layer: str, values: np.ndarray, way: str) -> "Scaling":
         """`way` is a choice of --normalise."""
-        if way == "auto" and len(values) < MIN_TO_NORMALISE:
-            return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)")
         present = values[~np.isnan(values)]
-        logged = is_linear(present) if way == "auto" else "log" in way
+        are_amounts = is_linear(present)
+        if way == "auto" and len(values) < MIN_TO_NORMALISE:
+            return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)", not are_amounts)
+        logged = are_amounts if way == "auto" else "log" in way
         if logged and present.min() < 0:
             raise HistnetError(
                 f"The layer {layer} has negative values, so it has no logs. Use --normalise {layer}=depth or none."
             )
         even_depth = way == "auto" or "depth" in way
         steps = [word for word, done in (("logged", logged), ("depth evened out", even_depth)) if done]
-        return cls(log_offset(present) if logged else None, even_depth, ", ".join(steps) or "as given")
+        words = ", ".join(steps) or "as given"
+        return cls(log_offset(present) if logged else None, even_depth, words, logged or not are_amounts)
 
     def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scaled values, and the depth that each sample has lost."""

@@ -58,7 +58,8 @@ _LINK = {
 _STATUS = {
     "status": (
         "text",
-        "`path around`, `passed on`, `follows`, `changes without parent` or `cannot tell`: the first that is shown",
+        "`path around`, `passed on`, `follows`, `repressed`, `changes first`, `changes without parent`, "
+        "`earlier link only` or `cannot tell`: the first that is shown",
     ),
     "meaning": ("text", "The status in words, with the layers' names"),
 }
@@ -69,14 +70,19 @@ _BY_CONDITION = {
         "One row for each edge of each unit, in the order of units.",
         _LINK
         | {
-            "r": ("float", "Dynamical correlation, at the lag that fits best"),
+            "r": ("float", "Their correlation, at the lag that fits best"),
             "p": ("float", "p-value of their independence, allowing for the choice of lag"),
-            "q": ("float", "Its q-value, among the links of its kind"),
-            "half_life": (
+            "probability": ("float", "That the link is real. It errs downwards"),
+            "q": ("float", "The share that are unreal, of the links of its kind and sign that are as probable or more"),
+            "supported": ("bool", "`q` is at most `--fdr`, and `probability` is over a half"),
+            "half_life": ("float", "Of y, if it is made in proportion to x; in the series' unit of time"),
+            "half_life_low": ("float", "The lower end of its 95% interval; 0 if the times set none"),
+            "half_life_high": ("float", "The upper end; infinite if the times set none"),
+            "distance": ("float", "In bases, where the series has it"),
+            "score": (
                 "float",
-                "With which y trails x, in the series' unit of time. Only for supported links whose times resolve it",
+                "For ranking the links that have a distance: activity ÷ distance, raised by `probability`",
             ),
-            "supported": ("bool", "`q` is at most `--fdr`"),
         },
     ),
     "support": Table(
@@ -86,10 +92,12 @@ _BY_CONDITION = {
             "links": ("int", "Its links"),
             "supported": ("int", "Those that are supported"),
             "supported_shuffled": ("int", _SHUFFLED),
-            "real_share": ("float", "The share of links that are real, whether or not they pass. It errs downwards"),
+            "real_share": ("float", "At least this share of the links are real, whether or not they pass"),
             "real_share_low": ("float", "The lower end of its 95% interval"),
             "real_share_high": ("float", "The upper end"),
             "real_share_shuffled": ("float", "`real_share` of the shuffled links"),
+            "lead": ("float", "How long the parents change before their children, as `timing` finds it"),
+            "reversed": ("bool", "The children are shown to change first"),
             "median_r": ("float", "The links' median `r`"),
             "needed_r": (
                 "float",
@@ -117,9 +125,10 @@ _BY_CONDITION = {
             "unit": ("text", "Its name"),
             "names": ("text", "Up to 6 other names that `--id-map` gives it, joined by `;`"),
             **_STATUS,
-            "p": ("float", "p-value of its status; missing for `cannot tell`"),
-            "q": ("float", "Its q-value, among the units that have no earlier status"),
+            "p": ("float", "p-value of its status, or of the link that gives it; missing for `cannot tell`"),
+            "q": ("float", "Its q-value"),
             "r": ("float", "`r` of its best link into the last layer"),
+            "probability": ("float", "That this link is real. It ranks the units, also where none passes"),
             "links": ("int", "Its links"),
             "supported": ("int", "Those that are supported"),
             "features": ("int", "Its features"),

@@ -20,6 +20,7 @@ _UNITS = (
     "condition",
     "status",
     "q",
+    "probability",
     "r",
     "links",
     "supported",
@@ -88,10 +89,11 @@ def report_section(entry: Shown) -> Section:
 
 
 def _clearest_first(entry: Shown) -> pd.DataFrame:
-    """Units by their status and its p, then by how far their violations exceed chance."""
+    """Units by their status, their probability and their p, then by how far their violations exceed chance."""
     units = entry.table("units")
     keys = {
         "status": units["status"].map({status: i for i, status in enumerate(STATUSES)}),
+        "doubt": -units["probability"].round(3),
         "p": units["p"],
         "excess": (units["expected"] - units["violated"]) / (1 + units["expected"]) ** 0.5,
     }

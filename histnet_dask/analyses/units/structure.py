@@ -88,9 +88,14 @@ def _far_apart(unit: Unit, layer: int, parents: Sequence[Features]) -> Iterator[
         yield x, y, given[key]
 
 
-def independencies(unit: Unit, parents: Sequence[Features]) -> Iterator[tuple[int, int, Features]]:
-    """(x, y, a set that d-separates them), for every pair with no edge. y is never in an earlier layer than x."""
-    for j, layer in enumerate(unit.layers):
+def independencies(
+    unit: Unit, parents: Sequence[Features], is_wide: bool = False
+) -> Iterator[tuple[int, int, Features]]:
+    """(x, y, a set that d-separates them), for every pair with no edge. y is never in an earlier layer than x.
+
+    If it `is_wide`, y is in neither of the first two layers.
+    """
+    for j, layer in list(enumerate(unit.layers))[2 * is_wide :]:
         for x, y in combinations(layer, 2):
             yield x, y, _within_layer(x, y, j, parents)
         for x, y in product(unit.layers[j - 1] if j else (), layer):

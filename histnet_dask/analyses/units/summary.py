@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from histnet_dask.analyses.units.statuses import CHANGES_ALONE, FOLLOWS, PASSED_ON, PATH_AROUND
+from histnet_dask.analyses.units.statuses import (
+    CHANGES_ALONE,
+    CHANGES_FIRST,
+    FOLLOWS,
+    PASSED_ON,
+    PATH_AROUND,
+    REPRESSED,
+)
 from histnet_dask.drawing.words import aligned, count, prose
 from histnet_dask.errors import listing
 from histnet_dask.stats.tables import frame
@@ -41,35 +48,44 @@ def by_condition(result: xr.DataTree) -> list[ConditionResult]:
     return [ConditionResult(result, name) for name in result.attrs["conditions"]]
 
 
+def _time(found: ConditionResult, value: float) -> str:
+    return f"{value:.2g} h" if found.result.attrs["hours"] else f"{value:.2g} time units"
+
+
 def _verdict(found: ConditionResult) -> Iterator[str]:
-    """On the links into the last layer."""
+    """On the order of the layers, and on the links into the last one."""
     *_, parent, child = found.facts["layers"]
-    links = found.table("support").iloc[-1]
+    support = found.table("support")
+    for row in support[support["reversed"]].itertuples():
+        yield f"The order of {row.kind} looks reversed: the later layer comes first, by {_time(found, -row.lead)}."
+    kinds = support if len(found.facts["layers"]) == 2 else support[-1:]
+    links, supported, needed = kinds["links"].sum(), kinds["supported"].sum(), kinds["needed_r"].min()
+    least, shuffled = (
+        np.average(kinds[name], weights=kinds["links"]) for name in ("real_share_low", "real_share_shuffled")
+    )
     statuses = found.table("statuses").set_index("status")
     units = statuses["units"]
-    following = units[FOLLOWS] + units.get(PASSED_ON, 0)
-    many_real = links["real_share_low"] > max(0.02, links["real_share_shuffled"])
-    share = f"{links['real_share']:.0%} of the links from {parent} to {child} are real"
+    following, many_real = units[FOLLOWS] + units.get(PASSED_ON, 0), least > max(0.02, shuffled)
     some = f"{following:,} of {count(found.facts['units'], 'unit')}"
     if following >= 0.1 * found.facts["units"]:
         yield f"{child} follows its {parent} in {some}."
     elif following:
         yield f"These samples show that {child} follows its {parent} in only {some}."
-    elif links["supported"]:
-        yield f"{links['supported']:,} of {count(links['links'], 'link')} from {parent} to {child} are supported."
+    elif supported:
+        yield f"{supported:,} of {count(links, 'link')} from {parent} to {child} are supported."
     elif many_real:
         yield f"No single unit shows that {child} follows its {parent}."
     else:
         yield f"These samples show no sign that {child} follows its {parent}."
-    if many_real and links["supported"] < 0.8 * links["real_share"] * links["links"]:
-        yield f"Taken together, about {share}."
-    for status in (PATH_AROUND, CHANGES_ALONE):
+    if many_real and supported < 0.8 * least * links:
+        yield f"Taken together, at least {least:.0%} of the links from {parent} to {child} are real."
+    for status in (REPRESSED, CHANGES_FIRST, PATH_AROUND, CHANGES_ALONE):
         if units.get(status, 0):
             yield f"In {count(units[status], 'unit')}, {statuses['meaning'][status]}."
-    if links["supported"] < 0.1 * links["links"] and not links["needed_r"] < _HARDLY_REACHED:
-        needed = f"a link needs a correlation of {links['needed_r']:.2f} to stand out from chance"
-        reason = "its samples are too few for any test" if np.isnan(links["needed_r"]) else needed
-        yield f"This design could hardly have shown anything: {reason}."
+    if supported < 0.1 * links and np.isnan(needed):
+        yield "Its samples are too few for any test."
+    elif supported < 0.1 * links and needed >= _HARDLY_REACHED:
+        yield f"More may be real: here a link needs a correlation of {needed:.2f} to stand out alone."
 
 
 def conclusions(result: xr.DataTree) -> list[str]:
@@ -98,6 +114,7 @@ def _layer_notes(facts: dict[str, Any], noise: float) -> str:
         f"{facts['in_units']:,} of {every:,} features in units",
         unused and f"{unused:,} lead to no unit",
         facts["normalised"],
+        facts.get("no_reads") and f"{count(facts['no_reads'], 'cell')} with no reads left out",
         facts["zeros_missing"] and f"{count(facts['zeros_missing'], 'zero')} taken as missing",
         dropped and f"dropped {dropped}",
         facts["samples_filled"] and f"{count(facts['samples_filled'], 'sample')} interpolated",
@@ -111,7 +128,9 @@ def preparation(found: ConditionResult) -> list[str]:
     """What was analysed."""
     facts = found.facts
     attrs = found.result.attrs
-    samples = f"{facts['samples']} samples of a cohort" if attrs["cohort"] else f"{facts['samples']} samples"
+    samples = f"{facts['samples']:,} samples" + " of a cohort" * attrs["cohort"]
+    if facts.get("pools", 0) not in (0, facts["samples"]):
+        samples += f". Links are tested on all of them, and missing edges on {facts['pools']:,} random pools"
     lines = [f"{found.heading}{count(facts['units'], 'unit')} on {samples}"]
     layers = facts["layers"].items()
     lines += aligned([[f"{name}:", _layer_notes(layer, facts["noise"].get(name, 0))] for name, layer in layers])
@@ -125,6 +144,9 @@ def omissions(found: ConditionResult) -> list[str]:
         lines.append(
             f"Left out as over --max-unit {found.result.attrs['options']['max_unit']}: {listing(facts['too_large'])}"
         )
+    if facts.get("wide"):
+        first = next(iter(facts["layers"]))
+        lines.append(f"The units have too many features of {first} for the tests among those, or given those")
     if facts["hubs"]:
         lines.append(f"Shared too widely to couple units: {listing(facts['hubs'])}")
     return lines
@@ -137,7 +159,7 @@ def _beside_shuffled(real: float, shuffled: float, form: str) -> str:
 def _links(found: ConditionResult) -> list[str]:
     if not len(support := found.table("support")):
         return []
-    rows = [["link", "links", "supported (shuffled)", "real (shuffled)", "in both halves (shuffled)"]]
+    rows = [["link", "links", "supported (shuffled)", "real, at least (shuffled)", "in both halves (shuffled)"]]
     for row in support.itertuples():
         supported = _beside_shuffled(row.supported, row.supported_shuffled, ",")
         real = _beside_shuffled(row.real_share, row.real_share_shuffled, ".0%")
@@ -147,9 +169,15 @@ def _links(found: ConditionResult) -> list[str]:
     for row in found.table("statuses").itertuples():
         statuses.append([row.status, _beside_shuffled(row.units, row.shuffled, ","), row.meaning])
     lines = aligned(rows) + aligned(statuses)
-    for kind, times in found.table("links").dropna(subset="half_life").groupby("kind")["half_life"]:
-        median = f"{times.median():.2g} h" if found.result.attrs["hours"] else f"{times.median():.2g}"
-        lines.append(f"The times resolve the half-life of {count(len(times), f'{kind} link')}: its median is {median}")
+    for kind, own in found.table("links").dropna(subset="half_life").groupby("kind"):
+        fixed = (own["half_life_high"] <= 4 * own["half_life_low"]).sum()
+        median = _time(found, own["half_life"].median())
+        lines.append(
+            f"Half-lives of {count(len(own), f'{kind} link')}: median {median}; {fixed:,} are fixed within 4-fold"
+        )
+    logs = [name for name, layer in found.facts["layers"].items() if layer.get("taken_for_logs")]
+    if logs and found.table("links")["half_life"].notna().any():
+        lines.append(f"For those, {prose(logs)} were taken for log2 values. For amounts, add --normalise LAYER=log")
     return lines
 
 

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -143,8 +142,16 @@ def _declared(name: str, found: Columns) -> Columns:
     return {column: found[column] for column, (kind, _) in SCHEMA[name].columns.items() if kind != "text"}
 
 
+def _kinds_of_links(experiment: Multiome) -> np.ndarray:
+    """By the mark of their parents."""
+    layers = experiment.layer_of[np.unique(experiment.mark_of, return_index=True)[1]]
+    return text(f"{mark}-{experiment.layers[j + 1]}" for mark, j in zip(experiment.marks[:-1], layers, strict=False))
+
+
 def _ends(experiment: Multiome, found: Columns) -> Columns:
     codes, kinds = counts.kind_codes(experiment, found)
+    if "mark" in found:
+        codes, kinds = found["mark"], _kinds_of_links(experiment)
     names = experiment.names[found["unit"]]
     if "other" in found:
         two = found["unit"] != found["other"]
@@ -181,12 +188,13 @@ def _statuses(outcome: Outcome) -> xr.Dataset:
         np.array([np.sum(each.statuses["status"] == status) for status in meanings])
         for each in (outcome.found, outcome.control)
     )
-    return table("row", status=text(meanings), meaning=text(meanings.values()), units=real, shuffled=shuffled)
+    columns = {"status": text(meanings), "meaning": text(meanings.values()), "units": real, "shuffled": shuffled}
+    can_occur = (columns["status"] != statuses.CHANGES_FIRST) | outcome.found.support["reversed"].any()
+    return table("row", **rows(columns, can_occur))
 
 
 def _support(outcome: Outcome) -> xr.Dataset:
-    layers = outcome.experiment.layers
-    kinds = text(f"{earlier}-{later}" for earlier, later in pairwise(layers))
+    kinds = _kinds_of_links(outcome.experiment)[outcome.found.support["mark"]]
     shuffled = {f"{name}_shuffled": values for name, values in outcome.control.support.items()}
     return table("row", kind=kinds, **_declared("support", outcome.found.support | shuffled))
 

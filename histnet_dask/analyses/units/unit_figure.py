@@ -8,15 +8,16 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from histnet_dask.analyses.units.drawings import LEAST_LETTER, LEVELS, UnitDrawing, sample_times, unit_drawings
+from histnet_dask.analyses.units.drawings import UnitDrawing, sample_times, scaled, unit_drawings
 from histnet_dask.analyses.units.members import name_index
-from histnet_dask.drawing.canvas import BLUE, INK, RED, look, paper, short, styled, text_width
+from histnet_dask.drawing.canvas import BLUE, INK, ORANGE, RED, look, paper, short, styled, text_width
 from histnet_dask.drawing.words import prose, shown
 from histnet_dask.errors import HistnetError, unknown
 
 _ROW, _HEADING, _LANE, _TITLE = 0.62, 0.3, 0.065, 0.25
 _MAX_LANES = 30
 _PALE = "#aaaaaa"
+_FITTED: dict[str, Any] = {"color": ORANGE, "linestyle": "-", "linewidth": 1.6}
 _VIOLATED: dict[str, Any] = {"color": RED, "linestyle": (0, (4, 1.6)), "linewidth": 1}
 
 
@@ -53,6 +54,7 @@ def unit_figure(result: xr.DataTree, series: xr.DataTree, name: str) -> Figure:
         "other link": {"color": _PALE},
         "violated test": _VIOLATED,
     }
+    keys |= {"fitted": _FITTED} if any(drawing.fitted for drawing in drawings) else {}
     left = 0.05
     for words, style in keys.items():
         axes.plot([left, left + 0.22], [sum(heights) + 0.15] * 2, **style)
@@ -70,12 +72,6 @@ def _lanes(violated: list[list[Any]]) -> list[int]:
         }
         lanes[i] = min(set(range(len(violated))) - used)
     return [lanes[i] for i in range(len(violated))]
-
-
-def _values(letters: str) -> np.ndarray:
-    """From 0 to 1."""
-    codes = np.frombuffer(letters.encode(), np.uint8).astype(float)
-    return np.where(codes < LEAST_LETTER, np.nan, (codes - LEAST_LETTER) / LEVELS)
 
 
 def _draw(
@@ -101,7 +97,7 @@ def _draw(
         out = left - 0.2 - lane * lanes[i]
         axes.plot([x[u], x[u] - 0.14, out, out, x[v] - 0.14, x[v]], [y[u], *np.repeat(turns, 2), y[v]], **_VIOLATED)
     share = np.linspace(0, 1, 30)
-    for u, v, _, _, supported in sorted(unit.links, key=lambda link: link[4]):
+    for u, v, _, _, supported, _ in sorted(unit.links, key=lambda link: link[4]):
         colour = INK if supported else _PALE
         across = x[u] + (x[v] - 0.1 - x[u]) * (share + np.sin(2 * np.pi * share) / 8)
         down = y[u] + (y[v] - y[u]) * share**2 * (3 - 2 * share)
@@ -110,11 +106,11 @@ def _draw(
     fills = ["#F0C000" if i == unit.dominant else "white" for i in range(len(x))]
     axes.scatter(x, y, 50 * look().scale ** 2, fills, edgecolors=INK, zorder=4)
 
-    by_last = pd.Series(_values(unit.nodes[-1][2])).rank(method="first", pct=True).to_numpy()
+    by_last = pd.Series(scaled(unit.nodes[-1][2])).rank(method="first", pct=True).to_numpy()
     for i, (layer, name, letters, low, high) in enumerate(unit.nodes):
         steps, step_of = np.unique(times[layer] if times else [], return_inverse=True)
         along = start + 0.08 + (end - start - 0.16) * (step_of / max(1, len(steps) - 1) if times else by_last)
-        points = pd.Series(y[i] + 0.17 - 0.34 * _values(letters), along)
+        points = pd.Series(y[i] + 0.17 - 0.34 * scaled(letters), along)
         axes.fill([start, end, end, start], y[i] + np.repeat([-0.2, 0.2], 2), color="#f4f6f8", linewidth=0, zorder=0)
         axes.scatter(points.index, points, 7 * look().scale ** 2, BLUE, alpha=0.7, linewidths=0)
         axes.text(
@@ -124,6 +120,8 @@ def _draw(
         axes.text(end + 0.04, y[i] + 0.2, shown(low))
         if times:
             axes.plot(points.groupby(level=0).mean().dropna(), color=INK, linewidth=1, linestyle="-")
+        if unit.fitted and unit.fitted[0] == i:
+            axes.plot(np.unique(along), y[i] + 0.17 - 0.34 * scaled(unit.fitted[1]), **_FITTED)
         if i and layer == layer_of[i - 1]:
             continue
         axis = ("hours" if hours else "time") if times else f"samples by {short(layers[-1], 12)}"

@@ -1,4 +1,4 @@
-"""Links from an annotation: peaks to the coding transcripts near them, and those to their gene's proteins."""
+"""Links by place and by annotation: peaks to the coding transcripts near them, and those to their gene's proteins."""
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ from histnet_dask.io.knowledge.genes import Genes
 from histnet_dask.io.series.layers import Layer
 from histnet_dask.io.series.links import Features, Links
 from histnet_dask.io.series.options import SeriesOptions
+from histnet_dask.passes.series import MAX_LINKS
 from histnet_dask.stats.hashing import plain_chromosome
-from histnet_dask.stats.intervals import CHROM, Intervals
+from histnet_dask.stats.intervals import CHROM, Intervals, spans
 
 
 def coding(annotation: Annotation) -> pd.DataFrame:
@@ -32,31 +33,67 @@ def measured(transcripts: pd.DataFrame, features: Features) -> tuple[list[list[i
     return found[best], best
 
 
-def peak_links(annotation: Annotation, peaks: Layer, later: Features, distance: int) -> Links:
-    assert peaks.places is not None
+def starts_of(later: Layer, annotation: Annotation | None) -> pd.DataFrame:
+    """The feature, chrom, start and end of each TSS; without an annotation, of the features' own places."""
+    if annotation is None:
+        columns = dict(zip(("chrom", "start", "end"), later.places or ([], [], []), strict=True))
+        return pd.DataFrame(columns).rename_axis("feature").reset_index().query("chrom != ''")
     transcripts = coding(annotation)
     transcripts = transcripts[transcripts["strand"] != 0]
     if not len(transcripts):
         raise HistnetError(f"{annotation.path} gives no strand, so it has no TSS to link peaks to.")
-    chrom, start, end = peaks.places
-    codes = pd.factorize(np.array([plain_chromosome(str(name)) for name in (*chrom, *transcripts["chrom"])], object))[0]
-    own, theirs = codes[: len(chrom)] * CHROM, codes[len(chrom) :] * CHROM + tss_of(transcripts)
-    near = Intervals(theirs - distance, theirs + distance + 1).overlaps(
-        own + start.astype(np.int64), own + end.astype(np.int64)
+    tss, features = tss_of(transcripts), measured(transcripts, later.features)[0]
+    found = pd.DataFrame(
+        {"feature": features, "chrom": transcripts["chrom"].to_numpy(object), "start": tss, "end": tss + 1}
     )
-    features = measured(transcripts, later)[0]
-    pairs = {(peak, i) for peak, row in zip(*(each.tolist() for each in near), strict=True) for i in features[row]}
+    return found.explode("feature").dropna().astype({"feature": int}).drop_duplicates()
+
+
+def _on_one_line(peaks: Layer, starts: pd.DataFrame) -> list[np.ndarray]:
+    """The starts and ends of the peaks and then of the TSSs, with the chromosomes laid far apart."""
+    assert peaks.places is not None
+    chrom, start, end = peaks.places
+    number, names = pd.factorize(np.concatenate([chrom, starts["chrom"].to_numpy(object)]))
+    codes = pd.factorize(np.array([plain_chromosome(str(name)) for name in names], object))[0][number] * CHROM
+    own, theirs = codes[: len(chrom)], codes[len(chrom) :]
+    return [own + start, own + end, *(theirs + starts[side].to_numpy(np.int64) for side in ("start", "end"))]
+
+
+def distances_of(peaks: Layer, starts: pd.DataFrame, pairs: np.ndarray) -> np.ndarray:
+    """For each (peak, feature), the bases from the peak's edge to the nearest TSS; NaN if none is on its chromosome."""
+    first, last, tss_first, tss_last = _on_one_line(peaks, starts)
+    order = np.argsort(starts["feature"].to_numpy(), kind="stable")
+    bounds = (np.searchsorted(starts["feature"].to_numpy()[order], pairs[:, 1], side) for side in ("left", "right"))
+    tss, link = spans(*bounds)
+    gaps = np.maximum(first[pairs[link, 0]] - tss_last[order[tss]], tss_first[order[tss]] - last[pairs[link, 0]]) + 1
+    found = np.full(len(pairs), np.nan)
+    np.fmin.at(found, link, np.where(gaps < CHROM // 2, np.maximum(gaps, 0), np.nan))
+    return found
+
+
+def peak_links(annotation: Annotation | None, peaks: Layer, later: Layer, distance: int) -> Links:
+    starts, name = starts_of(later, annotation), later.features.layer
+    first, last, tss_first, tss_last = _on_one_line(peaks, starts)
+    count = np.searchsorted(np.sort(first), tss_last + distance) - np.searchsorted(np.sort(last), tss_first - distance)
+    if (links := pd.Series(count).groupby(starts["feature"].to_numpy()).max().sum()) > MAX_LINKS:
+        raise HistnetError(f"--distance {distance:,} gives about {links:,} links, and the limit is {MAX_LINKS:,}.")
+    peak, row = Intervals(tss_first - distance, tss_last + distance).overlaps(first, last)
+    keys = np.unique(peak.astype(np.int64) * len(later.features.ids) + starts["feature"].to_numpy()[row])
+    pairs = set(zip(*(own.tolist() for own in np.divmod(keys, len(later.features.ids))), strict=True))
     if not pairs:
+        assert peaks.places is not None
         raise HistnetError(
-            f"No feature of {peaks.features.layer} (on {chrom[0]}, …) lies within {distance:,} bases of a TSS in "
-            f"{annotation.path} (on {transcripts['chrom'].iloc[0]}, …). Check that they are of one assembly."
+            f"No feature of {peaks.features.layer} (on {peaks.places[0][0]}, …) lies within {distance:,} bases of a "
+            f"TSS in {annotation.path if annotation else name} (on {starts['chrom'].iloc[0]}, …). Check that they are "
+            "of one assembly."
         )
-    what = "coding transcripts" if transcripts["coding"].any() else "transcripts"
+    what = f"the places of {name}"
+    if annotation:
+        what = f"the TSSs of {'coding ' * bool(annotation.transcripts['coding'].any())}transcripts"
     note = (
-        f"{annotation.path.name}: {len(pairs):,} links from {peaks.features.layer} to {later.layer}, "
-        f"within {distance:,} "
-        f"bases of the TSSs of {what}; "
-        f"{len({i for _, i in pairs}):,} of its {len(later.ids):,} features have one"
+        f"{f'{annotation.path.name}: ' if annotation else ''}{len(pairs):,} links from {peaks.features.layer} "
+        f"to {name}, within {distance:,} bases of {what}; "
+        f"{len({i for _, i in pairs}):,} of its {len(later.features.ids):,} features have one"
     )
     return Links(0, pairs, note)
 

@@ -1,23 +1,33 @@
 """Layers of omics on shared samples, and the links between them, as a series."""
 
+from collections import ChainMap
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
 
+import dask.array as da
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from histnet_dask.clusters.graph import batches, constant, task
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.annotation.transcripts import Annotation, read_annotation
 from histnet_dask.io.files import user_table
 from histnet_dask.io.ids import plain_id
-from histnet_dask.io.series.coordinates import gene_links, peak_links
-from histnet_dask.io.series.layers import Layer, read_layer, with_distinct_ids
-from histnet_dask.io.series.links import Links, links_by_id, read_links, read_partners
+from histnet_dask.io.series.coordinates import distances_of, gene_links, peak_links, starts_of
+from histnet_dask.io.series.layers import Layer, dense, read_layer, with_distinct_ids
+from histnet_dask.io.series.links import Links, NoLinks, equal_ids, links_by_id, read_links, read_partners
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.series.orientation import samples_as_columns
+from histnet_dask.io.series.parallel import MARKS, as_one_layer, parallel_marks
+from histnet_dask.io.series.pooling import are_cells, own_sheet, pooled, with_one_suffix
 from histnet_dask.io.series.samples import read_samples
-from histnet_dask.io.series.sheet import SeriesSheet
+from histnet_dask.io.series.sheet import SeriesSheet, has_times
 from histnet_dask.io.series.times import Sample
 from histnet_dask.options import TableLike
+from histnet_dask.passes.series import CELLS_A_CHUNK, MIN_CELLS
 from histnet_dask.provenance import recording
 from histnet_dask.signatures import keyword_options
 from histnet_dask.stats.tables import result, stack, table, text
@@ -26,7 +36,9 @@ from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.writing import save_series
 
 #: Raise it whenever the same files and options give another series. Studies then import again.
-REVISION = 2
+REVISION = 3
+#: A layer of more values is never held whole as a dense array.
+_HELD_VALUES = 2**22
 
 Paths = Mapping[str, TableLike]
 
@@ -46,35 +58,86 @@ def read_series(layers: Paths, options: SeriesOptions) -> xr.DataTree:
     sources = {check_name(name): user_table(source, name) for name, source in layers.items()}
     read = samples_as_columns({name: read_layer(name, source, options) for name, source in sources.items()}, options)
     read = {name: with_distinct_ids(layer) for name, layer in read.items()}
-    names = list(read)
-    sheet = read_samples({name: layer.samples for name, layer in read.items()}, options.samples, options.condition)
-    samples = sheet.samples
+    marks = parallel_marks(list(read), options.parallel)
+    read, sheet = _with_samples(read, options)
     annotation = read_annotation(options.annotation, options.genes) if options.annotation else None
-    links = _link(list(read.values()), annotation, options)
+    notes = [layer.note for layer in read.values() if layer.note]
+    links, of_links = _links(read, marks, annotation, options)
+    of_features = text(marks).repeat([len(read[mark].features.ids) for mark in marks])
+    if marks:
+        read, sheet = as_one_layer(read, marks, sheet)
+    names, samples = list(read), sheet.samples
     groups = {name: _group(layer, samples[name]) for name, layer in read.items()}
-    units, notes = _units(read[names[-1]], annotation, options)
+    units, of_units = _units(read[names[-1]], annotation, options)
     groups[names[-1]] = groups[names[-1]].assign_coords(unit=("feature", units))
-
-    parts = []
-    for j, name in enumerate(names[:-1]):
-        source, target = np.array(sorted(set().union(*(each.pairs for each in links if each.layer == j)))).T
-        ends = {
-            "source": groups[name]["feature"].values[source],
-            "target": groups[names[j + 1]]["feature"].values[target],
-        }
-        parts.append({"layer": name, **ends})
-    layer_notes = [layer.note for layer in read.values() if layer.note]
+    if marks:
+        groups[MARKS] = groups[MARKS].assign_coords(mark=("feature", of_features))
     facts = {
         "layers": names,
         "source": ", ".join(source.name for source in sources.values()),
         "options": options.as_json(),
         "hours": any(sample.unit for own in samples.values() for sample in own.values()),
         "unlisted": {name: [s for s in layer.samples if s not in samples[name]] for name, layer in read.items()},
-        "notes": [*sheet.notes, *layer_notes, *(each.note for each in links), *notes],
+        "notes": [*sheet.notes, *notes, *of_links, *of_units],
     }
     if sheet.further:
         groups["covariates"] = _covariates(sheet)
-    return result(facts, **groups, links=stack("link", parts))
+    return result(facts | ({"parallel": marks} if marks else {}), **groups, links=links)
+
+
+def _with_samples(layers: dict[str, Layer], options: SeriesOptions) -> tuple[dict[str, Layer], SeriesSheet]:
+    path, conditions, by_name = options.samples, options.condition, are_cells(layers)
+    if by_name:
+        layers = with_one_suffix(layers)
+    if not path and (by_name or options.pool):
+        path = own_sheet(layers)
+    if path and options.pool:
+        layers, pools = pooled(layers, path, options.pool)
+        path, by_name = user_table(pools, "the pools"), not has_times(pools)
+    return layers, read_samples({name: layer.samples for name, layer in layers.items()}, path, conditions, by_name)
+
+
+def _links(
+    layers: dict[str, Layer], marks: list[str], annotation: Annotation | None, options: SeriesOptions
+) -> tuple[xr.Dataset, list[str]]:
+    """The table, and notes. Each of several parallel marks is linked as if it were the only one."""
+    later, parts, notes = list(layers.values())[len(marks) or 1 :], [], []
+    for k, first in enumerate(marks or list(layers)[:1]):
+        chain = [layers[first], *later]
+        found = _link(chain, annotation, options, strict=not marks)
+        notes += [each.note for each in found]
+        for j, (parents, children) in enumerate(pairwise(chain[:2] if k else chain)):
+            own = [each for each in found if each.layer == j]
+            pairs, given = (
+                sorted(set().union(*(each.pairs for each in own))),
+                ChainMap(*(dict(each.distances) for each in own)),
+            )
+            rows = np.array(pairs)
+            distances = pd.Series(map(dict(given).get, pairs) if given else np.nan, range(len(pairs)), float).to_numpy()
+            if (
+                not j
+                and parents.places
+                and not given
+                and (annotation or children.places)
+                and not _are_alike(parents, children)
+            ):
+                distances = distances_of(parents, starts_of(children, annotation), rows)
+            prefix = f"{first}:" if marks and not j else ""
+            parts.append(
+                {
+                    "layer": MARKS if prefix else parents.features.layer,
+                    "source": (prefix + text(parents.features.ids))[rows[:, 0]],
+                    "target": text(children.features.ids)[rows[:, 1]],
+                    "distance": distances,
+                }
+            )
+    links = stack("link", parts)
+    return links if links["distance"].notnull().any() else links.drop_vars("distance"), list(dict.fromkeys(notes))
+
+
+def _are_alike(parents: Layer, children: Layer) -> bool:
+    """Whether both are measured in the same regions, as two marks may be."""
+    return bool(children.places) and bool(equal_ids(parents.features, children.features, 0).pairs)
 
 
 def _covariates(sheet: SeriesSheet) -> xr.Dataset:
@@ -83,13 +146,19 @@ def _covariates(sheet: SeriesSheet) -> xr.Dataset:
     return table("row", layer=layer, sample=sample, covariate=covariate, value=value)
 
 
-def _link(layers: list[Layer], annotation: Annotation | None, options: SeriesOptions) -> list[Links]:
+def _link(layers: list[Layer], annotation: Annotation | None, options: SeriesOptions, strict: bool) -> list[Links]:
+    """Unless it is `strict`, a table may link none of these layers: it is then of another mark."""
     features, links = [layer.features for layer in layers], list[Links]()
     for path in options.links:
-        links += read_links(path, features, {each.layer for each in links})
+        with suppress(*[] if strict else [NoLinks]):
+            links += read_links(path, features, {each.layer for each in links})
     for j in sorted(set(range(len(layers) - 1)) - {each.layer for each in links}):
-        if annotation and j == 0 and layers[0].places:
-            links.append(peak_links(annotation, layers[0], features[1], options.distance))
+        if (
+            j == 0
+            and layers[0].places
+            and (annotation or (layers[1].places and not options.id_map and not _are_alike(*layers[:2])))
+        ):
+            links.append(peak_links(annotation, layers[0], layers[1], options.distance))
         elif annotation and j == len(layers) - 2:
             links.append(gene_links(annotation, features[j], features[j + 1], j, options))
         else:
@@ -97,8 +166,26 @@ def _link(layers: list[Layer], annotation: Annotation | None, options: SeriesOpt
     return links
 
 
+def _block(values: Any, columns: list[int]) -> np.ndarray:
+    return dense(values[:, columns]).astype(np.result_type(values.dtype, np.float32), copy=False)
+
+
+def _in_blocks(values: Any, columns: list[int]) -> da.Array:
+    """A lazy array, which is dense only a block of samples at a time."""
+    held, kind = constant(values), np.result_type(values.dtype, np.float32)
+    spans = [columns[span.start : span.stop] for span in batches(len(columns), CELLS_A_CHUNK)]
+    return da.concatenate(
+        [da.from_delayed(task(_block, held, own), (values.shape[0], len(own)), kind) for own in spans], axis=1
+    )
+
+
 def _group(layer: Layer, samples: dict[str, Sample]) -> xr.Dataset:
-    listed = [name for name in layer.samples if name in samples]
+    columns = [j for j, name in enumerate(layer.samples) if name in samples]
+    is_large = len(columns) >= MIN_CELLS and len(layer.features.ids) * len(columns) > _HELD_VALUES
+    if is_large:
+        # In the order in which they are analysed, so that a block of cells is one chunk of each layer.
+        columns.sort(key=lambda j: (samples[layer.samples[j]].condition, samples[layer.samples[j]].replicate))
+    listed = [layer.samples[j] for j in columns]
     coords = {
         "feature": text(layer.features.ids),
         "sample": text(listed),
@@ -107,7 +194,7 @@ def _group(layer: Layer, samples: dict[str, Sample]) -> xr.Dataset:
     }
     if any(sample.condition for sample in samples.values()):
         coords["condition"] = "sample", text(samples[name].condition for name in listed)
-    values = layer.values[:, [layer.samples.index(name) for name in listed]]
+    values = _in_blocks(layer.values, columns) if is_large else dense(layer.values[:, columns]).astype(float)
     return xr.Dataset({"value": (("feature", "sample"), values)}, coords)
 
 

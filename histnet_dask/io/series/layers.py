@@ -1,15 +1,19 @@
 """One layer of a series: features × samples, from a table, MaxQuant, or a quantification of each sample."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.series.links import Features, place_id
+from histnet_dask.io.series.matrices import CellMatrix, files_of_10x, read_matrix
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.series.protein_groups import with_members
 from histnet_dask.io.tables.cells import read_text_columns
@@ -35,14 +39,26 @@ Places = tuple[np.ndarray, np.ndarray, np.ndarray]
 class Layer:
     features: Features
     samples: list[str]
-    values: np.ndarray
+    #: Features × samples: an array, or a sparse one.
+    values: Any
     places: Places | None = None
     note: str = ""
+    #: What a matrix of cells says of each of them, by its name.
+    described: pd.DataFrame | None = None
+
+    def of_samples(self, columns: Sequence[int]) -> "Layer":
+        if list(columns) == list(range(len(self.samples))):
+            return self
+        return replace(self, samples=[self.samples[j] for j in columns], values=self.values[:, columns])
+
+
+def dense(values: Any) -> np.ndarray:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values)
 
 
 def layer_files(path: Path) -> list[Path]:
     """The files that a layer's path stands for: itself, those that a pattern matches, or a folder's quantifications."""
-    files = files_of(path, [f"**/{name}" for name in (*_QUANTIFICATIONS, *_COUNTS)])
+    files = files_of_10x(path) or files_of(path, [f"**/{name}" for name in (*_QUANTIFICATIONS, *_COUNTS)])
     if not files:
         raise HistnetError(
             f"{path} has no quantification, such as quant.sf or abundance.tsv. A pattern can name others."
@@ -52,12 +68,33 @@ def layer_files(path: Path) -> list[Path]:
 
 def read_layer(name: str, path: TableSource, options: SeriesOptions) -> Layer:
     """Features are known by their ids or else by their coordinates."""
-    if isinstance(path, Path) and (files := layer_files(path)) != [path]:
+    if matrix := read_matrix(name, path):
+        layer = _of_cells(name, matrix)
+    elif isinstance(path, Path) and (files := layer_files(path)) != [path]:
         layer = _quantified(name, files)
     else:
         layer = _table(name, path, options)
-    kept = [j for j, sample in enumerate(layer.samples) if sample not in options.exclude]
-    return Layer(layer.features, [layer.samples[j] for j in kept], layer.values[:, kept], layer.places, layer.note)
+    return layer.of_samples([j for j, sample in enumerate(layer.samples) if sample not in options.exclude])
+
+
+def _of_cells(name: str, matrix: CellMatrix) -> Layer:
+    """A gene is known by its id and by its symbol. 10x gives no place to a few, such as mitochondrial ones."""
+    features, cells, places = matrix.features, [str(cell) for cell in matrix.cells.index], None
+    if twice := [cell for cell, count in Counter(cells).items() if count > 1]:
+        raise HistnetError(
+            f"The layer {name} has several cells named {listing(twice, 3)}. Give each a name of its own."
+        )
+    if {"chrom", "start", "end"} <= set(features):
+        start, end = (
+            pd.to_numeric(features[role], errors="coerce").fillna(0).to_numpy(np.int64) for role in ("start", "end")
+        )
+        places = features["chrom"].to_numpy(object), start, end
+    layer = _with_places(name, features["id"].tolist(), cells, matrix.values, places)
+    if "symbol" in features:
+        layer.features.aliases = [
+            [*own[1:], symbol] for own, symbol in zip(layer.features.names, features["symbol"], strict=True)
+        ]
+    return replace(layer, described=matrix.cells.set_axis(cells))
 
 
 def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
@@ -142,7 +179,7 @@ def with_distinct_ids(layer: Layer) -> Layer:
     nameless = sum(len(rows.pop(name)) for name in repeated if name.lower() in MISSING)
     repeated = [name for name in repeated if name in rows]
     for name in repeated:
-        distinct = {layer.values[i].tobytes(): i for i in rows[name]}
+        distinct = {dense(layer.values[[i]]).astype(float).tobytes(): i for i in rows[name]}
         rows[name] = [distinct[key] for key in sorted(distinct, key=lambda key: (-np.nansum(np.frombuffer(key)), key))]
         for number, i in enumerate(rows[name] if len(distinct) > 1 else (), 1):
             names[i].insert(0, f"{name}#{number}")
@@ -158,6 +195,7 @@ def with_distinct_ids(layer: Layer) -> Layer:
         layer.values[kept],
         layer.places and (layer.places[0][kept], layer.places[1][kept], layer.places[2][kept]),
         "\n".join(filter(None, notes)),
+        layer.described,
     )
 
 

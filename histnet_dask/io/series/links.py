@@ -1,9 +1,12 @@
 """Tables that link features, whose columns are known by the ids that they hold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, permutations
+
+import pandas as pd
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.ids import plain_id
@@ -13,6 +16,12 @@ from histnet_dask.io.tables.columns import coordinate
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.options import TableSource
 from histnet_dask.stats.hashing import plain_chromosome
+
+_DISTANCE = re.compile(r"(tss[\W_]?)?dist(ance)?([\W_]?(to|from)?[\W_]?tss)?[\W_]*(?P<unit>bp|kb)?\W?", re.IGNORECASE)
+
+
+class NoLinks(HistnetError):
+    """A table links no two adjacent layers."""
 
 
 def place_id(chrom: object, start: object, end: object) -> str:
@@ -73,11 +82,25 @@ class Links:
     pairs: set[tuple[int, int]]
     #: What was understood, in words.
     note: str
+    #: In bases, where the table gives them.
+    distances: Mapping[tuple[int, int], float] = field(default_factory=dict)
+
+
+def _distances(path: TableSource, table: dict[str, list[str]]) -> list[float]:
+    """Each row's, taken out of the table; none if it has no such column."""
+    if not (named := next(filter(None, map(_DISTANCE.fullmatch, table)), None)):
+        return []
+    cells = pd.Series(table.pop(named[0]))
+    numbers = pd.to_numeric(cells.str.replace("−", "-"), errors="coerce")
+    if len(words := cells[numbers.isna() & ~cells.str.lower().isin(MISSING)]):
+        raise HistnetError(f"{path} has {words.iloc[0]!r} as a {named[0]}. Write a plain number there, or nothing.")
+    return list(numbers.abs() * (1000 if (named["unit"] or "").lower() == "kb" else 1))
 
 
 def read_links(path: TableSource, layers: Sequence[Features], linked: set[int]) -> list[Links]:
     """Takes the two columns, and the two adjacent layers, for which most rows name a feature of each."""
     table = id_columns(path, layers)
+    distances = _distances(path, table)
     found = {}
     for name, cells in table.items():
         for j, layer in enumerate(layers):
@@ -95,7 +118,7 @@ def read_links(path: TableSource, layers: Sequence[Features], linked: set[int]) 
     if not readings or not readings[0][0][0]:
         own = "; ".join(f"{name} ({listing(list(dict.fromkeys(cells))[:2])}, …)" for name, cells in table.items())
         theirs = "; ".join(f"{layer.layer} ({listing(layer.ids[:2])}, …)" for layer in layers)
-        raise HistnetError(f"No row of {path} links two adjacent layers. It has {own}. The layers have {theirs}.")
+        raise NoLinks(f"No row of {path} links two adjacent layers. It has {own}. The layers have {theirs}.")
     links: list[Links] = []
     column_of: dict[int, str] = {}
     for (rows, *_), j, a, b in readings:
@@ -120,7 +143,10 @@ def read_links(path: TableSource, layers: Sequence[Features], linked: set[int]) 
             if lost:
                 examples = listing(list(dict.fromkeys(lost))[:3])
                 note += f"; {len(lost):,} rows name no feature of {layers[side].layer} ({examples})"
-        links.append(Links(j, pairs, note))
+        # A table of several layers has the distances of its first two. Of a repeated link, the least counts.
+        placed = zip(distances * (j == min(own[1] for own in readings)), found[a, j], found[b, j + 1], strict=False)
+        falling = sorted((row for row in placed if row[0] >= 0), key=lambda row: -row[0])
+        links.append(Links(j, pairs, note, {(x, y): bases for bases, xs, ys in falling for x in xs for y in ys}))
     return links
 
 

@@ -15,6 +15,12 @@ class SeriesOptions(Options):
     condition: Names = Field(
         (), description="The sheet's column that tells conditions apart, such as sex; repeat for more. Or 'none'."
     )
+    pool: Names = Field(
+        (), description="Sum the cells or samples that are alike in this column of the sheet. Repeat for more."
+    )
+    parallel: Names = Field(
+        (), description="A first layer that is one of several parents of the next, such as a mark. Repeat for each."
+    )
     samples_in: Literal["auto", "columns", "rows"] = Field(
         "auto", description="Where the layers' tables have their samples, if their names leave it in doubt."
     )
@@ -25,7 +31,7 @@ class SeriesOptions(Options):
         None,
         description="GTF, GFF3, BED12, refGene or refFlat: links peaks by their places, and proteins by their genes.",
     )
-    distance: int = Field(3000, ge=0, description="With --annotation, a peak is linked to the TSSs within this.")
+    distance: int = Field(3000, ge=0, description="Without --links, a peak is linked to the TSSs within so many bases.")
     id_map: Tables = Field((), description="A table of each gene's names, for layers with different kinds of id.")
     exclude: Names = Field((), description="Leave this column out of the layers that have it. Repeat for more.")
     decimal: Literal[".", ","] | None = Field(

@@ -31,7 +31,10 @@ def _upright(layer: Layer, samples: set[str]) -> Layer | None:
 def samples_as_columns(layers: dict[str, Layer], options: SeriesOptions) -> dict[str, Layer]:
     """Turns the layers whose rows are samples, as their names, the sheet or the other layers show."""
     if options.samples_in != "auto":
-        return {name: turned(layer) if options.samples_in == "rows" else layer for name, layer in layers.items()}
+        return {
+            name: turned(layer) if options.samples_in == "rows" and layer.described is None else layer
+            for name, layer in layers.items()
+        }
     samples: set[str] = set()
     if options.samples:
         names, columns, _ = read_text_columns(options.samples, unnamed=True)
@@ -40,7 +43,7 @@ def samples_as_columns(layers: dict[str, Layer], options: SeriesOptions) -> dict
     # The tallest come first, since they are the likeliest to be as they should.
     for name in sorted(layers, key=lambda name: len(layers[name].samples) - len(layers[name].features.ids)):
         layer = layers[name]
-        upright = _upright(layer, samples)
+        upright = _upright(layer, samples) or (None if layer.described is None else layer)
         if upright is None and len(layer.samples) > max(_WIDE, 2 * len(layer.features.ids)):
             raise HistnetError(
                 f"The layer {name} has {len(layer.features.ids):,} rows ({listing(layer.features.ids, 3)}) and "

@@ -14,11 +14,11 @@ from histnet_dask.options import TableSource
 
 
 def read_samples(
-    columns: dict[str, list[str]], path: TableSource | None, conditions: Sequence[str] = ()
+    columns: dict[str, list[str]], path: TableSource | None, conditions: Sequence[str] = (), by_name: bool = False
 ) -> SeriesSheet:
     """From a sheet, or else from the names. Refuses layers whose samples cannot be matched, and shows both sets."""
     if path:
-        sheet = read_sample_sheet(path, columns, conditions)
+        sheet = read_sample_sheet(path, columns, conditions, by_name)
     elif set(conditions) - {"none"}:
         raise HistnetError(f"--condition {conditions[0]} names a column of the sample sheet. Give one with --samples.")
     else:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.io.series.times import REPLICATE, Sample, SamplesByLayer, are_enough
@@ -45,7 +46,7 @@ def _read(path: TableSource, samples: set[str]) -> tuple[dict[str, list[str]], l
     return dict(zip(names, columns, strict=True)), [f"{path}, line {line}" for line in lines]
 
 
-def _roles(path: TableSource, table: dict[str, list[str]], samples: set[str]) -> dict[str, str]:
+def _roles(path: TableSource, table: dict[str, list[str]], samples: set[str], only: Sequence[str]) -> dict[str, str]:
     """Each role's column. That of the samples is known by its cells, whatever its name."""
     hits = {name: (len(samples & set(cells)), name.lower().startswith("sample")) for name, cells in table.items()}
     sample = max(hits, key=lambda name: hits[name])
@@ -54,7 +55,15 @@ def _roles(path: TableSource, table: dict[str, list[str]], samples: set[str]) ->
         found = columns_by_role(path, names, {"sample": rf"sample.*|column|name|{FIRST_COLUMN}"}, ["sample"])
         sample = names[found["sample"]]
     names.remove(sample)
-    return {role: names[j] for role, j in columns_by_role(path, names, _SPELLINGS).items()} | {"sample": sample}
+    found = columns_by_role(path, names, {role: _SPELLINGS[role] for role in only})
+    return {role: names[j] for role, j in found.items()} | {"sample": sample}
+
+
+def sheet_by_sample(path: TableSource, samples: set[str]) -> pd.DataFrame:
+    """Its other columns."""
+    table = _read(path, samples)[0]
+    column = _roles(path, table, samples, only=())["sample"]
+    return pd.DataFrame(table).set_index(column).rename_axis(None).apply(lambda own: _one_spelling(list(own)))
 
 
 def _one_spelling(cells: list[str]) -> list[str]:
@@ -71,6 +80,10 @@ def _sample(where: str, row: dict[str, str], time_heading: str) -> Sample:
         return Sample(np.nan, label or row["sample"])
     time, unit = read_time(where, row["time"], time_heading)
     return Sample(time, label, unit)
+
+
+def has_times(sheet: pd.DataFrame) -> bool:
+    return any(re.fullmatch(_SPELLINGS["time"], name, re.IGNORECASE) for name in sheet)
 
 
 def _condition_columns(
@@ -115,6 +128,7 @@ def _rows_by_layer(
     """For each layer, the row of each of its samples."""
     spelling = {layer.lower(): layer for layer in columns}
     found: dict[str, dict[str, int]] = {layer: {} for layer in columns}
+    known = {layer: set(names) for layer, names in columns.items()}
     for i, row in enumerate(rows):
         name = row["sample"]
         if not name:
@@ -124,7 +138,7 @@ def _rows_by_layer(
         for layer in [spelling[row["layer"].lower()]] if row.get("layer") else columns:
             if name in found[layer] and str(samples[found[layer][name]]) != str(samples[i]):
                 raise HistnetError(f"{places[i]}: {name} is listed twice, differently. Add a column 'layer'.")
-            if name in columns[layer]:
+            if name in known[layer]:
                 found[layer][name] = i
             elif row.get("layer"):
                 raise unknown("sample", name, columns[layer], f"{places[i]}: the layer {layer}")
@@ -137,15 +151,20 @@ def _require_distinct(path: TableSource, layer: str, samples: list[Sample]) -> N
     if twice := [label for label, count in Counter(map(str, samples)).items() if count > 1]:
         raise HistnetError(
             f"{path} gives several samples of {layer} the label {listing(twice, 4)}. Number the replicates, or name "
-            "the column that tells conditions apart with --condition."
+            "the column that tells conditions apart with --condition. --pool joins them into one."
         )
 
 
-def read_sample_sheet(path: TableSource, columns: dict[str, list[str]], conditions: Sequence[str]) -> SeriesSheet:
-    """`columns` are each layer's samples, and `conditions` the sheet's columns that --condition names."""
+def read_sample_sheet(
+    path: TableSource, columns: dict[str, list[str]], conditions: Sequence[str], by_name: bool
+) -> SeriesSheet:
+    """`columns` are each layer's samples, and `conditions` the sheet's columns that --condition names.
+
+    Samples that are matched `by_name`, as cells are, have times and subjects only as covariates.
+    """
     known = {name for names in columns.values() for name in names}
     table, places = _read(path, known)
-    roles = _roles(path, table, known)
+    roles = _roles(path, table, known, ["layer"] if by_name else list(_SPELLINGS))
     rows = [{role: table[name][i] for role, name in roles.items()} for i in range(len(places))]
     samples = [_sample(where, row, roles.get("time", "")) for where, row in zip(places, rows, strict=True)]
     chosen = _condition_columns(path, table, samples, conditions)

@@ -23,7 +23,7 @@ from histnet_dask.options import TableSource
 _MIN_RATIO = 2
 
 
-def _has_coordinates(axis: pd.DataFrame) -> bool:
+def has_coordinates(axis: pd.DataFrame) -> bool:
     if {"chrom", "start"} <= {coordinate(str(name)) for name in axis.columns}:
         return True
     spelt = places_in(pa.array([str(name) for name in axis.index[:100]], pa.string()))
@@ -31,8 +31,8 @@ def _has_coordinates(axis: pd.DataFrame) -> bool:
 
 
 def _regions_axis(source: TableSource, obs: pd.DataFrame, var: pd.DataFrame) -> str:
-    if _has_coordinates(obs) != _has_coordinates(var):
-        return "obs" if _has_coordinates(obs) else "var"
+    if has_coordinates(obs) != has_coordinates(var):
+        return "obs" if has_coordinates(obs) else "var"
     if len(obs) >= _MIN_RATIO * len(var):
         return "obs"
     if len(var) >= _MIN_RATIO * len(obs):

@@ -8,6 +8,7 @@ SERIES = {
         {
             "feature": ("text", "Ids, which need differ only within the layer"),
             "unit": ("text", "In the last layer: the unit that the feature belongs to"),
+            "mark": ("text", "In the layer `marks`, of `--parallel` ones: the feature's mark"),
             "value": ("float", "(feature, sample)"),
             "sample": ("text", "The samples' names in the layer's file"),
             "time": ("float", "Per sample, in hours where it had a unit. Missing in a cohort"),
@@ -21,6 +22,7 @@ SERIES = {
             "layer": ("text", "The earlier layer"),
             "source": ("text", "A feature of it"),
             "target": ("text", "A feature of the next"),
+            "distance": ("float", "In bases, if the table of links or the places of the two give any"),
         },
     ),
     "covariates": Table(

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 import histnet_dask as hn
 from histnet_dask.analyses.units import lags
 from histnet_dask.analyses.units.covariates import as_columns
-from histnet_dask.analyses.units.discoveries import any_real, real_share
+from histnet_dask.analyses.units.discoveries import any_real
 from histnet_dask.analyses.units.lookalikes import Tail
 from histnet_dask.analyses.units.noise import Regressions
 from histnet_dask.analyses.units.scaling import zeros_are_missing
@@ -53,13 +53,10 @@ def test_p_from_a_fitted_tail_is_uniform():
     assert [np.mean(p <= limit) for limit in (1e-3, 1e-4)] == pytest.approx([0.1, 0.01], rel=0.25)
 
 
-def test_simes_and_the_share_of_real_links():
+def test_simes():
     assert any_real(np.array([0.04, 0.5, 0.03, np.nan]), np.array([0, 1, 0, 2]), 3) == pytest.approx(
         [0.04, 0.5, np.nan], nan_ok=True
     )
-    weak = stats.norm.sf(np.random.default_rng(0).normal(2 * (np.arange(4000) < 1200)))
-    _, low, high = real_share(weak, np.arange(4000))
-    assert 0.22 < low < 0.3 < high + 0.02 < 0.37
 
 
 def test_links_against_the_plain_version():
@@ -70,23 +67,19 @@ def test_links_against_the_plain_version():
     links = frame(hn.units(hn.read_series({"rna": layer(rna, names), "protein": layer(protein, names)}))["links"])
     links = links.set_index("unit").loc[[f"g{i}" for i in range(80)]]
     r = np.corrcoef(rna, protein)[:80, 80:]
-    scores = np.where(r > 0, r**2, 1 - np.sqrt(1 - r**2))
-    p = ((scores >= np.diag(scores)).mean(axis=0) + (np.diag(scores) <= scores.T).mean(axis=0)) / 2
+    own = np.diag(r)
+    p = ((np.sign(own) * (r - own) >= 0).mean(axis=0) + (np.sign(own) * (r.T - own) >= 0).mean(axis=0)) / 2
     np.testing.assert_allclose(links["r"], np.diag(r))
-    np.testing.assert_allclose(links["p"][p > 1 / 80], p[p > 1 / 80])
-    assert (links["p"][p == 1 / 80] < 1 / 80).all()
+    np.testing.assert_allclose(links["p"][p > 1 / 80], np.minimum(2 * p[p > 1 / 80], 1))
+    assert (links["p"][p == 1 / 80] < 2 / 80).all()
 
 
 @pytest.mark.parametrize("half_life", [0, 2, 8])
-def test_the_dominant_transcript_and_the_half_life_under_lag(half_life):
+def test_the_dominant_transcript_under_lag(half_life):
     result = hn.units(simulated.two_transcripts(DAY, half_life, 500, 1))
     called = frame(result["dominant"])["dominant"].str[-1]
     assert np.mean(called == "a") >= 0.65
     assert np.mean(called == "b") <= 0.03
-    given = frame(result["links"])["half_life"].dropna()
-    assert (
-        given.between(half_life / 2, 2 * half_life).sum() > max(100, 0.9 * len(given)) if half_life else len(given) < 15
-    )
 
 
 def test_no_transcript_is_dominant_where_both_count_alike():
@@ -147,7 +140,7 @@ def test_pure_noise_at_uneven_times_shows_nothing(test):
     assert set(result["dominant"]["dominant"].values) == {""}
     assert (result["comparisons"]["q"] > 0.05).all()
     opening = summary(result).splitlines()[0]
-    assert opening.startswith("These samples show no sign that protein follows its rna. This design could hardly")
+    assert opening.startswith("These samples show no sign that protein follows its rna.")
 
 
 def test_conditions_are_analysed_apart_and_compared(tmp_path):
@@ -218,8 +211,8 @@ def test_zeros_among_intensities_are_gaps_and_each_layer_has_its_own_normalisati
 
 def test_lung_tumours(shared):
     result = hn.units(real.lung("rna", "protein"))
-    assert supported(result) >= 400
-    assert summary(result).startswith("protein follows its rna in 4")
+    assert supported(result) >= 450
+    assert summary(result).startswith("protein follows its rna in 5")
     assert supported(hn.units(real.lung_with_shuffled_proteins(0))) <= 5
 
 

@@ -40,6 +40,11 @@ function seriesPlot([, , letters, low, high], along, hasTimes, left, middle) {
     label(left + SERIES_WIDTH + 3, middle - 11, shown(high), { "font-size": 11 }), label(left + SERIES_WIDTH + 3, middle + 19, shown(low), { "font-size": 11 }));
 }
 
+function fittedCurve(letters, left, middle) {
+  const points = [...letters].map((letter, i) => `${left + 4 + ((SERIES_WIDTH - 8) * i) / (letters.length - 1)},${middle + 16 - (32 * (letter.charCodeAt(0) - 63)) / 63}`);
+  return make("polyline", { class: "fitted", points: points.join(" "), fill: "none", stroke: "#E69F00", "stroke-width": 2 });
+}
+
 function timeAxis(times, left, y, hours) {
   const steps = [...new Set(times)].sort((a, b) => a - b);
   const named = range(steps.length).filter((i) => steps.length <= 7 || i === 0 || i === steps.length - 1);
@@ -90,7 +95,8 @@ function drawUnit(unit, facts, room) {
     make("circle", { cx: at[i].x, cy: at[i].y, r: 5, fill: i === dominant ? "#F0C000" : "#fff", stroke: INK, "stroke-width": 1.5 }),
     label(namesLeft, at[i].y + (isNarrow ? -23 : 4), names[i] + (isNarrow && i === dominant ? " (dominant)" : ""), { "font-weight": i === dominant ? "bold" : null }),
     i === dominant && !isNarrow && label(namesLeft, at[i].y + 17, "dominant", { "font-size": 11 }),
-    seriesPlot(node, alongSeries(times?.[node[0]], nodes.at(-1)[2]), Boolean(times), seriesLeft, at[i].y)));
+    seriesPlot(node, alongSeries(times?.[node[0]], nodes.at(-1)[2]), Boolean(times), seriesLeft, at[i].y),
+    unit.fitted?.[0] === i && fittedCurve(unit.fitted[1], seriesLeft, at[i].y)));
   const bottom = at.at(-1).y + UNIT_ROW / 2 + 14;
   const keys = [["supported", { colour: INK, head: "solid" }, 2], ["other link", { colour: "#aaa", head: "solid" }, 1], ["violated test", { colour: RED, dashed: true }, 1.4]];
   const key = keys.map(([words, stroke, width], k) => [stroked({ x: 4 + 118 * k, y: bottom }, { x: 30 + 118 * k, y: bottom }, width, stroke, 0), label(34 + 118 * k, bottom + 4, words)]);

@@ -105,6 +105,7 @@ class UnitFinder {
     const names = ([u, v]) => [unit.nodes[u], unit.nodes[v]].map(([layer, id]) => (isShared(id) ? `${id} (${this.about.layers[layer]})` : id));
     const caption = `The features of ${name}, each with its values as given, on its own scale.`
       + (this.about.times[unit.condition] ? " Times are evenly spaced, a dot is a sample, and the line joins their means." : "")
+      + (unit.fitted ? " The orange line is what its half-life fits." : "")
       + (unit.violated.length > MAX_LANES ? ` The ${MAX_LANES} strongest of its ${unit.violated.length} violations are drawn, and the table has all.` : "");
     const violations = make("div", { class: "violations" }, unit.violated.length > 0 && [make("h5", {}, count(unit.violated.length, "violated test")),
       savedTable(["x", "y", "pcor", "p"], unit.violated.map((test) => [...names(test), ...test.slice(2)]), `${file}-violations`)]);
@@ -115,7 +116,7 @@ class UnitFinder {
     });
     const tested = unit.links.filter((link) => link[2] !== null);
     const links = tested.length > 0 && [make("h5", {}, count(tested.length, "link")),
-      savedTable(["parent", "child", "r", "q", "supported"], tested.map((link) => [...names(link), ...link.slice(2)]), `${file}-links`)];
+      savedTable(["parent", "child", "r", "q", "supported", "probability"], tested.map((link) => [...names(link), ...link.slice(2)]), `${file}-links`)];
     return [unit.condition && make("h5", {}, `In ${unit.condition}`), make("p", { class: "verdict" }, unit.says),
       make("figure", {}, holder, make("figcaption", {}, caption), saveButtons(holder, file)), violations, links];
   }
