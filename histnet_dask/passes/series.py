@@ -1,5 +1,7 @@
 """Tasks that read a series."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
@@ -31,8 +33,16 @@ def _as_slice(columns: np.ndarray) -> slice | np.ndarray:
     return slice(columns[0], columns[-1] + 1) if (np.diff(columns) == 1).all() else columns
 
 
-def samples_of(values: xr.Variable, columns: np.ndarray) -> Delayed:
-    """Features × these samples, and no more of the layer."""
+def _taken(values: xr.Variable, columns: np.ndarray) -> xr.Variable:
+    return values[:, _as_slice(columns)]
+
+
+def samples_of(values: xr.Variable, blocks: Iterable[np.ndarray]) -> list[Delayed]:
+    """For each block of columns: features × those samples, and no more of the layer.
+
+    The task that takes one reads it, with `np.asarray`, so that blocks never pile up in memory.
+    """
     if values.chunks:
-        return task(np.asarray, values.data[:, _as_slice(columns)])
-    return task(np.asarray, constant(values[:, _as_slice(columns)]))
+        return [task(np.asarray, values.data[:, _as_slice(columns)]) for columns in blocks]
+    layer = constant(values)
+    return [task(_taken, layer, columns) for columns in blocks]

@@ -8,7 +8,6 @@ difference, also if it is unequal or shared within a sample. It is the signed ar
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 from scipy.special import stdtr, stdtrit
 
 from histnet_dask.stats.logs import is_linear, log_offset
@@ -58,8 +57,9 @@ def _areas(covariance: np.ndarray) -> np.ndarray:
 def _moved_apart(covariance: np.ndarray, times: np.ndarray, shift: float) -> np.ndarray:
     """The terms once A is delayed by half of `shift`, and B brought forward by as much."""
     middle = np.clip(times, times[0] + abs(shift) / 2, times[-1] - abs(shift) / 2)
-    lines = make_interp_spline(times, np.eye(len(times)), k=1)
-    return _areas(lines(middle - shift / 2) @ covariance @ lines(middle + shift / 2).T)
+    places = np.interp([middle - shift / 2, middle + shift / 2], times, np.arange(len(times)))
+    of_a, of_b = np.maximum(1 - np.abs(places[..., None] - np.arange(len(times))), 0)
+    return _areas(of_a @ covariance @ of_b.T)
 
 
 def _shift(covariance: np.ndarray, times: np.ndarray, weights: np.ndarray) -> float:

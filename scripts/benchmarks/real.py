@@ -19,7 +19,7 @@ import histnet_dask as hn
 from histnet_dask.simulate.marks import hidden_levels, random_truth, read_counts
 from histnet_dask.stats.correlation import partial_correlation
 from histnet_dask.stats.tables import frame
-from scripts.benchmarks import compendium, directions
+from scripts.benchmarks import compendium, directions, units_links
 from scripts.benchmarks.harness import HISTNET, SHARED, measure
 
 Edges = set[frozenset[str]]
@@ -218,3 +218,4 @@ def main(folder: Path) -> None:
         score_edges(f"simulated, {spoilt}", [simulated(spoilt, seed) for seed in SEEDS])
 
     directions.scoreboard()
+    units_links.scoreboard()

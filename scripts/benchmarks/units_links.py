@@ -129,15 +129,14 @@ def cells(folder: Path, count: int) -> None:
     write_10x(matrix := folder / f"cells{count}", counts, sheet["barcode"])
     truth.drop(columns="real").to_csv(folder / "links.tsv", sep="\t", index=False)
     sheet.to_csv(folder / "cells.tsv", sep="\t", index=False)
+    print(f"{count:,} cells, with {sum(own.nnz for own in counts.values()):,} counts above 0")
     if count <= 10_000:
         x, y = (np.log1p(own.toarray() * (1e4 / own.sum(axis=0)).astype(np.float32)) for own in counts.values())
         peaks, genes = truth["peak"].str.extract(r":(\d+)")[0].astype(int) // 10_000, truth["gene"].str[1:].astype(int)
         p = np.concatenate(
             [stats.pearsonr(x[peaks[own]], y[genes[own]], axis=1).pvalue for own in np.array_split(truth.index, 16)]
         )
-        print(
-            f"{count:,} cells, Pearson's test of log counts:", _found(stats.false_discovery_control(p) <= 0.05, truth)
-        )
+        print("  Pearson's test of log counts:", _found(stats.false_discovery_control(p) <= 0.05, truth))
     del counts
     store, name = folder / "cells.zarr", f"cells{count}"
     given = [

@@ -20,7 +20,7 @@ def test_the_demo_shows_every_figure_that_applies_with_a_caption_of_its_own(demo
     captions = re.findall(r'data-figure="(.*?)".*?<figcaption>(.*?)</figcaption>', page, re.DOTALL)
     draws = [draw for each in FIGURES.values() for draw in each]
     absent = {draw.__name__ for draw in draws} - dict(captions).keys()
-    assert absent == {"settings", "overlaps", "shapes", "classes", "differences", "chains", "half_lives", "course"}
+    assert absent == {"settings", "overlaps", "shapes", "classes", "differences", "chains", "course"}
     assert not {" ".join(draw.__doc__.split()) for draw in draws} & {caption for _, caption in captions}
     assert not re.search(r"\bnan\b", " ".join(caption for _, caption in captions))
 

@@ -63,7 +63,7 @@ class CellScale:
 
     def scores(self, block: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Features × cells, of about even noise; and the cells × terms that their means are linear in."""
-        values, terms = block[self.rows].astype(np.float32), np.column_stack([np.ones(len(covariates)), covariates])
+        values, terms = np.array(block[self.rows], np.float32), np.column_stack([np.ones(len(covariates)), covariates])
         if self.way:
             counts = _as_counts(values, self.way)
             roots = np.sqrt(counts.sum(axis=0))

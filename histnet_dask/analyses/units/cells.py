@@ -46,7 +46,7 @@ def _scales(layer: str, marks: np.ndarray | None, values: np.ndarray, options: U
     marks = text([layer]).repeat(len(values)) if marks is None else marks
     found = []
     for first, last in pairwise([*np.sort(np.unique(marks, return_index=True)[1]), len(marks)]):
-        own, choice = values[first:last], for_layer(options.normalise, marks[first])
+        own, choice = np.asarray(values[first:last]), for_layer(options.normalise, marks[first])
         scale = CellScale(marks[first], slice(first, last), way_of_counts(own) if choice == "auto" else None)
         if not scale.way:
             scaling = Scaling.chosen(scale.mark, own, choice)
@@ -62,7 +62,7 @@ def scales_of(series: xr.DataTree, condition: Condition, options: UnitsOptions) 
         return None
     values, how = {name: variable(series, name, "value") for name in columns[1]}, constant(options)
     graph = {
-        name: task(_scales, name, whole(series, name, "mark"), samples_of(values[name], own[:MIN_CELLS]), how)
+        name: task(_scales, name, whole(series, name, "mark"), *samples_of(values[name], [own[:MIN_CELLS]]), how)
         for name, own in columns[1].items()
     }
     scales: Scales = run("Looking at the first samples", graph)
@@ -101,7 +101,7 @@ def _block(fitted: _Fitted, first: int, covariates: np.ndarray, *blocks: np.ndar
     """The sums of each kind of link, the number of its first pool, and each layer's features × pools."""
     residuals = [
         np.concatenate([fit.residuals(block, covariates) for fit in own])
-        for own, block in zip(fitted.fits, blocks, strict=True)
+        for own, block in zip(fitted.fits, map(np.asarray, blocks), strict=True)
     ]
     sums = [pairs.sums(*both) for (pairs, _), both in zip(fitted.pairs, pairwise(residuals), strict=True)]
     cells = np.arange(first, first + len(covariates))
@@ -158,7 +158,7 @@ def pooled(
     spans = list(batches(cells, CELLS_A_CHUNK * int(np.clip(_BLOCK_VALUES // features // CELLS_A_CHUNK, 1, 8))))
 
     def blocks(name: str) -> list[Delayed]:
-        return [samples_of(values[name], columns[name][span]) for span in spans]
+        return samples_of(values[name], (columns[name][span] for span in spans))
 
     def fit(scale: CellScale, layer: list[Delayed]) -> Delayed:
         how = constant(scale)

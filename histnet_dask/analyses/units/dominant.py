@@ -130,6 +130,7 @@ def contenders(model: UnitModel, among: range, options: UnitsOptions) -> Columns
     return found | {
         "contender": links["x"][chosen],
         "p": np.where(chosen == best, p, 1),
+        "key": experiment.unit_keys[units],
         "explained": explained,
         "mean_pcor": mean,
         "r": r[chosen],
@@ -141,7 +142,7 @@ def contenders(model: UnitModel, among: range, options: UnitsOptions) -> Columns
 
 def called(found: Columns, options: UnitsOptions) -> Columns:
     """All the contenders, with `q` and the `dominant` feature: −1 for none."""
-    probability, q = of_tests(found["p"])
+    probability, q = of_tests(found["p"], found["key"])
     holds = found["explained"] > 0 if options.dominant == "any" else passes(probability, q, options.fdr)
     of_calls = {name: np.where(holds, found[name], np.nan) for name in ("mean_pcor", "r")}
     return found | of_calls | {"q": q, "dominant": np.where(holds, found["contender"], -1)}

@@ -79,7 +79,8 @@ class Multiome:
 
     @cached_property
     def unit_keys(self) -> np.ndarray:
-        return np.array([self.keys[list(unit.layers[-1])].min() for unit in self.units])
+        keys = self.keys.tolist()
+        return np.array([min(keys[v] for v in unit.layers[-1]) for unit in self.units], np.uint64)
 
     @cached_property
     def in_unit(self) -> np.ndarray:

@@ -12,17 +12,17 @@ import numpy as np
 from histnet_dask.analyses.units.correlating import VANISHING
 from histnet_dask.stats.intervals import spans
 
-#: Every test gets the first few. One whose p is then at most _CLOSE gets them all.
+#: Every test gets the first few. One whose p is then at most _CLOSE, or twice alpha, gets them all.
 FIRST_LOOKALIKES = 159
 MAX_LOOKALIKES = 999
-_CLOSE = 0.1
+_CLOSE = 0.02
 MIN_FEATURES = 39
 _MIN_LOOKALIKES = 19
 _SMALLEST_STRATUM = 100
 #: The tail is fitted to this many of the greatest scores, and to no more than a fifth of all.
 _TAIL = 40
 #: Scores are made this many at a time, which fits the cache.
-_BATCH = 2**16
+_BATCH = 2**17
 
 
 def strata(responsiveness: np.ndarray, level: np.ndarray, keys: np.ndarray) -> list[np.ndarray]:

@@ -14,7 +14,7 @@ _SHIFTS = np.array([1.5, 2.25, 3.25, 5])
 #: So many imaginary unreal links keep a few real ones from proving each other.
 _IMAGINED = 3
 #: A link's prior is fitted to the other folds, so that it cannot vouch for itself (Ignatiadis and Huber 2021).
-_FOLDS, _MAX_FITTED = 5, 20_000
+_FOLDS, _MAX_FITTED = 4, 12_000
 
 
 def _cost(
@@ -34,7 +34,10 @@ def _cost(
 
 
 def chances(p: np.ndarray, is_negative: np.ndarray, traits: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """From links × tests of one-sided p, each in the link's direction, and links × standardised traits."""
+    """From links × tests of one-sided p, each in the link's direction, and links × standardised traits.
+
+    The `keys` are random, and deal the links into folds.
+    """
     scores = -ndtri(np.clip(p, 1e-30, 1 - 1e-9))[..., None]
     ratios = np.exp(scores * _SHIFTS - _SHIFTS**2 / 2).reshape(len(p), p.shape[1] * len(_SHIFTS))
     known, is_negative = np.flatnonzero(~np.isnan(p).any(axis=1)), is_negative.astype(np.intp)
@@ -43,15 +46,15 @@ def chances(p: np.ndarray, is_negative: np.ndarray, traits: np.ndarray, keys: np
     for fold in range(_FOLDS):
         others, own = order[folds[order] != fold][:_MAX_FITTED], folds == fold
         given = ratios[others].astype(np.float32).astype(float), is_negative[others], traits[others]
-        fitted = minimize(_cost, numbers, given, "L-BFGS-B", jac=True, bounds=[(-9, 8)] * len(numbers)).x
+        fitted = minimize(_cost, numbers, given, "L-BFGS-B", True, bounds=[(-9, 8)] * len(numbers), tol=1e-6).x
         bases, logs, slopes = np.split(fitted, [2, 2 + ratios.shape[1]])
         found[own] = expit(bases[is_negative[own]] + traits[own] @ slopes + np.log(ratios[own] @ softmax(logs)))
     return found
 
 
-def of_tests(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def of_tests(p: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The probability and the q of other hypotheses, of which many may hold, from their p alone."""
-    probability = chances(p[:, None], np.zeros(len(p), bool), np.zeros((len(p), 0)), p.astype(np.float32))
+    probability = chances(p[:, None], np.zeros(len(p), bool), np.zeros((len(p), 0)), keys)
     return probability, false_share(probability)
 
 

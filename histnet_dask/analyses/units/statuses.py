@@ -91,7 +91,7 @@ def _passed_on_p(model: UnitModel, links: Columns, among: range, options: UnitsO
 
 
 def evidence(model: UnitModel, among: range, gain: float, options: UnitsOptions) -> Columns:
-    """For each of these units, the p of each status that has a test of its own."""
+    """For each of these units, the p of each status that has a test of its own, and a random `key`."""
     # A status is a discovery, so it must also hold of features that are noisier than most.
     model = replace(model, allowed_noise=np.minimum(_NOISIER * model.noise, MAX_NOISE))
     experiment, links = model.experiment, model.links_of(among)
@@ -104,6 +104,7 @@ def evidence(model: UnitModel, among: range, gain: float, options: UnitsOptions)
     is_reversed = np.bincount(links["unit"] - among.start, links["is_reversed"], len(among)) > 0
     return {
         PATH_AROUND: np.where(is_reversed, np.nan, _around_p(model, among, options)),
+        "key": experiment.unit_keys[among],
         PASSED_ON: _passed_on_p(model, links, among, options),
         CHANGES_ALONE: _per_unit(alone[weakest], last["unit"][weakest], among),
     }
@@ -131,7 +132,7 @@ def decided(found: Columns, links: Columns, fdr: float) -> Columns:
         left = np.flatnonzero(status == CANNOT_TELL)
         own_p, own_q, shown = best["p"][left], best["q"][left], best["status"][left] == name
         if name == PASSED_ON:
-            probability, own_q = of_tests(own_p := found[name][left])
+            probability, own_q = of_tests(own_p := found[name][left], found["key"][left])
             shown = passes(probability, own_q, fdr)
         elif name in found:
             own_q = q_values(own_p := found[name][left])

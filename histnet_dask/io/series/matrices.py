@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.io import mmread
 
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.io.files import extra, open_text, reading, unpacked, without_sheet
+from histnet_dask.io.files import extra, open_text, reading, without_sheet
+from histnet_dask.io.series.matrix_market import read_rows
 from histnet_dask.io.tables.annotated import has_coordinates, read_h5ad
 from histnet_dask.io.tables.names import coordinate
 from histnet_dask.options import TableSource
@@ -68,23 +68,15 @@ def _lines(file: Path) -> pd.DataFrame:
             raise HistnetError(f"{file} cannot be read as 10x writes it ({str(error).strip()}).") from None
 
 
-def _of_folder(matrix: Path, features_file: Path, cells_file: Path) -> CellMatrix:
+def _of_folder(layer: str, matrix: Path, features_file: Path, cells_file: Path) -> CellMatrix:
     features, cells = _lines(features_file), _lines(cells_file)[0]
     if ".bed" in features_file.name and features.shape[1] > 2:
         features = pd.DataFrame({"id": features[0] + ":" + features[1] + "-" + features[2]})
     else:
         features = features.rename(columns=dict(enumerate(["id", "symbol", "type", "chrom", "start", "end"])))
-    with reading(matrix), unpacked(matrix) as stream:
-        try:
-            values = mmread(stream)
-        except (ValueError, OverflowError) as error:
-            raise HistnetError(f"{matrix} is cut short or damaged ({error}). Copy it again.") from None
-    if values.shape != (len(features), len(cells)):
-        raise HistnetError(
-            f"{matrix} has {values.shape[0]:,} rows and {values.shape[1]:,} columns, but there are {len(features):,} "
-            f"lines in {features_file.name} and {len(cells):,} in {cells_file.name}. Are the three of one sample?"
-        )
-    return CellMatrix(sparse.csc_array(values, dtype=np.float32), features, pd.DataFrame(index=cells))
+    rows = _of_one_type(layer, matrix.parent, features)
+    values = read_rows(matrix, (len(features), len(cells)), rows)
+    return CellMatrix(values, features.iloc[rows], pd.DataFrame(index=cells))
 
 
 def _of_hdf5(file: Path) -> CellMatrix:
@@ -113,17 +105,17 @@ def _of_anndata(data: Any) -> CellMatrix | None:
     return CellMatrix(sparse.csc_array(values.T) if sparse.issparse(values) else values.T, features.astype(str), obs)
 
 
-def _of_one_type(layer: str, source: TableSource, matrix: CellMatrix) -> CellMatrix:
-    types = matrix.features.get("type", pd.Series()).unique()
+def _of_one_type(layer: str, source: TableSource, features: pd.DataFrame) -> np.ndarray:
+    """The rows that are meant."""
+    types = features.get("type", pd.Series()).unique()
     if len(types) < 2:
-        return matrix
+        return np.arange(len(features))
     if len(meant := [own for own in types if re.search(_TYPES.get(own, re.escape(own.lower())), layer.lower())]) != 1:
         raise HistnetError(
             f"{source} has several types of feature ({listing(types)}), and the name {layer} does not say which is "
             "meant. Name the layer atac, rna or protein."
         )
-    rows = np.flatnonzero(matrix.features["type"] == meant[0])
-    return CellMatrix(matrix.values[rows], matrix.features.iloc[rows], matrix.cells)
+    return np.flatnonzero(features["type"] == meant[0])
 
 
 def read_matrix(layer: str, source: TableSource) -> CellMatrix | None:
@@ -131,9 +123,11 @@ def read_matrix(layer: str, source: TableSource) -> CellMatrix | None:
     if not isinstance(source, Path):
         found = _of_anndata(source.data) if hasattr(source.data, "obs") else None
     elif files := files_of_10x(source.parent if ".mtx" in source.suffixes else source):
-        found = _of_folder(*files)
+        return _of_folder(layer, *files)
     elif without_sheet(source)[0].suffix.lower() == ".h5ad" and without_sheet(source)[0].is_file():
         found = _of_anndata(read_h5ad(source))
     else:
         found = _of_hdf5(source) if source.suffix.lower() == ".h5" and source.is_file() else None
-    return found and _of_one_type(layer, source, found)
+    if not found or len(rows := _of_one_type(layer, source, found.features)) == len(found.features):
+        return found
+    return CellMatrix(found.values[rows], found.features.iloc[rows], found.cells)
