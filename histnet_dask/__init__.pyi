@@ -753,10 +753,13 @@ def query(
     columns: collections.abc.Sequence[str] | None = None,
     sort: str | None = None,
     limit: int | None = None,
+    region: str | None = None,
 ) -> pandas.DataFrame:
     """The rows of the table at `path`, such as "spcn/cd4/edges", for which `where` holds.
 
     `sort` is a column or an expression, with a leading minus for falling order; missing values come last.
+    A pattern such as "spcn/*/edges" reads several results, and adds the column `entry`. `region` is a locus such as
+    "chr1:1,000,000-2,000,000".
     """
 
 def read_series(

@@ -264,3 +264,7 @@ class Placement(Options):
     )
     scheduler: str | None = Field(None, description="Use the Dask scheduler at this address.")
     cluster: File | None = Field(None, description="Start the cluster that this TOML file describes, local or of jobs.")
+    dashboard: int | None = Field(
+        None, ge=1024, le=65535, description="Show Dask's dashboard at this port of 127.0.0.1, while the command runs."
+    )
+    performance_report: File | None = Field(None, description="Write Dask's report on the tasks to this HTML file.")

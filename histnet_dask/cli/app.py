@@ -30,7 +30,9 @@ app = typer.Typer(
 
 StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The study's store: a folder such as study.zarr.")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The dataset's name in the store.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write a .tsv, .csv or .parquet file.")]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write a .tsv, .csv, .parquet, .bed or .bedGraph file.")
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace data of this name.")]
 
 

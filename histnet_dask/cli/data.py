@@ -8,7 +8,7 @@ import typer
 
 from histnet_dask.cli.app import Force, NameArgument, Output, StoreArgument, command, tell
 from histnet_dask.counting.options import CountOptions
-from histnet_dask.errors import HistnetError, printable
+from histnet_dask.errors import HistnetError, listing, printable
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables.options import TableOptions
 
@@ -80,21 +80,38 @@ def import_series(
 
 
 @command("show")
-def show(store: StoreArgument) -> None:
+def show(
+    store: StoreArgument,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Read every chunk, and fail if one is corrupt or lost.")
+    ] = False,
+) -> None:
     """List a store's datasets and results, with sizes, options and state."""
     from histnet_dask.store.layout import Store
-    from histnet_dask.study.contents import contents
+    from histnet_dask.study.contents import contents, corrupt_chunks
 
-    for entry in contents(Store.open(store)).to_dict("records"):
+    corrupt = corrupt_chunks(Store.open(store)) if verify else []
+    entries = contents(Store.open(store))
+    for entry in entries.to_dict("records"):
         details = [f"  {part}: {entry[part]}" for part in ("holds", "from", "options") if entry[part]]
         print(printable("\n".join([f"{entry['path']}  ({entry['size']}, {entry['state']})", *details])))
+    if verify and (damaged := corrupt or list(entries["path"][entries["state"] == "damaged"])):
+        raise HistnetError(
+            f"These are damaged: {listing(damaged, 8)}. Restore them from a copy, or make their entries again, as "
+            "`histnet run` will."
+        )
+    if verify:
+        tell("Every chunk is whole.")
 
 
 @command("query")
 def query(
     store: StoreArgument,
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A table, such as spcn/cd4/edges or data/cd4.")],
+    path: Annotated[
+        str, typer.Argument(metavar="PATH", help="A table, such as spcn/cd4/edges, data/cd4 or 'spcn/*/edges'.")
+    ],
     where: Annotated[str | None, typer.Option(metavar="EXPR", help="Such as 'kept and abs(pcor) > 0.2'.")] = None,
+    region: Annotated[str | None, typer.Option(metavar="LOCUS", help="Such as chr1:1,000,000-2,000,000.")] = None,
     columns: Annotated[str | None, typer.Option(metavar="A,B", help="Only these columns.")] = None,
     sort: Annotated[str | None, typer.Option(metavar="COL", help="A column or expression; -COL falls.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", help="At most this many rows.")] = None,
@@ -104,5 +121,5 @@ def query(
     from histnet_dask.study.inspecting import write_query
 
     names = [name.strip() for name in next(csv.reader([columns]))] if columns else None
-    if warning := write_query(store, path, where, names, sort, limit, output):
+    if warning := write_query(store, path, where, names, sort, limit, region, output):
         tell(warning)

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
+from uuid import uuid4
 
 import dask
 from dask import threaded
@@ -24,8 +25,18 @@ log = logging.getLogger(__name__)
 
 
 def task(function: Callable[..., Any], *args: Any) -> Delayed:
-    """A call as a node of a graph."""
-    return dask.delayed(function, pure=False, traverse=False)(*args)
+    """A call as a node of a graph. Dask's dashboard shows it by its module and its name, as in ranking.deal."""
+    return dask.delayed(function, pure=False, traverse=False)(*args, dask_key_name=f"{_name(function)}-{uuid4().hex}")
+
+
+def _name(function: Any) -> str:
+    if isinstance(function, partial):
+        return _name(function.func)
+    if isinstance(function, _Sealed):
+        return f"given.{type(function.value).__name__.lstrip('_')}"
+    named = function if hasattr(function, "__name__") else type(function)
+    module = (getattr(named, "__module__", None) or "numpy").rpartition(".")[2]
+    return f"{module.lstrip('_')}.{named.__name__.strip('_<>')}"
 
 
 def constant(value: Any) -> Delayed:

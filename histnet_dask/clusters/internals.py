@@ -26,6 +26,13 @@ class Scheduler(_WithoutHTTP, distributed.Scheduler):
     pass
 
 
+def scheduler_of(port: int | None) -> tuple[type, dict[str, Any]]:
+    """Its class and its options: with no HTTP at all, or with the dashboard at this port of loopback."""
+    if port is None:
+        return Scheduler, {"dashboard": False, "dashboard_address": None}
+    return distributed.Scheduler, {"dashboard": True, "dashboard_address": f"127.0.0.1:{port}"}
+
+
 class Worker(_WithoutHTTP, distributed.Worker):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         # Near its limit a worker would pause for good, since it holds little that it could spill to disk.

@@ -1,6 +1,7 @@
 """Workers as the jobs of a batch system, through dask-jobqueue."""
 
 import logging
+import re
 import shlex
 import shutil
 import signal
@@ -12,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from dask.utils import parse_bytes
 from distributed import Security
 
 from histnet_dask.clusters import internals
@@ -42,13 +44,26 @@ def _cluster_class(kind: str) -> Any:
     return next(found for name, found in vars(dask_jobqueue).items() if name.lower() == f"{kind}cluster")
 
 
-def job_arguments(options: ClusterOptions, folder: Path) -> dict[str, Any]:
+def _of_sge(options: ClusterOptions) -> dict[str, Any]:
+    """dask-jobqueue asks SGE for no cores and no memory. SGE counts memory for each core."""
+    given = " ".join(options.directives)
+    slots = [f"-pe smp {options.cores}"] * (options.cores > 1 and "-pe " not in given)
+    memory = f"mem_free={-(-parse_bytes(options.memory or 0) // options.cores // 2**20)}M"
+    return {
+        "job_extra_directives": [*slots, *options.directives],
+        "resource_spec": memory * (not re.search("mem|rss", given)),
+    }
+
+
+def job_arguments(options: ClusterOptions, folder: Path, port: int | None = None) -> dict[str, Any]:
     """The arguments of dask-jobqueue's cluster. One process a job: with several, it fails to replace retired ones."""
     lifetime, stagger = (round(share * options.seconds) for share in (_LIFETIME, _STAGGER))
     header: dict[str, Any] = {"queue": options.queue, "account": options.account, "walltime": options.walltime}
     header["job_extra_directives"] = list(options.directives)
     if options.kind == "lsf":
         header["walltime"] = options.walltime.rpartition(":")[0]
+    if options.kind == "sge":
+        header |= _of_sge(options)
     if options.kind == "htcondor":
         if options.queue or options.account:
             raise HistnetError("HTCondor has no queue or account. Give its own as directives, such as 'NAME = VALUE'.")
@@ -56,13 +71,14 @@ def job_arguments(options: ClusterOptions, folder: Path) -> dict[str, Any]:
         header = {"disk": "2GB", "job_extra_directives": {name.strip(): value.strip() for name, _, value in pairs}}
     worker = ["--lifetime", f"{lifetime}s", "--lifetime-stagger", f"{stagger}s"]
     worker += ["--no-dashboard", "--worker-class", f"{internals.__name__}.Worker"]
+    scheduler, pages = internals.scheduler_of(port)
     fixed = {
         "cores": options.cores,
         "memory": options.memory,
         "processes": 1,
         "protocol": "tls://",
         "log_directory": str(folder),
-        "scheduler_cls": internals.Scheduler,
+        "scheduler_cls": scheduler,
     }
     if taken := sorted({*fixed, "security"} & options.jobqueue.keys()):
         raise HistnetError(f"histnet sets {', '.join(taken)} itself: take it out of [jobqueue].")
@@ -70,7 +86,6 @@ def job_arguments(options: ClusterOptions, folder: Path) -> dict[str, Any]:
     arguments |= {"job_name": "histnet", "python": shlex.quote(sys.executable), "interface": options.interface}
     arguments |= {"job_script_prologue": list(options.prologue), "silence_logs": log_threshold()} | options.jobqueue
     arguments["worker_extra_args"] = [*worker, *arguments.get("worker_extra_args", [])]
-    pages = {"dashboard": False, "dashboard_address": None}
     return arguments | fixed | {"scheduler_options": arguments.get("scheduler_options", {}) | pages}
 
 
@@ -113,14 +128,14 @@ def _keys(folder: Path) -> Iterator[Any]:
 
 
 @contextmanager
-def batch_cluster(options: ClusterOptions) -> Iterator[Any]:
+def batch_cluster(options: ClusterOptions, port: int | None = None) -> Iterator[Any]:
     """A cluster whose first worker has started. Leaving the block cancels its jobs."""
     cluster_class = _cluster_class(options.kind)
     submit = options.jobqueue.get("submit_command", cluster_class.job_cls.submit_command).split()[0]
     if not shutil.which(submit):
         raise HistnetError(f"There is no {submit} here. Run this on a node from which {options.kind} takes jobs.")
     with _jobs_folder(options) as folder, _keys(folder) as security, ExitStack() as stack:
-        arguments = job_arguments(options, folder)
+        arguments = job_arguments(options, folder, port)
         job_class = internals.tracked(cluster_class.job_cls)
         try:
             with sheltered():

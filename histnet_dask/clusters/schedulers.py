@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,27 @@ from histnet_dask.toml_files import read_toml
 
 def placed(placement: Placement) -> AbstractContextManager[Any]:
     """Graphs run where `placement` says for the length of the block; by default on threads, with no port."""
-    if len(given := [flag(name) for name, value in placement if value]) > 1:
-        raise HistnetError(f"{' and '.join(given)} each say where to run: give only one of them.")
-    if placement.workers:
-        return _client_of(ClusterOptions.parse({"kind": "local", "workers": placement.workers}))
-    if placement.cluster:
-        return cluster(placement.cluster)
-    return _client_of(placement.scheduler) if placement.scheduler else nullcontext()
+    places = {name: value for name, value in placement if value and name in ("workers", "scheduler", "cluster")}
+    if len(places) > 1:
+        raise HistnetError(f"{' and '.join(map(flag, places))} each say where to run: give only one of them.")
+    port, page = placement.dashboard, placement.performance_report
+    if port and placement.scheduler:
+        raise HistnetError("A running scheduler has a dashboard of its own, or none. Leave --dashboard out.")
+    if (port or page) and not find_spec("bokeh"):
+        raise HistnetError("Dask draws with bokeh. Install histnet with its extra: pip install 'histnet-dask[watch]'")
+    if page and (page.suffix.lower() != ".html" or not page.parent.is_dir()):
+        raise HistnetError(
+            f"Cannot write the performance report to {page}. Give an .html file in a folder that exists."
+        )
+    if placement.cluster or placement.scheduler:
+        return _client_of(placement.scheduler or read_cluster(placement.cluster), port, page)  # type: ignore[arg-type]
+    # Threads cannot be watched, so one worker with as many stands in.
+    local = {"workers": placement.workers} if placement.workers else {"workers": 1, "cores": os.cpu_count()}
+    return (
+        _client_of(ClusterOptions.parse({"kind": "local", **local}), port, page)
+        if places or port or page
+        else nullcontext()
+    )
 
 
 def cluster(path: str | os.PathLike[str]) -> AbstractContextManager[Any]:
@@ -47,9 +62,12 @@ def read_cluster(path: Path) -> ClusterOptions:
 
 
 @contextmanager
-def _client_of(where: ClusterOptions | str) -> Iterator[Any]:
+def _client_of(where: ClusterOptions | str, port: int | None = None, page: Path | None = None) -> Iterator[Any]:
     """A client of a new cluster, or of the scheduler at an address."""
     from histnet_dask.clusters import starting
 
-    with starting.joined(where) if isinstance(where, str) else starting.started(where) as client:
+    with (
+        starting.joined(where) if isinstance(where, str) else starting.started(where, port) as client,
+        starting.reported(page),
+    ):
         yield client

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from histnet_dask.errors import HistnetError
+
+Answer = TypeVar("Answer")
 
 
 class Place(ABC):
@@ -64,6 +66,10 @@ class Place(ABC):
     @abstractmethod
     def sizes(self) -> dict[str, int]:
         """The bytes of each file in the folder and below it, by its path from here. No file is read."""
+
+    def together(self, action: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
+        """`map`, for an action that reads or writes here. Where each waits on a network, many run at once."""
+        return list(map(action, items))
 
     def size(self) -> int:
         return sum(self.sizes().values())

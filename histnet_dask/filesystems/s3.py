@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from histnet_dask.filesystems import lock_object
-from histnet_dask.filesystems.base import Place
+from histnet_dask.filesystems.base import Answer, Place
 from histnet_dask.filesystems.lease import Lease, confirm_hold
 from histnet_dask.filesystems.s3_client import AT_ONCE, ask, has_keys
 
@@ -65,7 +65,7 @@ class S3(Place):
             original = {"Bucket": source.bucket, "Key": (source / paths[path]).key}
             (self / path).request("copy_object", CopySource=original)
 
-        self._each(list(paths), copy)
+        self.together(copy, paths)
 
     def make(self, private: bool = False) -> Self:
         return self
@@ -78,7 +78,12 @@ class S3(Place):
             return list(client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix, **how))
 
         found: dict[str, int] = {}
-        for page in ask(str(self), self.bucket, question):
+        try:
+            pages = ask(str(self), self.bucket, question)
+        except PermissionError as error:
+            reason = f"{error.strerror}. histnet needs the permission to list (s3:ListBucket), as well as s3:GetObject"
+            raise PermissionError(error.errno, reason, error.filename) from None
+        for page in pages:
             found |= {each["Key"].removeprefix(prefix): each["Size"] for each in page.get("Contents", [])}
             found |= {each["Prefix"].removeprefix(prefix)[:-1]: 0 for each in page.get("CommonPrefixes", [])}
         # Consoles mark a folder with an empty object.
@@ -96,15 +101,15 @@ class S3(Place):
     def sizes(self) -> dict[str, int]:
         return self._listed()
 
-    def _each(self, paths: list[str], action: Callable[[str], object]) -> None:
+    def together(self, action: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
         pool = ThreadPoolExecutor(AT_ONCE)
         try:
-            list(pool.map(action, paths))
+            return list(pool.map(action, items))
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _delete(self, paths: Iterable[str]) -> None:
-        self._each(list(paths), lambda path: (self / path).request("delete_object"))
+        self.together(lambda path: (self / path).request("delete_object"), paths)
 
     def remove(self, if_empty: bool = False) -> None:
         if not if_empty:

@@ -28,8 +28,17 @@ _BLOCK_BYTES = 2**18
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, NotImplementedError)
 
 
+def refuse_url(path: Path) -> None:
+    if url := re.search(r"(?:^|/)(s3|gs|https?|ftp):/+(.*)", str(path)):
+        raise HistnetError(
+            f"{url[1]}://{url[2]} is a URL. A store can be on S3, but input files must be on a file system. Copy it "
+            "to one, or mount its bucket."
+        )
+
+
 def require_file(path: Path) -> None:
     if not path.is_file():
+        refuse_url(path)
         reason = "is a folder or a pipe, not a file" if path.exists() else "does not exist"
         raise HistnetError(f"{path} {reason}.")
 

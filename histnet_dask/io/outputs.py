@@ -1,4 +1,4 @@
-"""Tables as TSV, CSV and Parquet."""
+"""Tables as TSV, CSV, Parquet, BED and bedGraph."""
 
 import errno
 import gzip
@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from histnet_dask.errors import HistnetError, one_line
+from histnet_dask.errors import HistnetError, listing, one_line
 
 # A spreadsheet would run these as formulas, also in their full-width forms, and behind characters that it drops.
 # A lone sign is a strand, and a signed number is harmless.
@@ -88,7 +88,11 @@ def _without_formula(cell: object) -> str:
 
 
 def _write_text(
-    frames: Iterable[pd.DataFrame], file: TextIO, separator: str, guard: Callable[[object], str] | None = None
+    frames: Iterable[pd.DataFrame],
+    file: TextIO,
+    separator: str,
+    guard: Callable[[object], str] | None = None,
+    has_header: bool = True,
 ) -> None:
     for i, frame in enumerate(frames):
         # The shortest decimal of a float32 is not its value.
@@ -97,11 +101,40 @@ def _write_text(
             for name in [name for name in frame if frame[name].dtype.kind in "OT"]:
                 frame[name] = frame[name].map(guard, na_action="ignore")
             frame = frame.rename(columns=guard)
-        frame.to_csv(_LineFeeds(file), sep=separator, index=False, header=i == 0, na_rep="NA", lineterminator="\r\n")
+        frame.to_csv(
+            _LineFeeds(file),
+            sep=separator,
+            index=False,
+            header=has_header and not i,
+            na_rep="NA",
+            lineterminator="\r\n",
+        )
+
+
+def _as_bed(frame: pd.DataFrame, path: Path, is_graph: bool) -> pd.DataFrame:
+    """BED has a name, a score of 0 and a strand. bedGraph has one value, and no row where that is missing."""
+    if "chrom" not in frame or not ({"start", "end"} <= {*frame} or "tss" in frame):
+        raise HistnetError(f"{path} needs the columns chrom, start and end, and the table has {listing(frame)}.")
+    places = [frame["start"], frame["end"]] if {"start", "end"} <= {*frame} else [frame["tss"], frame["tss"] + 1]
+    rest = frame.drop(columns=["chrom", "start", "end", "tss", "strand", "length"], errors="ignore")
+    numbers = rest.select_dtypes(["number", "bool"])
+    if is_graph and len(numbers.columns) != 1:
+        raise HistnetError(
+            f"A bedGraph has one value, and the table has {listing(numbers) or 'none'}. Choose it with "
+            "--columns chrom,start,end,NAME."
+        )
+    names = next((rest[name].replace("", ".") for name in rest if name not in numbers), ".")
+    more = (
+        {"value": numbers.iloc[:, 0] * 1}
+        if is_graph
+        else {"name": names, "score": 0, "strand": frame.get("strand", ".")}
+    )
+    bed = pd.DataFrame({"chrom": frame["chrom"], "start": places[0], "end": places[1], **more}).dropna()
+    return bed.astype({"start": np.int64, "end": np.int64}).replace({r"\s": "_", "^$": "."}, regex=True)
 
 
 def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
-    """Writes batches of rows to a .tsv, .csv (either with .gz) or .parquet file, or as TSV to stdout.
+    """Writes batches of rows to a file in the format that its name ends in, or as TSV to stdout.
 
     In CSV, text that a spreadsheet would take for a formula gets a leading apostrophe.
     """
@@ -109,8 +142,10 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
         _print_table(frames)
         return
     kind = path.name.lower().removesuffix(".gz").rpartition(".")[2]
-    if kind not in ("tsv", "txt", "csv") and path.suffix.lower() != ".parquet":
-        raise HistnetError(f"Cannot tell the format of {path}. End its name in .tsv, .csv or .parquet.")
+    if kind not in ("tsv", "txt", "csv", "bed", "bedgraph", "bg") and path.suffix.lower() != ".parquet":
+        raise HistnetError(
+            f"Cannot tell the format of {path}. End its name in .tsv, .csv, .parquet, .bed or .bedGraph."
+        )
     with replacing(path) as draft:
         if kind == "parquet":
             _write_parquet(iter(frames), draft)
@@ -121,8 +156,10 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
             with io.TextIOWrapper(packed, encoding="utf-8", newline="") as file:
                 if kind == "csv":
                     _write_text(frames, file, ",", _without_formula)
-                else:
+                elif kind in ("tsv", "txt"):
                     _write_text(frames, file, "\t")
+                else:
+                    _write_text((_as_bed(frame, path, kind != "bed") for frame in frames), file, "\t", has_header=False)
 
 
 def _print_table(frames: Iterable[pd.DataFrame]) -> None:

@@ -60,6 +60,12 @@ def both(first: str, second: str, columns: Sequence[str]) -> str:
     return f"({_spelt(first, columns)}) and ({_spelt(second, columns)})"
 
 
+def _required(tree: ast.expr) -> list[ast.expr]:
+    """The parts that must all hold."""
+    is_and = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
+    return [own for part in tree.values for own in _required(part)] if is_and else [tree]  # type: ignore[attr-defined]
+
+
 class Expression:
     """Call it with a function that reads a column by name."""
 
@@ -80,14 +86,25 @@ class Expression:
 
     def pinned(self, column: str) -> list[str] | None:
         """The texts that `column` must be one of for the expression to hold, where it plainly says so."""
-        tree = self._tree
-        for part in tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]:
+        for part in _required(self._tree):
             match part:
                 case ast.Compare(left=ast.Name(id=name), ops=[ast.Eq() | ast.In()], comparators=[right]):
                     texts = [getattr(each, "value", None) for each in getattr(right, "elts", [right])]
                     if name == column and all(isinstance(text, str) for text in texts):
                         return [str(text) for text in texts]
         return None
+
+    def span(self, columns: Sequence[str]) -> tuple[float, float]:
+        """One of these columns must be at least the first number, and one at most the second."""
+        low, high = -np.inf, np.inf
+        for part in _required(self._tree):
+            match part:
+                case ast.Compare(
+                    left=ast.Name(id=name), ops=[op], comparators=[ast.Constant(value=int() | float() as at)]
+                ) if name in columns:
+                    low = max(low, at) if isinstance(op, ast.Gt | ast.GtE | ast.Eq) else low
+                    high = min(high, at) if isinstance(op, ast.Lt | ast.LtE | ast.Eq) else high
+        return low, high
 
     def __call__(self, read: Callable[[str], np.ndarray]) -> np.ndarray:
         try:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from zarr.abc.store import Store
@@ -31,6 +32,8 @@ class ZarrEntry(Store):
     def _content(self, key: str) -> bytes | None:
         with suppress(KeyError):
             return self._fetched.pop(key)
+        if key.rpartition("/")[2] in (".zarray", ".zattrs", ".zgroup", ".zmetadata"):
+            return None
         return self.entry.chunk(key) if key.rpartition("/")[2].startswith("c.") else self.entry.read(key)
 
     async def get(self, key: str, prototype: BufferPrototype, byte_range: Any = None) -> Buffer | None:
@@ -46,7 +49,9 @@ class ZarrEntry(Store):
         names = [name for name in await asyncio.to_thread(self.entry.children, group) if not name.startswith(".")]
         # Zarr opens members in tasks that it abandons at the first failure, and each of those would log a traceback.
         keys = [f"{group}/{name}/{METADATA}".lstrip("/") for name in names if name != METADATA]
-        contents = await asyncio.gather(*(asyncio.to_thread(self.entry.read, key) for key in keys))
+        contents = await asyncio.to_thread(self.entry.folder.together, replace(self.entry, is_deferred=True).read, keys)
+        if not self.entry.is_deferred:
+            await asyncio.to_thread(self.entry.confirm)
         self._fetched.update(zip(keys, contents, strict=True))
         for name in names:
             yield name

@@ -3,7 +3,8 @@
 import io
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self, TypeVar
 
 import google_crc32c
@@ -12,8 +13,9 @@ import pandas as pd
 from numcodecs import Blosc, VLenUTF8
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.filesystems import Place
-from histnet_dask.store.layout import METADATA, Store
+from histnet_dask.filesystems import Local, Place
+from histnet_dask.store.layout import METADATA, Store, is_checked, is_corrupt, note_corrupt
+from histnet_dask.store.snapshot import Snapshot
 
 _REMEDY = "Restore the store from a copy, or make this entry again."
 
@@ -29,11 +31,37 @@ class CheckedEntry:
     stamp: int
     #: Where the entry belongs. One that was opened while it was being moved there is followed.
     home: Place
+    #: Whether its reader will call `confirm` before it gives anything out, in place of a look after every read.
+    is_deferred: bool = False
 
     @classmethod
-    def of(cls, store: Store, entry: str) -> Self:
+    def of(cls, store: Store, entry: str, is_deferred: bool = False) -> Self:
         folder, metadata = store.locate(entry)
-        return cls(folder, google_crc32c.value(metadata), store.root / entry)
+        return cls(folder, google_crc32c.value(metadata), store.root / entry, is_deferred)
+
+    def confirm(self) -> None:
+        """An entry that has been replaced never comes back, so all that was read before now is this one's."""
+        self._confirmed(lambda folder: None)
+
+    def fetched(self) -> Self:
+        """On a server, with all its files read together and held."""
+        if isinstance(self.folder, Local):
+            return self
+        held = Snapshot.of(self.folder)
+        held.fetch(held.sizes())
+        self.confirm()
+        return replace(self, folder=held) if (held / METADATA).read() else self
+
+    def corrupt(self) -> list[str]:
+        """The chunks that fail their checksums, after a reading of all."""
+
+        def failing(folder: Place) -> list[str]:
+            keys = sorted(filter(is_checked, folder.sizes()))
+            return list(compress(keys, folder.together(lambda key: is_corrupt((folder / key).read()), keys)))
+
+        if keys := self._confirmed(failing):
+            note_corrupt(self.home, keys)
+        return keys
 
     def _confirmed(self, look: Callable[[Place], Found]) -> Found:
         """What `look` finds in the entry's folder, which afterwards still holds this entry."""
@@ -50,9 +78,13 @@ class CheckedEntry:
         raise HistnetError(f"{self.home} was replaced after it was opened. Open the store again.")
 
     def read(self, key: str) -> bytes | None:
+        if self.is_deferred and (found := (self.folder / key).read()) is not None:
+            return found
         return self._confirmed(lambda folder: (folder / key).read())
 
     def children(self, path: str) -> list[str]:
+        if self.is_deferred and (found := (self.folder / path).children()):
+            return found
         return self._confirmed(lambda folder: (folder / path).children())
 
     def chunk(self, key: str) -> bytes:
@@ -64,11 +96,16 @@ class CheckedEntry:
         return data
 
     def optional_chunks(self, keys: Sequence[str]) -> list[bytes | None]:
-        found = self._confirmed(lambda folder: [(folder / key).read() for key in keys])
-        for key, data in zip(keys, found, strict=True):
-            # Over data followed by its own CRC32C, the CRC32C is always this.
-            if data is not None and (len(data) <= 4 or google_crc32c.value(data) != 0x48674BC7):
-                raise HistnetError(f"The chunk {self.folder / key} is corrupt. {_REMEDY}")
+        def look(folder: Place) -> list[bytes | None]:
+            return folder.together(lambda key: (folder / key).read(), keys) if keys[1:] else [(folder / keys[0]).read()]
+
+        if not keys:
+            return []
+        found: list[bytes | None] = look(self.folder) if self.is_deferred else [None]
+        found = self._confirmed(look) if None in found else found
+        if corrupt := list(compress(keys, map(is_corrupt, found))):
+            note_corrupt(self.home, corrupt)
+            raise HistnetError(f"The chunk {self.folder / corrupt[0]} is corrupt. {_REMEDY}")
         return found
 
     def packed(self, keys: Sequence[str]) -> list[memoryview]:

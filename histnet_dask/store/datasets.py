@@ -21,6 +21,7 @@ from histnet_dask.store.fingerprints import fingerprint, fingerprints
 from histnet_dask.store.growing import Base, Earlier, joined
 from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.outline import Batch, Outline, regrouped
+from histnet_dask.store.places import PLACES, Reach, reaches, write_places
 from histnet_dask.store.tiles import columns_between, tile_width, write_tile
 from histnet_dask.store.writing import create_array, write_arrays, write_chunk
 
@@ -45,11 +46,13 @@ class Written:
     beside: Beside
     #: For each chunk, a hash of each of its tiles and then of its labels.
     hashes: list[list[str]]
+    reaches: list[Reach]
 
 
 def merge_written(parts: Sequence[Written]) -> Written:
     stats, beside = merge_stats([part.stats for part in parts]), merge_beside([part.beside for part in parts])
-    return Written(stats, beside, [own for part in parts for own in part.hashes])
+    hashes = [own for part in parts for own in part.hashes]
+    return Written(stats, beside, hashes, [own for part in parts for own in part.reaches])
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ class Writer:
         labels = {name: labels[name] for name in self.labels}
         of_labels = [write_chunk(self.folder / name, i, column, self.step) for name, column in labels.items()]
         beside = digests.write_coded(self.folder, i, labels, self.id, stats.sample_rows - start)
-        return Written(stats, beside, [[*hashes, fingerprint(of_labels)]])
+        return Written(stats, beside, [[*hashes, fingerprint(of_labels)]], reaches(i, labels))
 
     def write_all(self, batches: Iterable[Batch]) -> Written:
         """From the rows in order, holding one chunk at a time."""
@@ -244,6 +247,7 @@ class Draft:
             of_labels = self.base.stored.rows_digest[2]
         else:
             digests.write_rows(writer.folder, written.stats.sample_rows, written.beside, of_labels)
+            write_places(writer.folder, written.reaches)
         return [*map(hashes.__getitem__, self.tiles), of_labels]
 
 
@@ -262,6 +266,6 @@ def _share(folder: Place, base: Base, tiles: dict[Tile, Tile], labels: bool) -> 
         stem, _, last = file.rpartition(".")
         if tile := targets.get((array, last)):
             paths[f"{tile[0]}/{stem}.{tile[1]}"] = path
-        elif labels and array in stored.labels and last.isdigit():
+        elif labels and (path == PLACES or (array in stored.labels and last.isdigit())):
             paths[path] = path
     folder.share(paths, stored.entry.folder)

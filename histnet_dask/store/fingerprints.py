@@ -12,7 +12,7 @@ from histnet_dask.provenance import without_folders
 
 #: Attributes that say when and by whom an entry was written, and not what it holds.
 _OF_THE_WRITING = {"written", "version", "complete", "extent", "written_by", "files_read", "fingerprint", "values"}
-_OF_THE_WRITING |= {"awaits"}
+_OF_THE_WRITING |= {"awaits", "shapes"}
 #: Attributes that say what it was made from.
 _OF_THE_ORIGIN = {"source", "options", "mark_options", "marks", "regions", "selection", "notes", "labels", "decimal"}
 _OF_THE_ORIGIN |= {"comment_lines", "excluded", "unlisted", "pooled", "reach", "experiment", "shared"}

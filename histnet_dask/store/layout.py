@@ -12,22 +12,28 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
+
+import google_crc32c
 
 from histnet_dask.clusters.sharing import sharing
 from histnet_dask.errors import HistnetError, listing, printable, unknown
 from histnet_dask.filesystems import Local, Place, place_of
 from histnet_dask.provenance import files_read
 from histnet_dask.store.rooms import clear_abandoned_rooms, reading_room
+from histnet_dask.store.snapshot import Snapshot
 from histnet_dask.version import __version__
 
 FORMAT_VERSION = 2
 METADATA = "zarr.json"
 _NAME = re.compile(r"(?!__|zarr\.json$)\w[\w .+()-]{0,99}(?<! )")
 _CHUNK = re.compile(r"/(c(\.\d+)+|(digest|coded)\.\w+)$")
+_CHECKED = re.compile(r"^\w.*/(c|digest|coded|nonzero)(\.\w+)+$")
+#: In an entry, a file that names chunks which were found corrupt.
+CORRUPT = ".corrupt"
 
 #: The kinds of entry that hold users' data, with what messages call them. Every other kind is a result.
 DATA_KINDS = {"data": "dataset", "series": "series"}
@@ -83,6 +89,22 @@ def _if_published(drafts: Place, entry: str) -> tuple[Place, bytes] | None:
     return found if not last or _if_whole(drafts / last) else None
 
 
+def is_checked(path: str) -> bool:
+    """Whether a file of an entry ends in a checksum."""
+    return ".." not in path and bool(_CHECKED.search(path))
+
+
+def is_corrupt(chunk: bytes | None) -> bool:
+    """Over data followed by its own CRC32C, the CRC32C is always the same."""
+    return chunk is not None and (len(chunk) <= 4 or google_crc32c.value(chunk) != 0x48674BC7)
+
+
+def note_corrupt(entry: Place, keys: list[str]) -> None:
+    """So that `run` knows. Any reader may do so, since the note counts only while those chunks are corrupt."""
+    with suppress(OSError, HistnetError, NotImplementedError):
+        (entry / CORRUPT).write("\n".join(keys).encode())
+
+
 def _extent(entry: Place) -> dict[str, int]:
     """How much an entry's folder holds of what readers need. A file that is lost or cut short lowers a number."""
     sizes = entry.sizes()
@@ -119,9 +141,9 @@ class Store:
     @classmethod
     def open(cls, path: StorePath) -> "Store":
         """The store at `path`, for reading. After an interrupted replacement, `folder` finds every entry still."""
-        if cls.absent(path):
-            raise HistnetError(f"There is no store at {path}. `histnet import` makes one.")
         version = read_attributes(root := place_of(path)).get("format_version")
+        if version is None and root.is_vacant():
+            raise HistnetError(f"There is no store at {path}. `histnet import` makes one.")
         if not isinstance(version, int):
             raise HistnetError(f"{path} is not a histnet store. Give the path of one, or of a new folder.")
         if version > FORMAT_VERSION:
@@ -276,8 +298,25 @@ class Store:
                 stack.enter_context(sharing(room.make, str(self.root)))
             yield room
 
+    def as_of_now(self) -> "Store":
+        """For one look at all its entries. On a server, that takes one listing and each entry's metadata once."""
+        if isinstance(self.root, Local | Snapshot):
+            return self
+        root = Snapshot.of(self.root)
+        root.fetch(path for path in root.sizes() if path.endswith(METADATA) and path.count("/") <= 2)
+        return replace(self, root=root)
+
+    def surveyed(self, look: Callable[["Store"], Answer]) -> Answer:
+        """What `look` finds in the store `as_of_now`. It is called again if it fails while a writer is at work."""
+        try:
+            return look(self.as_of_now())
+        except (HistnetError, OSError):
+            return self.steadily(lambda: look(self.as_of_now()))
+
     def state(self) -> dict[str, bytes | None]:
         """Differs once any entry, or the notes on a kind, have been written, moved or removed."""
+        if (now := self.as_of_now()) is not self:
+            return now.state()
         groups = list(self._pending().values())
         for kind in filter(_NAME.fullmatch, self.root.children()):
             names = filter(_NAME.fullmatch, (self.root / kind).children())
@@ -401,11 +440,13 @@ class Store:
         return fingerprint in (attrs.get("fingerprint"), attrs.get("values"))
 
     def is_damaged(self, entry: str) -> bool:
-        """Whether a file of the entry has been lost or cut short. One that is not there, or from 0.2.0, is not."""
+        """Whether a file of the entry has been lost or cut short, or was found corrupt and still is."""
         if (found := self._find(entry)) is None:
             return False
         now = _extent(found[0])
         has_less = any(now[what] < then for what, then in _attributes_in(*found).get("extent", {}).items())
+        suspects = ((found[0] / CORRUPT).read() or b"").decode().split("\n")
+        has_less |= any(is_corrupt((found[0] / key).read()) for key in suspects if is_checked(key))
         # A writer may have moved it during the listing.
         return has_less and self._find(entry) == found
 

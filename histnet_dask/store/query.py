@@ -1,5 +1,7 @@
 """Rows of a stored table, from only the chunks that hold them."""
 
+import fnmatch
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,11 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.errors import HistnetError, listing, unknown
-from histnet_dask.stats.expressions import Expression
+from histnet_dask.stats.expressions import Expression, both
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.experiments import Cell, all_tracks, cells_named
 from histnet_dask.store.layout import Store, StorePath, entry_of
 from histnet_dask.store.opening import StoredDataset
+from histnet_dask.store.places import POSITIONS, Locus, chunks_with
 from histnet_dask.store.reading import as_table, open_group
 
 #: Sorting without a limit holds every matching row.
@@ -23,31 +26,34 @@ def _is_replicates(path: str) -> bool:
     return parts[0] == "data" and parts[2:] == ["replicates"]
 
 
-def _open(store: Store, path: str) -> xr.Dataset:
+def _open(store: Store, path: str) -> tuple[xr.Dataset, CheckedEntry]:
     parts = path.strip("/").split("/", 2)
     if len(parts) < 2:
         raise unknown("table", path, store.entries(), store.path)
     entry = entry_of(path)
-    tables = store.attributes(entry).get("tables", [])
+    opened = CheckedEntry.of(store, entry, is_deferred=True)
+    tables = opened.metadata("")["attributes"].get("tables", [])
     if _is_replicates(path):
-        dataset = open_group(CheckedEntry.of(store, entry), dask=False)
+        dataset = open_group(opened, dask=False)
         if "replicate" not in dataset.dims:
             raise HistnetError(f"No variable of {entry} has several replicates.")
-        return dataset
+        return dataset, opened
     if len(parts) == 2 and parts[0] != "data":
         raise HistnetError(f"{entry} has several tables. Give one of: {listing(f'{entry}/{t}' for t in tables)}.")
     if parts[0] == "data" and parts[2:] == ["tracks"]:
-        return as_table(StoredDataset.named(store, parts[1]).tracks)
+        return as_table(StoredDataset.of(opened).tracks), opened
     if len(parts) == 3 and parts[2] not in tables:
         raise unknown("table", parts[2], tables, entry)
-    return open_group(CheckedEntry.of(store, entry), parts[2] if len(parts) == 3 else None, dask=False)
+    return open_group(opened, parts[2] if len(parts) == 3 else None, dask=False), opened
 
 
 class StoredTable:
     """Groups as columns along one dimension. A matrix gives one column for each of its own."""
 
-    def __init__(self, dataset: xr.Dataset, of_replicates: bool) -> None:
+    def __init__(self, dataset: xr.Dataset, entries: list[CheckedEntry], of_replicates: bool) -> None:
         self.attrs = dataset.attrs
+        #: Those that it is read from, which are to be confirmed after each reading.
+        self.entries = entries
         arrays = {str(name): dataset.variables[name] for name in dataset.attrs["columns"]}
         widest = max(arrays.values(), key=lambda array: array.ndim)
         self.rows = widest.shape[0]
@@ -68,6 +74,28 @@ class StoredTable:
                 heads = [f"{head}{suffix}" for head in dataset.variables[array.dims[1]].values]
                 self.places |= {head: (array, j) for j, head in enumerate(heads)}
                 self.shown += heads if name != self._hidden else []
+
+    def fetch(self, columns: Sequence[str], start: int, rows: int) -> None:
+        """Reads the chunks of these columns together, each once."""
+        tiles = {}
+        for name in columns:
+            array, j = self.places[name]
+            tiles[id(array), 0 if j is None else j // array.encoding["chunks"][1]] = name
+        if start != self._start:
+            self._start, self._held = start, {}
+        for entry in self.entries[:1] if rows else ():
+            entry.folder.together(lambda name: self.read(name, start, rows), tiles.values())
+
+    def starts(self, condition: Expression | None, is_of_locus: bool) -> list[int]:
+        """Of the chunks that can have a row for which the condition holds."""
+        starts = list(range(0, self.rows, self.step))
+        if condition and (pinned := condition.pinned(self.attrs.get("sorted_by", ""))):
+            bounds = zip(starts, self.attrs["bounds"], strict=False)
+            return [start for start, (first, last) in bounds if any(first <= text <= last for text in pinned)]
+        if condition and "rows" in self.attrs and self.entries and (chroms := condition.pinned("chrom")):
+            chunks = chunks_with(self.entries[0], chroms, *condition.span(POSITIONS), is_of_locus)
+            return starts if chunks is None else [start for i, start in enumerate(starts) if i in chunks]
+        return starts
 
     def read(self, column: str, start: int, rows: int) -> np.ndarray:
         """A column's values from `start`. A chunk is read once for all the columns in it."""
@@ -91,9 +119,10 @@ def _table(store: Store, path: str) -> StoredTable:
     cells = cells_named(store, name) if kind == "data" and not store.has(f"data/{name}") else []
     if len(cells) < 2:
         own = "/".join(filter(None, (kind, cells[0].name, part))) if cells else path
-        return StoredTable(_open(store, own), _is_replicates(path))
+        dataset, entry = _open(store, own)
+        return StoredTable(dataset, [entry], _is_replicates(path))
     if part == "tracks":
-        return StoredTable(as_table(all_tracks(store, cells)), False)
+        return StoredTable(as_table(all_tracks(store, cells)), [], False)
     if part not in ("", "replicates"):
         tables = (f"data/{cell.name}/{part}" for cell in cells)
         raise HistnetError(
@@ -109,12 +138,34 @@ def _side_by_side(store: Store, name: str, cells: list[Cell], of_replicates: boo
         names = listing(f"data/{cell.name}" for cell in cells)
         raise HistnetError(f"The datasets of the experiment {name} have different rows. Give one of: {names}.")
     datasets = [open_group(own.entry, dask=False) for own in stored]
-    table = StoredTable(datasets[0].assign_attrs(columns=stored[0].labels or ["signal"]), of_replicates)
+    table = StoredTable(
+        datasets[0].assign_attrs(columns=stored[0].labels or ["signal"]), [stored[0].entry], of_replicates
+    )
     table.places = {column: place for column, place in table.places.items() if place[1] is None}
     table.shown = list(table.places)
     for cell, dataset in zip(cells, datasets, strict=True):
         table.add_matrices(dataset, f"_{cell.label}")
     return table
+
+
+def entries_matching(store: Store, path: str) -> list[str]:
+    """Those that a table's path names. It can have * or ? in the place of a name."""
+    entry = entry_of(path)
+    if not re.search(r"[*?]", entry):
+        return [entry]
+    if not (found := fnmatch.filter(store.as_of_now().entries(), entry)):
+        raise HistnetError(f"Nothing in {store.path} matches {entry}. It has: {listing(store.entries(), 20)}.")
+    return found
+
+
+def _tables(store: Store, path: str) -> dict[str, StoredTable]:
+    """By entry, for a pattern: those that have such a table. Any other path has one, under no name."""
+    if not re.search(r"[*?]", entry_of(path)):
+        return {"": _table(store, path)}
+    entries, part = entries_matching(store, path), "/".join(path.strip("/").split("/")[2:])
+    having = [entry for entry in entries if part in store.attributes(entry).get("tables", ())] or entries
+    tables = store.root.together(lambda entry: _table(store, f"{entry}/{part}".rstrip("/")), having)
+    return dict(zip(having, tables, strict=True))
 
 
 def query_batches(
@@ -124,40 +175,65 @@ def query_batches(
     columns: Sequence[str] | None = None,
     sort: str | None = None,
     limit: int | None = None,
+    region: str | None = None,
 ) -> Iterator[pd.DataFrame]:
     """`query`, a chunk at a time. There is always a first batch, though it may be empty."""
     if limit is not None and limit < 0:
         raise HistnetError(f"--limit {limit} is not valid: it should be 0 or more.")
-    table = _table(Store.open(store), path)
-    known = list(table.places)
-    wanted = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or table.shown))
+    opened, locus = Store.open(store), None if region is None else Locus.of(region)
+    tables = _tables(opened, path)
+    is_pattern = "" not in tables
+    known = list(
+        dict.fromkeys([*["entry"] * is_pattern, *(name for table in tables.values() for name in table.places)])
+    )
+    shown = [*["entry"] * is_pattern, *(name for table in tables.values() for name in table.shown)]
+    wanted = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or shown))
     for name in wanted:
         if name not in known:
             raise unknown("column", name, known, path)
-    condition = Expression(where, known, path) if where else None
+    asked = where
+    if locus:
+        asked = both(locus.condition(known, path), where, known) if where else locus.condition(known, path)
+    condition = Expression(asked, known, path) if asked else None
     falling = sort is not None and sort not in known and sort.startswith("-") and sort[1:] in known
     key = Expression(sort[falling:], known, path) if sort else None
 
-    def batch(start: int, rows: int) -> tuple[pd.DataFrame, np.ndarray] | None:
-        def read(name: str) -> np.ndarray:
-            return table.read(name, start, rows)
+    def batch(entry: str, start: int, rows: int) -> tuple[pd.DataFrame, np.ndarray] | None:
+        table = tables[entry]
 
-        matches = np.broadcast_to(condition(read) if condition else True, rows)
-        if matches.dtype.kind != "b":
-            raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} > 0.")
-        if rows and not matches.any():
-            return None
-        frame = pd.DataFrame({name: read(name)[matches] for name in wanted})
-        return frame, np.broadcast_to(key(read) if key else 0, rows)[matches]
+        def read(name: str) -> np.ndarray:
+            if name in table.places:
+                return table.read(name, start, rows)
+            if name == "entry":
+                return np.full(rows, entry, object)
+            other = next(own for own in tables.values() if name in own.places).places[name][0]
+            return np.full(rows, "", object) if other.dtype.kind in "OTU" else np.full(rows, np.nan)
+
+        try:
+            matches = np.broadcast_to(condition(read) if condition else True, rows)
+            if matches.dtype.kind != "b":
+                raise HistnetError(f"--where {where!r} is not true or false. Compare it with something: {where} > 0.")
+            if rows and not matches.any():
+                return None
+            table.fetch([name for name in wanted if name in table.places], start, rows)
+            frame = pd.DataFrame({name: read(name)[matches] for name in wanted})
+            return frame, np.broadcast_to(key(read) if key else 0, rows)[matches]
+        finally:
+            for own in table.entries:
+                own.confirm()
 
     # No rows at all: this checks the expressions, and gives the columns' types.
-    empty = batch(0, 0)
+    empty = batch(next(iter(tables)), 0, 0)
     assert empty is not None
-    starts = list(range(0, table.rows if limit != 0 else 0, table.step))
-    if condition and (pinned := condition.pinned(table.attrs.get("sorted_by", ""))):
-        bounds = zip(starts, table.attrs["bounds"], strict=False)
-        starts = [start for start, (first, last) in bounds if any(first <= text <= last for text in pinned)]
-    found = filter(None, (batch(start, min(table.step, table.rows - start)) for start in starts))
+    starts = [
+        (entry, start)
+        for entry, own in tables.items()
+        for start in own.starts(condition, bool(locus) and not is_pattern)
+    ]
+    spans = (
+        (entry, start, min(tables[entry].step, tables[entry].rows - start)) for entry, start in starts if limit != 0
+    )
+    found = filter(None, (batch(*span) for span in spans))
     if key:
         yield _sorted(empty, found, falling, limit)
         return
@@ -203,11 +279,15 @@ def query(
     columns: Sequence[str] | None = None,
     sort: str | None = None,
     limit: int | None = None,
+    region: str | None = None,
 ) -> pd.DataFrame:
     """The rows of the table at `path`, such as "spcn/cd4/edges", for which `where` holds.
 
     `sort` is a column or an expression, with a leading minus for falling order; missing values come last.
+    A pattern such as "spcn/*/edges" reads several results, and adds the column `entry`. `region` is a locus such as
+    "chr1:1,000,000-2,000,000".
     """
     return Store.open(store).steadily(
-        lambda: pd.concat(query_batches(store, path, where, columns, sort, limit), ignore_index=True), entry_of(path)
+        lambda: pd.concat(query_batches(store, path, where, columns, sort, limit, region), ignore_index=True),
+        None if re.search(r"[*?]", path) else entry_of(path),
     )

@@ -53,9 +53,10 @@ def _open_dataset(stored: StoredDataset, dask: bool) -> xr.Dataset:
     return dataset
 
 
-def open_entry(store: Store, name: str, dask: bool = True) -> xr.DataTree:
-    """A dataset or a result, KIND/NAME, as the analysis or the reader gave it."""
+def open_entry(store: Store, name: str, dask: bool = True, whole: bool = False) -> xr.DataTree:
+    """A dataset or a result, KIND/NAME, as the analysis or the reader gave it. One may be wanted `whole`, at once."""
     entry, kind = CheckedEntry.of(store, name), name.split("/")[0]
+    entry = entry.fetched() if whole else entry
     stored = StoredDataset.of(entry) if kind == "data" else None
     root = _open_dataset(stored, dask) if stored else open_group(entry, dask=dask)
     if kind not in DATA_KINDS:

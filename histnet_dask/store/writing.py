@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import google_crc32c
@@ -130,17 +131,20 @@ def write_arrays(group: Place, arrays: Arrays, attrs: dict[str, Any]) -> str:
         starts = range(0, len(values), TABLE_CHUNK_ROWS)
         attrs["bounds"] = [[values[i], values[i : i + TABLE_CHUNK_ROWS][-1]] for i in starts]
     write_attributes(group, attrs)
-    hashes: list[object] = [attrs]
-    for name, (dims, values) in arrays.items():
-        if not isinstance(values, np.ndarray):
-            hashes += [*_write_by_columns(group, name, dims, values), [dims, values.shape, values.dtype.kind]]
-            continue
-        rows = max(1, min(TABLE_CHUNK_ROWS, len(values), 2**21 * len(values) // max(1, values.size)))
-        create_array(group, name, dims, values.shape, values.dtype, rows)
-        for i, start in enumerate(range(0, len(values) if values.size else 0, rows)):
-            hashes.append(write_chunk(group / name, i, values[start : start + rows], rows))
-        hashes.append([dims, values.shape, values.dtype.kind])
-    return fingerprint(hashes)
+
+    def write(name: str) -> list[object]:
+        dims, values = arrays[name]
+        if isinstance(values, np.ndarray):
+            rows = max(1, min(TABLE_CHUNK_ROWS, len(values), 2**21 * len(values) // max(1, values.size)))
+            create_array(group, name, dims, values.shape, values.dtype, rows)
+            starts = enumerate(range(0, len(values) if values.size else 0, rows))
+            hashes = [write_chunk(group / name, i, values[start : start + rows], rows) for i, start in starts]
+        else:
+            hashes = _write_by_columns(group, name, dims, values)
+        return [*hashes, [dims, values.shape, values.dtype.kind]]
+
+    are_held = all(isinstance(values, np.ndarray) for _, values in arrays.values())
+    return fingerprint([attrs, *chain(*(group.together(write, arrays) if are_held else map(write, arrays)))])
 
 
 def _ends(values: np.ndarray) -> list[Any]:
@@ -180,9 +184,16 @@ def write_group(group: Place, dataset: xr.Dataset) -> str:
 
 def _save_tree(store: Store, entry: str, attrs: dict[Any, Any], tables: Mapping[str, xr.Dataset]) -> None:
     draft = store.draft(entry)
-    hashes = [write_group(draft / name, table) for name, table in tables.items()]
+    held = [name for name, table in tables.items() if not any(own.chunks for own in table.variables.values())]
+    written = dict(zip(held, draft.together(lambda name: write_group(draft / name, tables[name]), held), strict=True))
+    hashes = [written.get(name) or write_group(draft / name, table) for name, table in tables.items()]
     attrs = attrs | {"tables": list(tables)}
-    store.publish({entry: attrs | fingerprints(attrs, hashes)})
+    shapes = {
+        name: list(max(table.variables.values(), key=np.ndim).shape)
+        for name, table in tables.items()
+        if table.variables
+    }
+    store.publish({entry: attrs | fingerprints(attrs, hashes) | {"shapes": shapes}})
 
 
 def save_series(store: Store, name: str, series: xr.DataTree) -> None:

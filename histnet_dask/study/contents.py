@@ -7,7 +7,8 @@ import pandas as pd
 from histnet_dask.errors import listing
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.experiments import experiments
-from histnet_dask.store.layout import Store
+from histnet_dask.store.layout import METADATA, Store
+from histnet_dask.store.snapshot import Snapshot
 from histnet_dask.study.kinds import known_entries, staleness
 
 
@@ -17,6 +18,9 @@ def _size(size: float) -> str:
 
 
 def _shape(store: Store, entry: str, attrs: dict[str, Any]) -> str:
+    if "shapes" in attrs:
+        names = attrs["layers"] if entry.startswith("series/") else attrs["tables"]
+        return ", ".join(f"{name} ({' × '.join(f'{n:,}' for n in attrs['shapes'].get(name, [0]))})" for name in names)
     metadata = CheckedEntry.of(store, entry).metadata
 
     def shape(array: str) -> list[int]:
@@ -32,11 +36,13 @@ def _shape(store: Store, entry: str, attrs: dict[str, Any]) -> str:
 
 def contents(store: Store) -> pd.DataFrame:
     """One row per dataset and result: its state, size on disk, tables with their rows, inputs and options."""
-    return store.steadily(lambda: _contents(store))
+    return store.surveyed(_contents)
 
 
 def _contents(store: Store) -> pd.DataFrame:
     rows = []
+    if isinstance(store.root, Snapshot):
+        store.root.fetch(f"data/{name}/signal/{METADATA}" for name in store.names("data"))
     for entry in known_entries(store):
         attrs = store.attributes(entry)
         stale = staleness(store, entry)
@@ -61,3 +67,12 @@ def _contents(store: Store) -> pd.DataFrame:
             first = next(k for k, row in enumerate(rows) if row["path"] in {f"data/{cell.name}" for cell in cells})
             rows.insert(first, {"path": f"data/{name}", "state": "experiment", "size": size, "holds": holds})
     return pd.DataFrame(rows, columns=["path", "state", "size", "holds", "from", "options"]).fillna("")
+
+
+def corrupt_chunks(store: Store) -> list[str]:
+    """After a reading of every chunk. From then on `show` calls their entries damaged, and `run` makes them again."""
+
+    def of_entry(entry: str) -> list[str]:
+        return store.steadily(lambda: [f"{entry}/{key}" for key in CheckedEntry.of(store, entry).corrupt()], entry)
+
+    return [key for entry in store.as_of_now().entries() for key in of_entry(entry)]

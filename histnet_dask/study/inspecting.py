@@ -11,8 +11,8 @@ import pandas as pd
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.record import Inspection
 from histnet_dask.io.outputs import write_table
-from histnet_dask.store.layout import Store, entry_of
-from histnet_dask.store.query import query_batches
+from histnet_dask.store.layout import Store
+from histnet_dask.store.query import entries_matching, query_batches
 from histnet_dask.study.kinds import staleness
 from histnet_dask.study.outputs import check_output
 
@@ -31,14 +31,16 @@ def write_query(
     columns: Sequence[str] | None,
     sort: str | None,
     limit: int | None,
+    region: str | None,
     output: Path | None,
 ) -> str:
     """Returns a warning if the table is stale."""
     store = _opened(path, output)
-    entry = entry_of(table)
+    entries = entries_matching(store, table)
+    entry = entries[0] if len(entries) == 1 else None
 
     def begun() -> Iterator[pd.DataFrame]:
-        batches = query_batches(path, table, where, columns, sort, limit)
+        batches = query_batches(path, table, where, columns, sort, limit, region)
         return chain([next(batches)], batches)
 
     if output:
@@ -46,8 +48,8 @@ def write_query(
     else:
         # Rows that were printed cannot be taken back, so only the first batch is read again.
         write_table(store.steadily(begun, entry), None)
-    stale = staleness(store, entry) if store.has(entry) else ""
-    return stale and f"This result is stale: {stale}."
+    stale = {own: why for own in entries if not own.startswith("data/") and (why := staleness(store, own))}
+    return "\n".join(f"{'This result' if entry else own} is stale: {why}." for own, why in stale.items())
 
 
 def inspect_result(

@@ -42,12 +42,12 @@ class Ledger:
     def has_changed(self) -> bool:
         return bool(self._changed)
 
-    def save(self) -> None:
+    def save(self, store: Store) -> None:
         """The caller holds the store."""
         for kind in self._changed:
-            if names := self._store.names(kind):
+            if names := store.names(kind):
                 notes = {name: note for name, note in self._notes(kind).items() if name in names}
-                write_attributes(self._store.root / kind, {"run": notes}, durable=True)
+                write_attributes(store.root / kind, {"run": notes}, durable=True)
         self._changed.clear()
 
     def _spelt(self, value: Any) -> Any:

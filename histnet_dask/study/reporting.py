@@ -18,7 +18,7 @@ from histnet_dask.passes.description import describe
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.tables import result
 from histnet_dask.store.fingerprints import fingerprint
-from histnet_dask.store.layout import Store, StorePath
+from histnet_dask.store.layout import DATA_KINDS, Store, StorePath
 from histnet_dask.store.reading import open_entry, open_source
 from histnet_dask.study import data_summaries
 from histnet_dask.study.kinds import KINDS, known_entries, staleness
@@ -28,6 +28,8 @@ from histnet_dask.study.page.page import page
 from histnet_dask.study.page.seal import sealed, signature_of
 from histnet_dask.study.places import study_places
 from histnet_dask.version import __version__
+
+_HELD_BYTES = 2**27
 
 
 def default_report(store: StorePath) -> Path:
@@ -58,7 +60,7 @@ def _signature(store: Store, notice: str) -> str:
 
 
 def report_is_current(store: Store, file: Path, notice: str) -> bool:
-    return file.is_file() and signature_of(file) == store.steadily(lambda: _signature(store, notice))
+    return file.is_file() and signature_of(file) == store.surveyed(lambda now: _signature(now, notice))
 
 
 def report(
@@ -83,25 +85,28 @@ def report(
 def _page_of(store: Store, notice: str) -> bytes:
     with store.workroom() as scratch:
         # Taken first: should a writer change an entry meanwhile, the page is not taken for current.
-        signature = _signature(store, notice)
-        sources = {f"data/{name}": digested(open_source(store, name, scratch)) for name in store.names("data")}
-        entries = [_stored(store, entry, sources) for entry in known_entries(store)]
+        signature = _signature(now := store.as_of_now(), notice)
+        opened = store.root.together(lambda name: open_source(store, name, scratch), now.names("data"))
+        sources = {source.name: digested(source) for source in opened}
+        entries = [_stored(store, now, entry, sources) for entry in known_entries(now)]
         evidence = gather_evidence(entries, sources)
         return sealed(page(store.name.removesuffix(".zarr"), _related(entries), evidence, notice), signature)
 
 
-def _stored(store: Store, entry: str, sources: dict[str, Source]) -> Shown:
-    tree = open_entry(store, entry, dask=False)
+def _stored(store: Store, now: Store, entry: str, sources: dict[str, Source]) -> Shown:
+    tree = open_entry(store, entry, dask=False, whole=entry.split("/")[0] not in DATA_KINDS)
     attrs: dict[Any, Any] = store.attributes(entry)
     if entry in sources:
         described = describe(sources[entry])
         nodes = (*described.children.items(), *tree.children.items())
         tree = result(dict(described.attrs), **{name: node.to_dataset(inherit=False) for name, node in nodes})  # type: ignore[arg-type]
-    tree = as_current(tree.load())
+    # A layer of cells is far too large to hold, and only a few of its samples are drawn.
+    is_large = entry.startswith("series/") and tree.nbytes > _HELD_BYTES
+    tree = as_current(tree if is_large else tree.load())
     kind = KINDS[entry.split("/")[0]].for_entry(attrs)
-    shown = Shown(store.name, entry, attrs, tree, kind.schema, staleness(store, entry))
+    shown = Shown(store.name, entry, attrs, tree, kind.schema, staleness(now, entry))
     shown.source = sources.get(entry)
-    shown.data_has_changed = bool(store.stale_inputs(entry))
+    shown.data_has_changed = bool(now.stale_inputs(entry))
     if analysis := analysis_of(tree):
         shown.attrs = tree.attrs
         shown.said = analysis.summary(tree)

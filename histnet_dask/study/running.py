@@ -46,12 +46,17 @@ def _writing_as_study() -> Iterator[None]:
         writer.reset(token)
 
 
-def _refuse_others_work(study: Study, steps: list[Step], store: Store, ledger: Ledger) -> None:
-    """A step that is skipped replaces nothing, and its message invites the user to run it by hand."""
+def _refuse_others_work(
+    study: Study, steps: list[Step], store: Store, ledger: Ledger, real: Store | None = None
+) -> None:
+    """A step that is skipped replaces nothing, and its message invites the user to run it by hand.
+
+    Data is read from the `real` store, if this one is a snapshot.
+    """
     others: dict[str, list[str]] = {}
     for step in steps:
         found = {entry: how for entry in step.makes if (how := _made_otherwise(step, entry, store, ledger))}
-        if found and not (all(map(store.has, step.needs)) and step.reason_to_skip(store) is not None):
+        if found and not (all(map(store.has, step.needs)) and step.reason_to_skip(real or store) is not None):
             for entry, how in found.items():
                 others.setdefault(how, []).append(entry)
     if others:
@@ -75,10 +80,11 @@ def _made_otherwise(step: Step, entry: str, store: Store, ledger: Ledger) -> str
 
 def _plan(study: Study, store: Store, force: bool, dry: bool) -> tuple[list[str], bool]:
     """A line for each step, and whether anything is to be done. It never waits for a writer."""
+    real, store = store, store.as_of_now()
     before = store.state()
     ledger = Ledger(store, study)
     if not force:
-        _refuse_others_work(study, study.steps, store, ledger)
+        _refuse_others_work(study, study.steps, store, ledger, real)
     lines = []
     changing: set[str] = set()
     wanted: set[str] = set()
@@ -86,7 +92,7 @@ def _plan(study: Study, store: Store, force: bool, dry: bool) -> tuple[list[str]
         inputs_stay = not changing & set(step.needs)
         if inputs_stay and ledger.is_up_to_date(step):
             state = "up to date"
-        elif inputs_stay and (reason := step.reason_to_skip(store)) is not None:
+        elif inputs_stay and (reason := step.reason_to_skip(real)) is not None:
             lines += _skipped(step, reason)
             continue
         else:
@@ -98,7 +104,7 @@ def _plan(study: Study, store: Store, force: bool, dry: bool) -> tuple[list[str]
     lines += [f"{entry}: would be removed, as the study no longer makes it" for entry in superseded]
     pending = bool(changing or superseded)
     if ledger.has_changed and not (pending or dry):
-        _refresh(store, ledger, before)
+        _refresh(real, ledger, before)
     return lines, pending
 
 
@@ -106,7 +112,7 @@ def _refresh(store: Store, ledger: Ledger, state: object) -> None:
     """Saves what looking at the steps has learnt, unless a writer has come since the store was in this `state`."""
     with store.if_free() as free:
         if free and store.state() == state:
-            ledger.save()
+            ledger.save(store)
 
 
 def _would_run(step: Step) -> str:
@@ -137,13 +143,13 @@ def _run_steps(study: Study, store: Store, tell: Tell, force: bool) -> None:
             with recording() as reads:
                 said = step.run(store, force)
             ledger.record(step, reads)
-            ledger.save()
+            ledger.save(store)
             tell(said)
         wanted |= set(step.makes)
     for entry in ledger.superseded(wanted):
         store.remove(entry)
         tell(f"{entry}: removed, as the study no longer makes it")
-    ledger.save()
+    ledger.save(store)
 
 
 def _report(study: Study, page: Path, dry: bool, pending: bool) -> str:

@@ -374,7 +374,7 @@ def test_a_reader_ends_well_when_an_entry_is_replaced_under_it(
         assert "would run" in histnet("run", tmp_path / "s.toml", "--dry-run").err
         return
     opened = CheckedEntry.of
-    monkeypatch.setattr(CheckedEntry, "of", lambda *both: (opened(*both), replaced_once(*both))[0])
+    monkeypatch.setattr(CheckedEntry, "of", lambda *both, **how: (opened(*both, **how), replaced_once(*both))[0])
     if reader == "show":
         assert "90 rows" in histnet("show", path).out
     elif reader == "open":

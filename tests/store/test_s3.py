@@ -186,3 +186,17 @@ def test_what_cannot_be_a_store_is_explained(url, histnet, monkeypatch):
     for scheme in ("http://", ""):
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"{scheme}127.0.0.1:{free_port()}")
         assert "cannot be reached" in histnet("show", url, fails=True).err
+
+
+def test_readers_ask_for_little_twice(url, tmp_path, histnet, monkeypatch):
+    histnet("import", url, "t", write_marks(tmp_path / "t.tsv", 300))
+    histnet("spcn", url, "t")
+    send, asked = S3._send, []
+    monkeypatch.setattr(
+        S3, "_send", lambda place, *given, **named: asked.append(place.key) or send(place, *given, **named)
+    )
+    histnet("show", url)
+    assert len(asked) <= 8
+    asked.clear()
+    assert len(query(url, "spcn/t/edges", limit=5)) == 5
+    assert sum(key.endswith("spcn/t/zarr.json") for key in asked) <= 8

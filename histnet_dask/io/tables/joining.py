@@ -34,6 +34,17 @@ def joined(parts: Sequence[Cells], options: TableOptions) -> Cells:
     return Stacked(parts) if same_columns and not _share_rows(parts[0], parts[1]) else SideBySide(parts, options)
 
 
+def as_parts(parts: Sequence[Cells]) -> Cells:
+    """The files of one folder of Parquet, which must all have the same columns."""
+    for part in parts:
+        if odd := sorted({*part.names} ^ {*parts[0].names}):
+            raise HistnetError(
+                f"{part.path} and {parts[0].path.name} differ in the columns {listing(odd)}, so they are no parts of "
+                "one table. To join them side by side, name the files and not their folder."
+            )
+    return Stacked(parts)
+
+
 def _share_rows(one: Cells, other: Cells) -> bool:
     """Whether most of their first rows have the same places, or else the same ids."""
     heads = one.head(), other.head()

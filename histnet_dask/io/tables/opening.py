@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.io.files import user_table, without_sheet
+from histnet_dask.io.files import refuse_url, user_table, without_sheet
 from histnet_dask.io.tables.base import Cells, Derived
 from histnet_dask.io.tables.cells import open_cells
 from histnet_dask.io.tables.header import Header, Row
-from histnet_dask.io.tables.joining import joined
+from histnet_dask.io.tables.joining import as_parts, joined
 from histnet_dask.io.tables.layouts.applying import LaidOut
 from histnet_dask.io.tables.layouts.headerless import OnlyIntervalsError
 from histnet_dask.io.tables.layouts.recognising import header_of, layout_of
@@ -19,6 +19,7 @@ from histnet_dask.io.tables.locating import has_coordinates, has_only_coordinate
 from histnet_dask.io.tables.names import coordinate
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.options import TableSource
+from histnet_dask.passes.strata import natural_order
 from histnet_dask.provenance import search
 
 
@@ -34,14 +35,17 @@ def files_of(path: Path, in_folders: Sequence[str]) -> list[Path]:
 
 
 def table_files(path: Path) -> list[Path]:
-    """The files that a table's path stands for. A folder stands for ChromHMM's files in it."""
-    files = files_of(path, ("*_binary.txt", "*_signal.txt"))
+    """The files that a table's path stands for. A folder stands for its Parquet parts, or ChromHMM's files."""
+    files = files_of(path, ("*_binary.txt", "*_signal.txt", "*.parquet", "*.pq"))
+    if path.is_dir() and files and files[0].suffix in (".parquet", ".pq"):
+        files.sort(key=lambda file: natural_order(file.name))
     if not files and path.is_dir():
         raise HistnetError(
-            f"{path} is a folder, with none of ChromHMM's binarised files. Give a file, or a pattern in quotes "
-            f"such as '{path / '*.tsv'}'."
+            f"{path} is a folder, with no Parquet parts and none of ChromHMM's binarised files. Give a file, or a "
+            f"pattern in quotes such as '{path / '*.tsv'}'."
         )
     if not files:
+        refuse_url(path)
         raise HistnetError(f"{path} does not exist, and no file matches it as a pattern.")
     return files
 
@@ -53,7 +57,15 @@ def open_table(given: object, options: TableOptions) -> Cells:
         source = user_table(each)
         sources += table_files(source) if isinstance(source, Path) else [source]
     parts, coordinates = _parts(sources, options)
-    table = parts[0] if len(parts) == 1 else joined(parts, options)
+    is_folder = isinstance(source, Path) and source.is_dir() and len(parts) == len(table_files(source))
+    if len(parts) == 1:
+        table = parts[0]
+    else:
+        table = (
+            as_parts(parts)
+            if is_folder and str(parts[0].path).endswith((".parquet", ".pq"))
+            else joined(parts, options)
+        )
     names = [name.strip() for each in options.names for name in each.split(",")]
     table = _Renamed(table, names) if names else table
     table.coordinates = coordinates

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from histnet_dask.stats.kinds import COUNTS, FRACTION, SIGNAL, Tally, kind_of_po
 from histnet_dask.stats.replicates import different_units
 from histnet_dask.store.growing import Earlier, Extent, smallest_type
 from histnet_dask.store.outline import Batch, Outline
+
+#: Every replicate's units are compared with those of the first few.
+_ANCHORS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +149,9 @@ def _replicates(marks: Mapping[str, list[Read]]) -> dict[str, list[Read]]:
 
 def _kind(mark: str, tracks: Sequence[Read], source: str) -> str:
     """Refuses replicates in different units."""
-    for (first, ours), (second, theirs) in combinations(tracks, 2):
+    for (first, ours), (second, theirs) in (
+        pair for k, own in enumerate(tracks[:_ANCHORS]) for pair in product([own], tracks[k + 1 :])
+    ):
         is_open = not (ours.is_stored and theirs.is_stored) and not (ours.is_per_kb or theirs.is_per_kb)
         if how := is_open and different_units(ours.some, theirs.some):
             raise HistnetError(

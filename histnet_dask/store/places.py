@@ -1,0 +1,76 @@
+"""Which chunks of a dataset can hold a locus.
+
+signal/digest.places  for each chunk and each of its chromosomes, the least and the greatest coordinate
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from histnet_dask.errors import HistnetError, unknown
+from histnet_dask.filesystems import Place
+from histnet_dask.stats.hashing import plain_chromosome
+from histnet_dask.store.checked import CheckedEntry
+from histnet_dask.store.writing import write_extra
+
+PLACES = "signal/digest.places"
+POSITIONS = ("start", "end", "tss")
+#: A chunk, a chromosome, and the least and the greatest of its coordinates there.
+Reach = tuple[int, str, float, float]
+
+
+def reaches(i: int, labels: dict[str, Any]) -> list[Reach]:
+    positions = [labels[name] for name in POSITIONS if name in labels]
+    if "chrom" not in labels or not positions or any(own.dtype.kind not in "iuf" for own in positions):
+        return []
+    number, names = pd.factorize(labels["chrom"], use_na_sentinel=False)
+    starts = np.flatnonzero(np.diff(number, prepend=-1))
+    low, high = np.full(len(names), np.nan), np.full(len(names), np.nan)
+    for own in positions:
+        np.fmin.at(low, number[starts], np.fmin.reduceat(own, starts))
+        np.fmax.at(high, number[starts], np.fmax.reduceat(own, starts))
+    return [(i, str(name), *ends) for name, *ends in zip(names, low.tolist(), high.tolist(), strict=True)]  # type: ignore[misc]
+
+
+def write_places(folder: Place, found: list[Reach]) -> None:
+    if found:
+        write_extra(folder / PLACES, *map(np.array, zip(*found, strict=True)))
+
+
+def chunks_with(entry: CheckedEntry, chroms: list[str], low: float, high: float, must_exist: bool) -> set[int] | None:
+    """Those that reach between these coordinates on one of these chromosomes; None where that was not noted."""
+    if entry.optional_chunks([PLACES])[0] is None:
+        return None
+    ((chunks, names, lows, highs),) = entry.extras(PLACES)
+    is_wanted = np.isin(list(map(plain_chromosome, names.tolist())), list(map(plain_chromosome, chroms)))
+    if must_exist and not is_wanted.any():
+        raise unknown("chromosome", chroms[0], dict.fromkeys(names.tolist()), "The dataset")
+    return set(chunks[is_wanted & ~(highs < low) & ~(lows > high)].tolist())
+
+
+@dataclass(frozen=True)
+class Locus:
+    """Counted from 0, and without its end."""
+
+    chrom: str
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, text: str) -> "Locus":
+        """As browsers show it: counted from 1, and with its end."""
+        plain = re.sub(r"(?<=\d),(?=\d{3})|\s", "", text).replace("–", "-")
+        match = re.fullmatch(r"([\w.|+-]+)(?::(\d{1,12})(?:-(\d{1,12}))?)?", plain)
+        if not match or (match[3] and int(match[3]) < int(match[2])):
+            raise HistnetError(f"{text!r} is no region. Write one like chr1:1,000,000-2,000,000, chr1:1500 or chr1.")
+        return cls(match[1], int(match[2] or 1) - 1, int(match[3] or match[2] or 10**12))
+
+    def condition(self, columns: list[str], path: str) -> str:
+        """That a row overlaps it."""
+        if "chrom" not in columns or not (position := next((name for name in ("start", "tss") if name in columns), "")):
+            raise HistnetError(f"{path} has no coordinates, so it has no regions. Choose its rows with --where.")
+        reaches = f"end > {self.start}" if position == "start" and "end" in columns else f"{position} >= {self.start}"
+        return f"chrom == '{self.chrom}' and {position} < {self.end} and {reaches}"

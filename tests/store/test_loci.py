@@ -1,0 +1,107 @@
+"""Queries by pattern and by locus, BED files, and the check of every chunk."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import histnet_dask as hn
+from histnet_dask.store.checked import CheckedEntry
+from tests.helpers import write_marks
+
+BINS = pd.DataFrame({"chrom": np.repeat(["chr1", "chr2", "chrX"], 1000), "start": np.tile(np.arange(1000) * 200, 3)})
+BINS = BINS.assign(end=BINS["start"] + 200, A=np.arange(3000) % 97 / 4, B=np.arange(3000) % 13)
+
+
+@pytest.fixture
+def bins(store, small_chunks):
+    hn.import_table(store, "x", BINS)
+    return store
+
+
+@pytest.mark.parametrize(
+    ("region", "rows"),
+    [("chr2:1,001-1,400", [1005, 1006]), ("2:1000-1001", [1004, 1005]), ("chrX:200", [2000]), ("X", range(2000, 3000))],
+)
+def test_a_region_counts_from_one_as_browsers_do(bins, region, rows):
+    pd.testing.assert_frame_equal(
+        hn.query(bins, "data/x", region=region), BINS.loc[rows].reset_index(drop=True), check_dtype=False
+    )
+
+
+def test_a_locus_is_read_from_its_own_chunks_also_once_a_track_is_added(bins, monkeypatch):
+    hn.import_table(bins, "x", BINS[["chrom", "start", "end"]].assign(C=BINS["B"] + 1), add=True)
+    read, asked = CheckedEntry.optional_chunks, []
+    monkeypatch.setattr(CheckedEntry, "optional_chunks", lambda entry, keys: asked.extend(keys) or read(entry, keys))
+    assert len(hn.query(bins, "data/x", region="chr2:1001-1400", where="C > 0")) == 2
+    assert len({key for key in asked if key.startswith("start/")}) == 1 < len(list((bins / "data/x/start").glob("c.*")))
+    (bins / "data/x/signal/digest.places").unlink()
+    assert len(hn.query(bins, "data/x", region="chr2:1001-1400")) == 2
+
+
+def test_rows_in_no_order_are_all_found(store, small_chunks):
+    hn.import_table(store, "x", BINS.sample(frac=1, random_state=0))
+    where = "chrom == 'chr1' and start > 5000 and end <= 90000"
+    assert sorted(hn.query(store, "data/x", where=where)["start"]) == BINS.query(where)["start"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("region", "message"),
+    [("chr1:9-3", "is no region"), ("chr1:1M", "is no region"), ("chr7:1-9", "no chromosome 'chr7'")],
+)
+def test_regions_that_are_refused(bins, region, message):
+    with pytest.raises(hn.HistnetError, match=message):
+        hn.query(bins, "data/x", region=region)
+
+
+def test_bed_and_bedgraph(bins, histnet, tmp_path):
+    locus = "query", bins, "data/x", "--region", "chr2:1-400"
+    histnet(*locus, "-o", tmp_path / "x.bed")
+    assert (tmp_path / "x.bed").read_text() == "chr2\t0\t200\t.\t0\t.\nchr2\t200\t400\t.\t0\t.\n"
+    assert "has one value" in histnet(*locus, "-o", tmp_path / "x.bedGraph", fails=True).err
+    histnet(*locus, "--columns", "chrom,start,end,A", "-o", tmp_path / "x.bedGraph")
+    assert (tmp_path / "x.bedGraph").read_text() == "chr2\t0\t200\t7.5\nchr2\t200\t400\t7.75\n"
+    assert "needs the columns chrom" in histnet(*locus, "--columns", "A", "-o", tmp_path / "x.bed", fails=True).err
+
+
+def test_a_pattern_reads_across_results(histnet, store, tmp_path):
+    for seed, name in enumerate("ab"):
+        histnet("import", store, name, write_marks(tmp_path / f"{name}.tsv", 300, seed))
+        histnet("spcn", store, name)
+    each = pd.concat([hn.query(store, f"spcn/{name}/edges").assign(entry=f"spcn/{name}") for name in "ab"])
+    found = hn.query(store, "spcn/*/edges", columns=["entry", "pcor"], sort="-pcor", limit=7)
+    assert found.to_numpy().tolist() == each.nlargest(7, "pcor")[["entry", "pcor"]].to_numpy().tolist()
+    assert set(hn.query(store, "*/*/edges", where="entry == 'spcn/b'")["entry"]) == {"spcn/b"}
+    assert histnet("query", store, "data/*").out.count("\ndata/b\t") == 300
+    assert "Nothing in" in histnet("query", store, "bayes/*/edges", fails=True).err
+    assert "has no coordinates" in histnet("query", store, "spcn/a/edges", "--region", "chr1", fails=True).err
+
+
+def test_run_makes_again_what_is_known_to_be_corrupt(histnet, tmp_path, monkeypatch, unreported):
+    monkeypatch.chdir(tmp_path)
+    write_marks(tmp_path / "t.tsv", 200)
+    (tmp_path / "s.toml").write_text("[import]\ntable = 't.tsv'\n[qc]\n")
+    histnet("run", "s.toml")
+    assert "Every chunk is whole" in histnet("show", "s.zarr", "--verify").err
+    whole = (chunk := tmp_path / "s.zarr/data/t/signal/c.0.0").read_bytes()
+    for finding in (["show", "s.zarr", "--verify"], ["query", "s.zarr", "data/t"]):
+        chunk.write_bytes(whole[::-1])
+        assert "data/t/signal/c.0.0" in histnet(*finding, fails=True).err
+        assert "== data/t" in histnet("run", "s.toml").err
+        assert chunk.read_bytes() == whole
+    chunk.write_bytes(whole[::-1])
+    histnet("show", "s.zarr", "--verify", fails=True)
+    chunk.write_bytes(whole)
+    assert "damaged" not in histnet("show", "s.zarr").out
+
+
+def test_a_folder_of_parquet_parts(tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+    (folder / "_SUCCESS").touch()
+    for k in range(12):
+        BINS[250 * k : 250 * (k + 1)].to_parquet(folder / f"part.{k}.parquet", index=False)
+    np.testing.assert_array_equal(hn.read_table(folder)["signal"], BINS[["A", "B"]])
+    BINS.drop(columns="B").to_parquet(folder / "part.12.parquet")
+    with pytest.raises(hn.HistnetError, match=r"part.12.parquet and part.0.parquet differ in the columns B"):
+        hn.read_table(folder)
+    with pytest.raises(hn.HistnetError, match=r"s3://b/t.tsv is a URL"):
+        hn.read_table("s3://b/t.tsv")
