@@ -39,8 +39,12 @@ def way_of_counts(values: np.ndarray) -> str | None:
     for way in _UNDOING if np.nanmin(values) == 0 and np.mean(values == 0) >= _ZEROS else ():
         with np.errstate(over="ignore", invalid="ignore"):
             reads = (counts := _as_counts(values, way))[counts > 0]
-            few = reads[reads < 20]
-            if len(few) and np.median(reads) <= _FEW_READS + 0.5 and np.mean(np.abs(few - few.round()) < 0.02) > 0.98:
+            few = reads[reads < 6]
+            if (
+                len(few)
+                and np.median(reads) <= _FEW_READS + 0.5
+                and np.mean(np.abs(few - few.round()) < 0.015 * few + 0.01) > 0.98
+            ):
                 return way
     return None
 

@@ -42,7 +42,13 @@ def _shared_columns(condition: Condition) -> tuple[np.ndarray, dict[str, np.ndar
     return shared, {name: own.columns[places[name][shared]] for name, own in condition.samples.items()}
 
 
-def _scales(layer: str, marks: np.ndarray | None, values: np.ndarray, options: UnitsOptions) -> list[CellScale]:
+def _probes(columns: np.ndarray) -> list[np.ndarray]:
+    return [own[: MIN_CELLS // 4] for own in np.array_split(columns, 4)]
+
+
+def _scales(layer: str, marks: np.ndarray | None, options: UnitsOptions, *probes: np.ndarray) -> list[CellScale]:
+    values = np.hstack(probes)
+    values = values[:, values.any(axis=0)] if values.any() else values
     marks = text([layer]).repeat(len(values)) if marks is None else marks
     found = []
     for first, last in pairwise([*np.sort(np.unique(marks, return_index=True)[1]), len(marks)]):
@@ -57,18 +63,19 @@ def _scales(layer: str, marks: np.ndarray | None, values: np.ndarray, options: U
 
 
 def scales_of(series: xr.DataTree, condition: Condition, options: UnitsOptions) -> Scales | None:
-    """From the first cells. None for samples that are to be held whole."""
+    """From some of the cells. None for samples that are to be held whole."""
     if not condition.design.cohort or len((columns := _shared_columns(condition))[0]) < MIN_CELLS:
         return None
     values, how = {name: variable(series, name, "value") for name in columns[1]}, constant(options)
     graph = {
-        name: task(_scales, name, whole(series, name, "mark"), *samples_of(values[name], [own[:MIN_CELLS]]), how)
+        name: task(_scales, name, whole(series, name, "mark"), how, *samples_of(values[name], _probes(own)))
         for name, own in columns[1].items()
     }
-    scales: Scales = run("Looking at the first samples", graph)
+    scales: Scales = run("Looking at some samples", graph)
     cells = len(columns[0])
     is_large = cells > _HELD_SAMPLES and cells * sum(len(own) for own in values.values()) > _HELD_VALUES
-    return scales if is_large or any(scale.way for own in scales.values() for scale in own) else None
+    are_cells = series.attrs.get("cells") or any(scale.way for own in scales.values() for scale in own)
+    return scales if is_large or are_cells else None
 
 
 def _added(parts: list[list[np.ndarray]]) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """Covariates, from a sheet's words to columns of numbers."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.stats.covariates import FEW_LEVELS, LABELS
+
+_CLUSTERS = re.compile("leiden|louvain|cluster|snn_res", re.IGNORECASE)
 
 
 def merged(by_layer: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -29,7 +32,13 @@ def as_columns(name: str, words: np.ndarray) -> np.ndarray:
     levels = np.unique(words[~unknown])
     few = len(levels) <= FEW_LEVELS and 3 * len(levels) <= len(words)
     no_number = ~unknown & ~np.isfinite(numbers)
-    if few or LABELS.search(name) or 2 * no_number.sum() > (~unknown).sum() or len(levels) < 2:
+    if (
+        few
+        or LABELS.search(name)
+        or _CLUSTERS.search(name)
+        or 2 * no_number.sum() > (~unknown).sum()
+        or len(levels) < 2
+    ):
         return (words[:, None] == levels).astype(float)
     if no_number.any():
         raise HistnetError(

@@ -190,8 +190,8 @@ def unit_drawings(result: xr.DataTree, series: xr.DataTree, only: str | None = N
             if times and (link := kinetic.get(unit.unit)) and link[:2] in own:
                 parent, child, (half_life, low, high) = link[:2], (link[0] + 1, link[2]), link[3:]
                 drawing.fitted = [own[child], _fitted(values[parent], values[child], times, logs, half_life)]
-                limits = f"{low:.2g} to {high:.2g}" if np.isfinite(high) else f"{low:.2g} or more"
-                size = f"{half_life:.2g}{' h' * series.attrs['hours']}"
+                limits = f"{low:.3g} to {high:.3g}" if np.isfinite(high) else f"{low:.3g} or more"
+                size = f"{half_life:.3g}{' h' * series.attrs['hours']}"
                 drawing.says += f" If it is made from {parent[1]}, its half-life is {size} ({limits})."
             drawings[unit.unit].append(drawing)
     return drawings

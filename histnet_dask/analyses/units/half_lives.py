@@ -10,7 +10,7 @@ import numpy as np
 
 from histnet_dask.analyses.units.lags import response
 
-_TRIED = 32
+_TRIED = 48
 #: An interval is open at an end of the grid that is at least this likely, against the best.
 _OPEN = 0.15
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from histnet_dask.analyses.units.design import nan_mean
 from histnet_dask.errors import HistnetError
-from histnet_dask.stats.logs import is_linear, log_offset
+from histnet_dask.stats.logs import LARGEST_LOG, is_linear, log_offset
 
 MIN_TO_NORMALISE = 500
 #: Counts, TPM and their logs have many values between 0 and this. Intensities and their logs have next to none.
@@ -51,8 +51,10 @@ class Scaling:
         """`way` is a choice of --normalise."""
         present = values[~np.isnan(values)]
         are_amounts = is_linear(present)
+        # A correction for batches can leave a few amounts below 0.
+        are_logs = not are_amounts and np.quantile(present, 0.99) <= LARGEST_LOG
         if way == "auto" and len(values) < MIN_TO_NORMALISE:
-            return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)", not are_amounts)
+            return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)", are_logs)
         logged = are_amounts if way == "auto" else "log" in way
         if logged and present.min() < 0:
             raise HistnetError(
@@ -61,7 +63,7 @@ class Scaling:
         even_depth = way == "auto" or "depth" in way
         steps = [word for word, done in (("logged", logged), ("depth evened out", even_depth)) if done]
         words = ", ".join(steps) or "as given"
-        return cls(log_offset(present) if logged else None, even_depth, words, logged or not are_amounts)
+        return cls(log_offset(present) if logged else None, even_depth, words, logged or are_logs)
 
     def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scaled values, and the depth that each sample has lost."""

@@ -97,6 +97,7 @@ _BY_CONDITION = {
             "real_share_high": ("float", "The upper end"),
             "real_share_shuffled": ("float", "`real_share` of the shuffled links"),
             "lead": ("float", "How long the parents change before their children, as `timing` finds it"),
+            "may_be_reversed": ("bool", "The children change first in most genes, whether or not that is shown"),
             "reversed": ("bool", "The children are shown to change first"),
             "median_r": ("float", "The links' median `r`"),
             "needed_r": (

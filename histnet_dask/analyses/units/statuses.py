@@ -102,8 +102,10 @@ def evidence(model: UnitModel, among: range, gain: float, options: UnitsOptions)
         alone = np.where(last["is_reversed"], 1, np.nan_to_num(changes_alone_p(experiment, last, gain), nan=1))
     weakest = firsts(last["unit"] * len(experiment.ids) + last["y"], -alone)
     is_reversed = np.bincount(links["unit"] - among.start, links["is_reversed"], len(among)) > 0
+    # For the same lack, holding a transcript fixed leaves its peak and its protein dependent.
+    around = _around_p(model, among, options) if experiment.of_cells is None else np.ones(len(among))
     return {
-        PATH_AROUND: np.where(is_reversed, np.nan, _around_p(model, among, options)),
+        PATH_AROUND: np.where(is_reversed, np.nan, around),
         "key": experiment.unit_keys[among],
         PASSED_ON: _passed_on_p(model, links, among, options),
         CHANGES_ALONE: _per_unit(alone[weakest], last["unit"][weakest], among),

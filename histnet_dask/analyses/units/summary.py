@@ -49,7 +49,7 @@ def by_condition(result: xr.DataTree) -> list[ConditionResult]:
 
 
 def _time(found: ConditionResult, value: float) -> str:
-    return f"{value:.2g} h" if found.result.attrs["hours"] else f"{value:.2g} time units"
+    return f"{float(f'{value:.2g}'):g} {'h' if found.result.attrs['hours'] else 'time units'}"
 
 
 def _verdict(found: ConditionResult) -> Iterator[str]:
@@ -58,6 +58,8 @@ def _verdict(found: ConditionResult) -> Iterator[str]:
     support = found.table("support")
     for row in support[support["reversed"]].itertuples():
         yield f"The order of {row.kind} looks reversed: the later layer comes first, by {_time(found, -row.lead)}."
+    for row in support[support["may_be_reversed"] & ~support["reversed"]].itertuples():
+        yield f"Check the order of {row.kind}: the later layer seems to come first, though these times cannot show it."
     kinds = support if len(found.facts["layers"]) == 2 else support[-1:]
     links, supported, needed = kinds["links"].sum(), kinds["supported"].sum(), kinds["needed_r"].min()
     least, shuffled = (

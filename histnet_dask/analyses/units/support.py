@@ -18,6 +18,8 @@ from histnet_dask.stats.ranks import doubled_ranks
 _COMMON = 3
 #: The lag of a link with a greater one-sided p is mere chance.
 _HINT = 0.15
+#: A lead of the children with a p under this is worth a word, if most genes agree. Few times can show no more.
+_LEANING = 0.3
 _LINKS_CHECKED, _LINKS_TIMED = 1000, 20_000
 #: Contact is taken to fall with distance only beyond this, in bases (Fulco et al. 2019).
 _NEAR = 5000
@@ -71,7 +73,9 @@ def with_support(experiment: Multiome, links: Columns, fdr: float) -> Columns:
     Each also has its kind's `lead`, and whether its kind `is_reversed`.
     """
     links = links | {"distance": experiment.distances[experiment.link_numbers(links)]}
-    found = {name: np.full(len(links["p"]), np.nan) for name in ("probability", "q", "score", "lead", "order")}
+    found = {
+        name: np.full(len(links["p"]), np.nan) for name in ("probability", "q", "score", "lead", "lead_p", "order")
+    }
     of_features = _traits(experiment)
     for mark in np.unique(links["mark"]):
         own = np.flatnonzero(links["mark"] == mark)
@@ -83,20 +87,22 @@ def with_support(experiment: Multiome, links: Columns, fdr: float) -> Columns:
             _lead(experiment, kind),
         )
         found["probability"][own], found["lead"][own], found["order"][own] = fitted, lead.lead, lead.order
+        found["lead_p"][own] = lead.p
         # Each sign has its own rate, so that many activating links let no repressing one through.
         for alike in (own[is_negative], own[~is_negative]):
             found["q"][alike] = false_share(found["probability"][alike])
         if np.isfinite(kind["distance"]).any():
             found["score"][own] = _scores(experiment, kind, fitted)
-    common = np.bincount(links["mark"], links["turning"]) > _COMMON * np.sqrt(np.bincount(links["mark"]))
+    turns = np.bincount(links["mark"], links["turning"]) / np.sqrt(np.maximum(np.bincount(links["mark"]), 1))
     improved = (links["lag"] > 0) & (1 - links["r"] ** 2 < 0.9 * (1 - links["plain_r"] ** 2))
-    believed = common[links["mark"]] | (q_values(links["lag_p"], links["mark"]) <= 0.05)
+    believed = (turns > _COMMON)[links["mark"]] | (q_values(links["lag_p"], links["mark"]) <= 0.05)
     return (
         links
         | found
         | {
             "supported": passes(found["probability"], found["q"], fdr),
             "trails": improved & (links["one_sided"][:, 1] <= _HINT) & believed,
+            "leans_back": (turns < -_COMMON)[links["mark"]] & (found["lead"] < 0) & (found["lead_p"] < _LEANING),
             "is_reversed": found["order"] < 0,
         }
     )
@@ -128,6 +134,7 @@ def support(links: Columns) -> Columns:
         "real_share_high": high,
         "median_r": np.array([_median(kind["r"]) for kind in kinds]),
         "lead": np.array([kind["lead"][0] for kind in kinds]),
+        "may_be_reversed": np.array([kind["leans_back"][0] for kind in kinds]),
         "reversed": np.array([kind["is_reversed"][0] for kind in kinds]),
     }
 

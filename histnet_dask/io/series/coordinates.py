@@ -37,6 +37,10 @@ def starts_of(later: Layer, annotation: Annotation | None) -> pd.DataFrame:
     """The feature, chrom, start and end of each TSS; without an annotation, of the features' own places."""
     if annotation is None:
         columns = dict(zip(("chrom", "start", "end"), later.places or ([], [], []), strict=True))
+        if later.strands is not None and later.places:
+            start, end = later.places[1:]
+            columns["start"] = np.where(np.isin(later.strands, ["-", "-1"]), end - 1, start)
+            columns["end"] = np.where(np.isin(later.strands, ["+", "1"]), start + 1, end)
         return pd.DataFrame(columns).rename_axis("feature").reset_index().query("chrom != ''")
     transcripts = coding(annotation)
     transcripts = transcripts[transcripts["strand"] != 0]

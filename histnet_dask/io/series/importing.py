@@ -24,7 +24,7 @@ from histnet_dask.io.series.orientation import samples_as_columns
 from histnet_dask.io.series.parallel import MARKS, as_one_layer, parallel_marks
 from histnet_dask.io.series.pooling import are_cells, own_sheet, pooled, with_one_suffix
 from histnet_dask.io.series.samples import read_samples
-from histnet_dask.io.series.sheet import SeriesSheet, has_times
+from histnet_dask.io.series.sheet import SeriesSheet, time_columns
 from histnet_dask.io.series.times import Sample
 from histnet_dask.options import TableLike
 from histnet_dask.passes.series import CELLS_A_CHUNK, MIN_CELLS
@@ -59,6 +59,7 @@ def read_series(layers: Paths, options: SeriesOptions) -> xr.DataTree:
     read = samples_as_columns({name: read_layer(name, source, options) for name, source in sources.items()}, options)
     read = {name: with_distinct_ids(layer) for name, layer in read.items()}
     marks = parallel_marks(list(read), options.parallel)
+    of_cells = {"cells": True} if are_cells(read) and not options.pool else {}
     read, sheet = _with_samples(read, options)
     annotation = read_annotation(options.annotation, options.genes) if options.annotation else None
     notes = [layer.note for layer in read.values() if layer.note]
@@ -82,18 +83,20 @@ def read_series(layers: Paths, options: SeriesOptions) -> xr.DataTree:
     }
     if sheet.further:
         groups["covariates"] = _covariates(sheet)
-    return result(facts | ({"parallel": marks} if marks else {}), **groups, links=links)
+    return result(facts | of_cells | ({"parallel": marks} if marks else {}), **groups, links=links)
 
 
 def _with_samples(layers: dict[str, Layer], options: SeriesOptions) -> tuple[dict[str, Layer], SeriesSheet]:
     path, conditions, by_name = options.samples, options.condition, are_cells(layers)
     if by_name:
-        layers = with_one_suffix(layers)
+        layers = with_one_suffix(layers, path)
     if not path and (by_name or options.pool):
-        path = own_sheet(layers)
+        if options.pool and all(layer.described is None or layer.described.empty for layer in layers.values()):
+            raise HistnetError(f"--pool {options.pool[0]} names a column of the sample sheet. Give one with --samples.")
+        path = own_sheet(layers, only_shared=not options.pool)
     if path and options.pool:
-        layers, pools = pooled(layers, path, options.pool)
-        path, by_name = user_table(pools, "the pools"), not has_times(pools)
+        layers, pools = pooled(layers, path, options.pool, conditions)
+        path, by_name = user_table(pools, "the pools"), not time_columns(pools)
     return layers, read_samples({name: layer.samples for name, layer in layers.items()}, path, conditions, by_name)
 
 

@@ -45,6 +45,8 @@ class Layer:
     note: str = ""
     #: What a matrix of cells says of each of them, by its name.
     described: pd.DataFrame | None = None
+    #: Of the features that have places.
+    strands: np.ndarray | None = None
 
     def of_samples(self, columns: Sequence[int]) -> "Layer":
         if list(columns) == list(range(len(self.samples))):
@@ -90,11 +92,12 @@ def _of_cells(name: str, matrix: CellMatrix) -> Layer:
         )
         places = features["chrom"].to_numpy(object), start, end
     layer = _with_places(name, features["id"].tolist(), cells, matrix.values, places)
+    strands = features["strand"].to_numpy(object) if "strand" in features else None
     if "symbol" in features:
         layer.features.aliases = [
             [*own[1:], symbol] for own, symbol in zip(layer.features.names, features["symbol"], strict=True)
         ]
-    return replace(layer, described=matrix.cells.set_axis(cells))
+    return replace(layer, described=matrix.cells.set_axis(cells), strands=strands)
 
 
 def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
@@ -124,7 +127,8 @@ def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
     features = with_members(features, held.texts(genes[0]) if genes else [], by_leader=table.tool == MAXQUANT.name)
     statistics = [f"{listing(held.roles.statistics)} describe rows"] if held.roles.statistics else []
     note = "; ".join(table.account() + statistics)
-    return replace(layer, features=features, note=note and f"{path.name}: {note}")
+    strands = np.array(held.texts("strand"), object) if "strand" in held.labels else None
+    return replace(layer, features=features, strands=strands, note=note and f"{path.name}: {note}")
 
 
 def _places(held: Held) -> Places | None:
@@ -196,6 +200,7 @@ def with_distinct_ids(layer: Layer) -> Layer:
         layer.places and (layer.places[0][kept], layer.places[1][kept], layer.places[2][kept]),
         "\n".join(filter(None, notes)),
         layer.described,
+        None if layer.strands is None else layer.strands[kept],
     )
 
 

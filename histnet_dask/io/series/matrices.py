@@ -25,6 +25,7 @@ _TYPES = {
 }
 #: An AnnData whose obs are no barcodes, and twice as many as up to so many var, may have features for its obs.
 _FEW_VAR = 1000
+_OF_CELLS = re.compile("cell|leiden|louvain|donor|patient|subject", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _of_hdf5(file: Path) -> CellMatrix:
 def _of_anndata(data: Any) -> CellMatrix | None:
     obs, var = pd.DataFrame(data.obs), pd.DataFrame(data.var)
     is_tall = 2 * len(var) <= min(len(obs), 2 * _FEW_VAR) and not BARCODE.search(str(obs.index[0]))
+    is_tall &= not any(_OF_CELLS.search(str(name)) for name in (obs.index[0], *obs.columns))
     if data.X is None or is_tall or has_coordinates(obs):
         return None
     roles = {name: coordinate(str(name)) for name in var} | {"gene_ids": "symbol", "feature_types": "type"}

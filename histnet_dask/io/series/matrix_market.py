@@ -35,8 +35,9 @@ def _parts(file: Path, shape: tuple[int, int]) -> Iterator[list[np.ndarray]]:
                 f"{file} has {rows:,} rows and {columns:,} columns, but the files beside it have {shape[0]:,} features "
                 f"and {shape[1]:,} barcodes. Are the three of one sample?"
             )
+        between = "\t" if b"\t" in stream.peek(64)[:64] else " "
         names = list(_TYPES)[: 2 if kind[3] == b"pattern" else 3]
-        how = csv.ReadOptions(column_names=names, block_size=2**24), csv.ParseOptions(delimiter=" ")
+        how = csv.ReadOptions(column_names=names, block_size=2**24), csv.ParseOptions(delimiter=between)
         try:
             for batch in csv.open_csv(stream, *how, csv.ConvertOptions(column_types=_TYPES, null_values=[])):
                 row, column, *value = (own.to_numpy() for own in batch.columns)

@@ -63,7 +63,7 @@ def sheet_by_sample(path: TableSource, samples: set[str]) -> pd.DataFrame:
     """Its other columns."""
     table = _read(path, samples)[0]
     column = _roles(path, table, samples, only=())["sample"]
-    return pd.DataFrame(table).set_index(column).rename_axis(None).apply(lambda own: _one_spelling(list(own)))
+    return pd.DataFrame({name: _one_spelling(cells) for name, cells in table.items() if name != column}, table[column])
 
 
 def _one_spelling(cells: list[str]) -> list[str]:
@@ -82,8 +82,8 @@ def _sample(where: str, row: dict[str, str], time_heading: str) -> Sample:
     return Sample(time, label, unit)
 
 
-def has_times(sheet: pd.DataFrame) -> bool:
-    return any(re.fullmatch(_SPELLINGS["time"], name, re.IGNORECASE) for name in sheet)
+def time_columns(sheet: pd.DataFrame) -> list[str]:
+    return [name for name in sheet if re.fullmatch(_SPELLINGS["time"], name, re.IGNORECASE)]
 
 
 def _condition_columns(

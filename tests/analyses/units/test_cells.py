@@ -163,3 +163,40 @@ def test_refusals(folder, harm, layer, message):
     harm(folder)
     with pytest.raises(hn.HistnetError, match=message):
         hn.read_series({layer: folder, "rna": folder}, links=LINKS)
+
+
+def test_cells_stay_cells_however_they_were_scaled():
+    rna = COUNTS["rna"].toarray()
+    scaled = annotated("rna", (rna - rna.mean(axis=1, keepdims=True)) / rna.std(axis=1, keepdims=True))
+    weighted = annotated("atac", COUNTS["atac"].toarray() * np.linspace(1, 3, 320)[:, None])
+    result = hn.units(hn.read_series({"atac": weighted, "rna": scaled}, links=LINKS), covariate="type")
+    assert "changes without parent" not in result["units"]["status"].values
+    assert links_of(result).query("supported")["real"].sum() > 30
+
+
+def test_what_obs_may_hold(found):
+    atac, rna = annotated("atac"), annotated("rna")
+    numbered = SHEET["type"].str[-1].astype(int).to_numpy() * 2 + np.arange(1500) % 2
+    rna.obs = rna.obs.assign(assay="10x", condition="rest", leiden=numbered, mito=np.linspace(0, 1, 1500))
+    rna.obs_names = SHEET["barcode"].str.replace("-", ".").to_numpy(object)
+    result = hn.units(hn.read_series({"atac": atac, "rna": rna[10:]}, links=LINKS), covariate=["leiden", "mito"])
+    assert result.attrs["samples"] == 1490
+    np.testing.assert_allclose(links_of(result)["r"], links_of(found)["r"], atol=0.03)
+
+
+def test_no_pool_mixes_conditions_and_other_wells_are_not_paired():
+    layers, sheet = {name: annotated(name) for name in IDS}, SHEET.assign(condition=["ctrl", "stim"] * 750)
+    pools = hn.read_series(layers, links=LINKS, samples=sheet, pool="type")["rna"]
+    assert list(pools["condition"].values) == ["ctrl", "stim"] * 5
+    others = (SHEET["barcode"].str[::-1].str[2:] + "-2").mask(SHEET.index < 6, SHEET["barcode"].str[:-1] + "2")
+    with pytest.raises(hn.HistnetError, match="cannot be matched"):
+        hn.read_series(layers | {"rna": annotated("rna", barcodes=others)}, links=LINKS)
+
+
+def test_a_genes_distance_is_from_its_start():
+    rna = annotated("rna")
+    rna.var = rna.var.assign(
+        chrom="chr1", start=40_000 * np.arange(80) + 2000, end=40_000 * np.arange(80) + 30_000, strand="-"
+    )
+    links = frame(hn.read_series({"atac": annotated("atac"), "rna": rna})["links"]).query("target == 'G0'")
+    assert links[["source", "distance"]].to_numpy().tolist() == [["chr1:31000-31500", 1001]]

@@ -193,3 +193,15 @@ def test_real_marks_kinetics_and_enhancers(shared):
     assert real.half_lives_of("fly-embryo-series").corr(rates, "spearman") < -0.75
     found = real.enhancers()
     assert found["score"] > found["distance"]
+
+
+def test_a_negative_amount_makes_no_logs_and_few_times_hint_at_the_order(kinetic):
+    layers, truth, _, _ = kinetic
+    spoilt = layers["protein"].copy()
+    spoilt.iloc[0, 0] = -0.01
+    links = frame(hn.units(hn.read_series(layers | {"protein": spoilt}))["links"]).set_index("unit").loc[truth.index]
+    assert truth.between(links["half_life_low"], links["half_life_high"]).mean() >= 0.85
+    rng, design = np.random.default_rng(9), Sampling((0, 2, 6, 12, 24), 3, pace=5)
+    rna = design.courses(600, rng)
+    layers = {"protein": design.measured(design.trailing(rna, 2), 0.1, rng), "rna": design.measured(rna, 0.1, rng)}
+    assert "order of protein-rna" in summary(hn.units(hn.read_series(layers)))
