@@ -465,6 +465,8 @@ def import_series(
     distance: int = 3000,
     id_map: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike] = (),
     exclude: str | collections.abc.Sequence[str] = (),
+    values: str | collections.abc.Sequence[str] = (),
+    no_value: typing.Literal["missing", "zero"] | None = None,
     decimal: typing.Literal[".", ","] | None = None,
 ) -> xarray.DataTree:
     """Saves `read_series` as `series/NAME` of a store, and returns it. `force` replaces a series of that name.
@@ -493,6 +495,10 @@ def import_series(
         A table of each gene's names, for layers with different kinds of id.
     exclude : default ()
         Leave this column out of the layers that have it. Takes a list too.
+    values : default ()
+        A layer's columns of values, as a pattern: 'protein=Area *'. Repeat for more layers.
+    no_value : default None
+        What a dot, a dash or n.d. stands for among numbers.
     decimal : default None
         The decimal mark, where the numbers leave it in doubt.
     """
@@ -510,6 +516,8 @@ def import_table(
     exclude: str | collections.abc.Sequence[str] = (),
     label: str | collections.abc.Sequence[str] = (),
     variable: str | collections.abc.Sequence[str] = (),
+    values: str | None = None,
+    no_value: typing.Literal["missing", "zero"] | None = None,
     control: str | collections.abc.Sequence[str] = (),
     samples: histnet_dask.options.TableLike | None = None,
     coordinates: histnet_dask.options.TableLike | None = None,
@@ -539,6 +547,10 @@ def import_table(
         Keep this column as a description of rows. Takes a list too.
     variable : default ()
         Take this column as a variable, whatever its name.
+    values : default None
+        Take only the columns of values that match this pattern, such as 'TPM_*'; '*' takes all.
+    no_value : default None
+        What a dot, a dash or n.d. stands for among numbers.
     control : default ()
         This variable is a control, such as the input. Takes a list too.
     samples : default None
@@ -776,6 +788,8 @@ def read_series(
     distance: int = 3000,
     id_map: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike] = (),
     exclude: str | collections.abc.Sequence[str] = (),
+    values: str | collections.abc.Sequence[str] = (),
+    no_value: typing.Literal["missing", "zero"] | None = None,
     decimal: typing.Literal[".", ","] | None = None,
 ) -> xarray.DataTree:
     """Tables of features × samples, by layer name in causal order, as a tree with each layer and their `links`.
@@ -806,6 +820,10 @@ def read_series(
         A table of each gene's names, for layers with different kinds of id.
     exclude : default ()
         Leave this column out of the layers that have it. Takes a list too.
+    values : default ()
+        A layer's columns of values, as a pattern: 'protein=Area *'. Repeat for more layers.
+    no_value : default None
+        What a dot, a dash or n.d. stands for among numbers.
     decimal : default None
         The decimal mark, where the numbers leave it in doubt.
     """
@@ -819,6 +837,8 @@ def read_table(
     exclude: str | collections.abc.Sequence[str] = (),
     label: str | collections.abc.Sequence[str] = (),
     variable: str | collections.abc.Sequence[str] = (),
+    values: str | None = None,
+    no_value: typing.Literal["missing", "zero"] | None = None,
     control: str | collections.abc.Sequence[str] = (),
     samples: histnet_dask.options.TableLike | None = None,
     coordinates: histnet_dask.options.TableLike | None = None,
@@ -850,6 +870,10 @@ def read_table(
         Keep this column as a description of rows. Takes a list too.
     variable : default ()
         Take this column as a variable, whatever its name.
+    values : default None
+        Take only the columns of values that match this pattern, such as 'TPM_*'; '*' takes all.
+    no_value : default None
+        What a dot, a dash or n.d. stands for among numbers.
     control : default ()
         This variable is a control, such as the input. Takes a list too.
     samples : default None

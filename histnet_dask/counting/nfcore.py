@@ -30,7 +30,7 @@ def completed(lines: list[dict[str, str]], folder: Path) -> list[dict[str, str]]
 
 
 def _bam(line: dict[str, str], folder: Path) -> str:
-    sample = glob.escape(line["sample"])
+    sample = glob.escape(line["sample"].replace(" ", "_"))
     replicate = glob.escape(line.get("replicate") or "1")
     names = [f"{sample}_REP{replicate}", f"{sample}_R{replicate}", sample]
     patterns = [f"{above}{bam.format(name)}" for name in names for bam in _BAMS for above in ("", "*/")]

@@ -1,4 +1,4 @@
-"""A sample sheet's lines as files, marks and datasets: histnet's own sheet, DiffBind's, nf-core's and ChromHMM's."""
+"""A sample sheet's lines as files, marks and datasets: ours, DiffBind's, nf-core's, ENCODE's and ChromHMM's."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from histnet_dask.counting import nfcore
+from histnet_dask.counting import encode, nfcore
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.files import format_of, require_file, user_path, without_sheet
 from histnet_dask.io.positional import lines_of
@@ -87,6 +87,9 @@ def read_samples(path: TableSource) -> SampleSheet:
         return _sheet(lines, home, "", "read as ChromHMM's table of cells, marks and files")
 
     names, columns, places = read_text_columns(path, merged=True)
+    if encode.is_metadata(names):
+        lines, note = encode.read_lines(home, names, columns, places)
+        return _sheet(lines, home, "", note)
     found = columns_by_role(path, names, _COLUMNS | design.mark_columns(names))
     if not places:
         raise HistnetError(f"{path} has a header and no rows.")

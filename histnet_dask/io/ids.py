@@ -1,6 +1,7 @@
 """Matching ids between files."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from histnet_dask.errors import HistnetError, listing
@@ -10,7 +11,10 @@ _VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+(?=(_PAR_Y)?$)")
 
 def plain_id(name: object) -> str:
     """An id without its Ensembl or RefSeq version. Other ids keep their dots: AT1G01010.1 is a transcript."""
-    return _VERSIONED.sub(r"\1", str(name))
+    text = str(name)
+    if not text.isascii():
+        text = " ".join(unicodedata.normalize("NFC", text).split())
+    return _VERSIONED.sub(r"\1", text)
 
 
 def none_match(first: str, some: Iterable[object], second: str, others: Iterable[object]) -> HistnetError:

@@ -219,7 +219,7 @@ def test_merged_cells_have_their_ranges_value(tmp_path):
 
 def test_a_series_sheet_has_merged_cells_too_and_a_table_of_values_has_not(tmp_path):
     path = workbook(tmp_path / "s.xlsx", "sample,time,replicate\ns,0h,1\nt,,2\nu,6h,1\nv,,2", "C3:C4", "C5:C6")
-    found = read_sample_sheet(path, {"rna": [*"stuv"]}, []).samples["rna"]
+    found = read_sample_sheet(path, {"rna": [*"stuv"]}, [], False).samples["rna"]
     assert [sample.time for sample in found.values()] == [0, 0, 6, 6]
     values = hn.read_table(workbook(tmp_path / "t.xlsx", "gene,a,b\ng,1,2\nh,,3", "C3:C4"))["signal"].values
     np.testing.assert_array_equal(values, [[1, 2], [np.nan, 3]])

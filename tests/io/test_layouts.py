@@ -14,6 +14,7 @@ from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables.expression import read_quantities
 from histnet_dask.io.tables.layouts.known import LAYOUTS
 from histnet_dask.io.tables.names import sample_names
+from tests.io.test_unfamiliar import TRIED as UNFAMILIAR
 
 NAN = np.nan
 TOTAL = "(9384553.0 Total, normalization factor = 1.07, effective total = 10000000)"
@@ -503,5 +504,5 @@ def test_a_1_based_layer_is_linked_by_the_places_that_its_file_has(write):
 
 def test_every_layout_is_tried():
     alone = {"ChromHMM signal", "ChromHMM binary", "nf-core consensus peaks", "MaxQuant", "DIA-NN main report"}
-    alone |= {"BED with values", "a table with no header"}
+    alone |= {"BED with values", "a table with no header", *UNFAMILIAR}
     assert sorted(layout.name for layout in LAYOUTS) == sorted({*FILES, *QUANTIFICATIONS, *DIANN, *alone})

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from histnet_dask.clusters.graph import batches, constant, task
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import HistnetError, unknown
 from histnet_dask.io.annotation.transcripts import Annotation, read_annotation
 from histnet_dask.io.files import user_table
 from histnet_dask.io.ids import plain_id
@@ -36,7 +36,7 @@ from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.writing import save_series
 
 #: Raise it whenever the same files and options give another series. Studies then import again.
-REVISION = 3
+REVISION = 4
 #: A layer of more values is never held whole as a dense array.
 _HELD_VALUES = 2**22
 
@@ -55,6 +55,8 @@ def read_series(layers: Paths, options: SeriesOptions) -> xr.DataTree:
         raise HistnetError(
             "A series needs two layers or more, with different names, and none named 'links' or 'covariates'."
         )
+    for layer in {each.rpartition("=")[0] for each in options.values} - {"", *layers}:
+        raise unknown("layer", layer, list(layers), "--values")
     sources = {check_name(name): user_table(source, name) for name, source in layers.items()}
     read = samples_as_columns({name: read_layer(name, source, options) for name, source in sources.items()}, options)
     read = {name: with_distinct_ids(layer) for name, layer in read.items()}

@@ -20,7 +20,7 @@ from histnet_dask.io.tables.cells import read_text_columns
 from histnet_dask.io.tables.columns import options_for
 from histnet_dask.io.tables.expression import read_quantities
 from histnet_dask.io.tables.held import Held
-from histnet_dask.io.tables.layouts.known import MAXQUANT
+from histnet_dask.io.tables.layouts.proteins import MAXQUANT
 from histnet_dask.io.tables.names import names_of_files
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.io.tables.opening import files_of, open_one
@@ -30,6 +30,7 @@ from histnet_dask.options import TableSource
 
 _QUANTIFICATIONS = ("quant.sf", "*.sf", "*abundance.tsv", "*.isoforms.results", "*.genes.results", "*t_data.ctab")
 _COUNTS = ("*ReadsPerGene.out.tab", "*htseq*.txt", "*.counts")
+_GENES = ("genes", "gene_names", "gene", "gene_symbol", "pg_genes")
 
 #: Each feature's chrom, start and end.
 Places = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -101,8 +102,10 @@ def _of_cells(name: str, matrix: CellMatrix) -> Layer:
 
 
 def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
-    given = TableOptions.parse({"exclude": options.exclude, "decimal": options.decimal})
-    table = open_one(path, given)
+    patterns = {layer: pattern for layer, _, pattern in (each.rpartition("=") for each in options.values)}
+    shared = {"exclude": options.exclude, "decimal": options.decimal, "no_value": options.no_value}
+    given = TableOptions.parse(shared | {"values": patterns.get(name, patterns.get(""))})
+    table = open_one(path, given, _listed(options), f"{name}=")
     if table.header.is_made_up:
         raise HistnetError(
             f"{path} has no header, so nothing names the samples of {name}. Add one or, if each sample has a file, "
@@ -123,7 +126,7 @@ def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
     features = layer.features
     if spelt and table.layout.base:
         features.aliases = [[*own, place] for own, place in zip(features.aliases, map(place_id, *spelt), strict=True)]
-    genes = [label for label in held.labels if table.layout.is_proteins and label.lower() in ("genes", "gene_names")]
+    genes = [label for label in held.labels if table.layout.is_proteins and label.lower() in _GENES]
     features = with_members(features, held.texts(genes[0]) if genes else [], by_leader=table.tool == MAXQUANT.name)
     statistics = [f"{listing(held.roles.statistics)} describe rows"] if held.roles.statistics else []
     note = "; ".join(table.account() + statistics)
@@ -140,12 +143,17 @@ def _places(held: Held) -> Places | None:
     return np.array(held.texts("chrom"), object), start.astype(np.int64), end.astype(np.int64)
 
 
+def _listed(options: SeriesOptions) -> set[str]:
+    """Every cell of the sheet."""
+    if not options.samples:
+        return set()
+    names, columns, _ = read_text_columns(options.samples, unnamed=True)
+    return set(names).union(*columns)
+
+
 def _as_listed(samples: list[str], renamed: dict[str, str], options: SeriesOptions) -> list[str]:
     """A sample whose heading was shortened keeps it if that is what the sheet has."""
-    if not renamed or not options.samples:
-        return samples
-    names, columns, _ = read_text_columns(options.samples, unnamed=True)
-    listed = set(names).union(*columns)
+    listed = _listed(options) if renamed else set()
     headings = {short: heading for heading, short in renamed.items() if heading in listed and short not in listed}
     return [headings.get(sample, sample) for sample in samples]
 

@@ -35,6 +35,7 @@ _MEASURE = re.compile(
 KNOWN_CONDITION = re.compile(
     r"ctr?l|ctr|control|wt|ko|kd|(un)?treated|(un)?stim(ulated)?|vehicle|placebo|mock|dmso|tumou?r|normal|healthy|cases?"
 )
+_UNTIMED_SAMPLE = re.compile(rf"{KNOWN_CONDITION.pattern}|base(line)?|basal|pre|before|start|naive|rest(ing)?|un\w+")
 
 Words = tuple[str, ...]
 
@@ -135,8 +136,26 @@ def _require_one_condition(columns: dict[str, list[str]], common: dict[str, set[
             )
 
 
+def _without_strays(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Among timed samples, a column with no digit that only one layer has describes its features."""
+    uses = Counter(name for names in columns.values() for name in names)
+
+    def is_stray(name: str) -> bool:
+        words = re.findall(r"[^\W_]+", name.lower())
+        return uses[name] == 1 and not re.search(r"\d", name) and not any(map(_UNTIMED_SAMPLE.fullmatch, words))
+
+    def are_timed(names: list[str]) -> bool:
+        return sum(map(has_unit, names)) > max(2, len(names) / 2)
+
+    return {
+        layer: [name for name in names if not is_stray(name)] if are_timed(names) else names
+        for layer, names in columns.items()
+    }
+
+
 def samples_from_names(columns: dict[str, list[str]], conditions: bool) -> SamplesByLayer:
     """Words that vary beside time and replicate are the condition, unless no `conditions` are wanted."""
+    columns = _without_strays(columns)
     any_timed = any(all(map(has_unit, names)) for names in columns.values())
     read = {layer: _from_names(layer, names, any_timed) for layer, names in columns.items()}
     every_name = [name for names in columns.values() for name in names]

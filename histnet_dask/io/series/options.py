@@ -34,6 +34,12 @@ class SeriesOptions(Options):
     distance: int = Field(3000, ge=0, description="Without --links, a peak is linked to the TSSs within so many bases.")
     id_map: Tables = Field((), description="A table of each gene's names, for layers with different kinds of id.")
     exclude: Names = Field((), description="Leave this column out of the layers that have it. Repeat for more.")
+    values: Names = Field(
+        (), description="A layer's columns of values, as a pattern: 'protein=Area *'. Repeat for more layers."
+    )
+    no_value: Literal["missing", "zero"] | None = Field(
+        None, description="What a dot, a dash or n.d. stands for among numbers."
+    )
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where the numbers leave it in doubt."
     )

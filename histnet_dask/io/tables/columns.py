@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.io.tables.base import Cells
 from histnet_dask.io.tables.names import ID_NAME, coordinate, coordinate_columns, is_annotation, qualified_statistic
-from histnet_dask.io.tables.numbers import as_numbers, as_text
+from histnet_dask.io.tables.numbers import BLANKS, as_numbers, as_text
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.places import Spelt, places_in
 from histnet_dask.stats.kinds import Tally
@@ -53,7 +53,7 @@ class Column:
         if self.spells_places and len(cells):
             self._see_places(places_in(cells) if len(texts) == len(cells) else None)
         if len(texts):
-            self.blanks += pc.sum(pc.is_in(as_text(cells), pa.array([".", "-"]))).as_py()
+            self.blanks += pc.sum(pc.is_in(as_text(cells), pa.array(BLANKS))).as_py()
         if len(texts) and self.first_text is None:
             text = as_text(cells[texts[0] : texts[0] + 1])[0].as_py()
             self.first_text = int(places[texts[0]]), text
@@ -175,6 +175,11 @@ def require_numbers(cells: Cells, column: Column) -> None:
     if column.first_text:
         place, text = column.first_text
         others = f" and {column.texts - 1:,} more cells of text" if column.texts > 1 else ""
+        if text in BLANKS:
+            raise HistnetError(
+                f"{cells.where(place)}: the numeric column {column.name!r} has {text!r}{others}. If that stands for "
+                "no signal, add --no-value zero. If it stands for not measured, add --no-value missing."
+            )
         comma = " If a comma is the decimal mark, add --decimal ," if re.fullmatch(r"-?\d+,\d+", text) else ""
         raise HistnetError(
             f"{cells.where(place)}: the numeric column {column.name!r} has {text!r}{others}. Write a number or NA "

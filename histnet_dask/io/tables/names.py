@@ -32,9 +32,13 @@ _FOLD_CHANGE = "(log(2|10)? )?fold (change|enrichment)|log(2|10)? (fold|fc)|l2?f
 _ANNOTATION = (
     "fold|fc|dist(ance)?( to| from)?( nearest)?( tss| tes| gene| feature| peak)?|(tss|shortest) dist(ance)?"
     "|(chromatin |chrom hmm |hmm )?state( number| no)?|(k means )?cluster( number)?|(peak )?score|(abs |peak )?summit"
-    "|signal value|thick (start|end)|item rgb|block (count|sizes|starts)"
+    "|signal value|thick (start|end)|item rgb|block (count|sizes|starts)|pileup|silhouette"
+    "|(protein|sequence|transcript|exon|effective|eff) length|(mw|mol(ecular)? weight|mass)( k?da)?|(calc )?(?-i:pI)"
+    "|(number of )?((razor|unique|total) )*(peptides|psms|aas)|sequence coverage|coverage(?=.*%)"
 )
-_FILE_ENDING = re.compile(r"(?i)\.(bam|sam|cram|bw|bigwig|bedgraph|bdg|wig|raw|d|dia|mzml|wiff)(\.gz|\.dia)?[/\\]?$")
+FILE_ENDING = re.compile(
+    r"(?i)\.(bam|sam|cram|bw|bigwig|bedgraph|bdg|wig|raw|d|dia|mzml|wiff|htrms)(\.gz|\.dia)?[/\\]?$"
+)
 _PROCESSED = re.compile(r"\.m(Lb|Rp)\.clN$")
 #: What pipelines add to a sample's name at each step.
 _STEPS = re.compile(
@@ -94,9 +98,9 @@ def sample_names(headings: Sequence[str], folders: bool = False) -> list[str]:
     Headings that are no files' names stay, unless they are known to be `folders`.
     """
     paths = {
-        name: re.split(r"[/\\]+", _FILE_ENDING.sub("", name).rstrip("/\\"))
+        name: re.split(r"[/\\]+", FILE_ENDING.sub("", name).rstrip("/\\"))
         for name in headings
-        if folders or _FILE_ENDING.search(name) or _PROCESSED.search(name)
+        if folders or FILE_ENDING.search(name) or _PROCESSED.search(name)
     }
     choices = (
         {name: _without_endings(parts[-1]) for name, parts in paths.items()},

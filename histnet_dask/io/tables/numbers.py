@@ -11,6 +11,10 @@ import pyarrow.compute as pc
 from histnet_dask.errors import HistnetError
 
 MISSING = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>")
+#: Spectronaut's word for a protein that it did not quantify.
+_NO_NUMBER = (*MISSING, "filtered", "n.a.")
+#: Some write these for zero and some for missing, as bedtools map writes a dot where nothing overlaps.
+BLANKS = (".", "-", "--", "–", "—", "nd", "n.d.", "n.d", "ND", "N.D.", "N.D")
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 #: 1,234 and 1.234 can be decimals or thousands.
 _ONE_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
@@ -83,7 +87,7 @@ def as_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.nda
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     cells = pc.ascii_lower(cells)
-    missing = pc.is_in(cells, pa.array(MISSING))
+    missing = pc.is_in(cells, pa.array(_NO_NUMBER))
     marks = " '" + {".": ",", ",": ".", None: ""}[decimal]
     grouped = pc.match_substring_regex(cells, _grouped(marks, decimal or "."))
     if pc.any(grouped).as_py():

@@ -1,7 +1,7 @@
 """One table from what a user gave: a frame, a file in any known layout, or several files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from histnet_dask.io.tables.cells import open_cells
 from histnet_dask.io.tables.header import Header, Row
 from histnet_dask.io.tables.joining import as_parts, joined
 from histnet_dask.io.tables.layouts.applying import LaidOut
+from histnet_dask.io.tables.layouts.choosing import Choice
 from histnet_dask.io.tables.layouts.headerless import OnlyIntervalsError
 from histnet_dask.io.tables.layouts.recognising import header_of, layout_of
 from histnet_dask.io.tables.locating import has_coordinates, has_only_coordinates
@@ -98,17 +99,22 @@ def _open_coordinates(source: TableSource, options: TableOptions) -> Cells:
             return error.header
 
     table = open_cells(source, options.decimal, find=find)
-    return LaidOut(table, layout_of(table), table.names)
+    return LaidOut(table, layout_of(table), Choice(table.names))
 
 
-def open_one(source: TableSource, options: TableOptions) -> LaidOut:
-    """A file or a frame, read by its layout if that is known."""
+def open_one(source: TableSource, options: TableOptions, listed: Collection[str] = (), prefix: str = "") -> LaidOut:
+    """A file or a frame, read by its layout if that is known.
+
+    A sheet may have `listed` its samples. `prefix` is what --values takes before this table's pattern.
+    """
     find = partial(header_of, names_given=bool(options.names))
     table = open_cells(source, options.decimal, options.exclude + options.label, find)
     table.header = replace(table.header, facts={**table.header.facts, "bin_size": options.bin_size})
-    layout = layout_of(table)
+    layout = layout_of(table, options.values)
     wanted = [*options.variable, *options.label, *options.exclude, *filter(None, (options.id, options.expression))]
-    return LaidOut(layout.reshape(table) if layout.reshape else table, layout, wanted)
+    has_sheet = bool(options.samples) or len(set(listed) & set(table.names[1:])) > 1
+    choice = Choice([*wanted, *options.control], options.values, options.no_value, not has_sheet, prefix)
+    return LaidOut(layout.reshape(table) if layout.reshape else table, layout, choice)
 
 
 class _Renamed(Derived):

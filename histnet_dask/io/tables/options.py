@@ -13,6 +13,12 @@ class TableOptions(KindOptions):
     exclude: Names = Field((), description="Leave this column out. Repeat for more.")
     label: Names = Field((), description="Keep this column as a description of rows. Repeat for more.")
     variable: Names = Field((), description="Take this column as a variable, whatever its name.")
+    values: str | None = Field(
+        None, description="Take only the columns of values that match this pattern, such as 'TPM_*'; '*' takes all."
+    )
+    no_value: Literal["missing", "zero"] | None = Field(
+        None, description="What a dot, a dash or n.d. stands for among numbers."
+    )
     control: Names = Field((), description="This variable is a control, such as the input. Repeat for more.")
     samples: Table | None = Field(
         None,

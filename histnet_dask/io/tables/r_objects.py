@@ -66,7 +66,9 @@ def _objects(rdata: Any, parsed: Any) -> Iterator[tuple[str, Any]]:
 
 def _frame(value: Any) -> pd.DataFrame | None:
     if isinstance(value, pd.DataFrame):
-        return value
+        # Only 1 to n are R's own row names. Other whole numbers are ids, such as Entrez's.
+        is_named = value.index.dtype.kind == "i" and not np.array_equal(value.index, np.arange(1, len(value) + 1))
+        return value.set_axis(value.index.astype(str)) if is_named else value
     if isinstance(value, xr.DataArray) and value.ndim == 2 and value.dims[1] in value.coords:
         return pd.DataFrame(value.to_pandas()).rename_axis(columns=None, index=None)
     if isinstance(value, SimpleNamespace) and list(getattr(value, "class", ())) == ["dgCMatrix"]:

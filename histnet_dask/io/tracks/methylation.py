@@ -16,6 +16,7 @@ _MAX_SITE_BASES = 3
 _MIN_SITES_TO_JUDGE = 20
 #: modkit's names: a letter or a ChEBI number, and with --motif the motif and its offset.
 _MODIFICATION = r"([a-hm-oACGTU]|\d{5,6})(,\w+,\d+)?"
+_TWO_STRANDS = r"(([a-z-]|\d{5,6}),){2}[ACGT]"
 
 
 def are_sites(head: Records) -> bool:
@@ -88,6 +89,11 @@ class BedMethyl(TextTrack):
 def _modification(head: Records) -> str:
     """modkit has a line for each modification of a site. Other tools' names say nothing."""
     names = set(head.strings(3))
+    if all(re.fullmatch(_TWO_STRANDS, name) for name in names):
+        raise HistnetError(
+            f"{head.path} seems to be from modkit pileup-hemi: its percentages are of patterns on both strands, such "
+            f"as {min(names)}, and not of methylation. Give the file that modkit pileup writes."
+        )
     if not all(re.fullmatch(_MODIFICATION, name) for name in names):
         return ""
     codes = sorted({name.partition(",")[0] for name in names})

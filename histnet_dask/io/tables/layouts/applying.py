@@ -1,7 +1,7 @@
 """A table read by its layout's record."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,16 +9,15 @@ import pyarrow.compute as pc
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.tables.base import Cells, Columns, Derived
+from histnet_dask.io.tables.layouts.choosing import Choice, numeric_columns
 from histnet_dask.io.tables.layouts.known import HEADERLESS, PLAIN, SUMMARISING
 from histnet_dask.io.tables.layouts.record import Layout
-from histnet_dask.io.tables.names import coordinate, coordinate_columns, sample_names, spelt_like
-from histnet_dask.io.tables.numbers import as_numbers, as_text, looks_numeric
+from histnet_dask.io.tables.names import coordinate, coordinate_columns, spelt_like
+from histnet_dask.io.tables.numbers import BLANKS, as_numbers, as_text, looks_numeric
 
 
 class LaidOut(Derived):
-    """Columns that an option names are `wanted`, and so kept even where the layout would leave them out."""
-
-    def __init__(self, table: Cells, layout: Layout, wanted: Collection[str]) -> None:
+    def __init__(self, table: Cells, layout: Layout, choice: Choice) -> None:
         if layout.refusal:
             raise HistnetError(f"{table.path} seems to be a {layout.name}: {layout.refusal}.")
         self.layout = layout
@@ -27,8 +26,10 @@ class LaidOut(Derived):
         annotations = {name for name in headings if _like(layout.describing, name)} | table.annotations
         described = {"", id_column, *annotations, *table.labels, *filter(coordinate, headings)}
         others = [name for name in headings if name not in described and name not in table.spare]
-        variables = _variables(table, layout, others)
-        asked = {name.lower() for name in wanted}
+        variables, strays = choice.among(others, table, layout)
+        annotations.update(strays)
+        described.update(strays)
+        asked = {name.lower() for name in choice.wanted}
         kept = described | variables.keys() | {name for name in headings if name.lower() in asked}
         renamed = {old: new for old, new in variables.items() if old != new and new not in described}
         if id_column and (short := re.sub(r"[\W_]+cmd\W.*", "", id_column)) != id_column:
@@ -43,11 +44,14 @@ class LaidOut(Derived):
         self.may_be_counts = layout.may_be_counts
         self._kept = [j for j, name in enumerate(headings) if name in kept]
         self._variables = [j for j, name in enumerate(headings) if name in variables]
+        self._blank = "0" if choice.no_value == "zero" else "nan"
+        numeric = numeric_columns(table, list(variables)) if choice.no_value else []
+        self._with_blanks = [headings.index(name) for name in numeric]
         self._flags = [j for j, name in enumerate(headings) if _like(layout.flags, name)]
         self._id = headings.index(id_column) if id_column else 0
         self._places = coordinate_columns(headings)
-        self._left_out = 0
-        if layout.values and (taken := _common_start(renamed)):
+        self._left_out = self._scattered = 0
+        if layout.values and (taken := _what_was_taken(renamed)):
             self.notes.append(f"took {taken}")
         if layout.base == 1 and "start" in self._places:
             self.notes.append("starts counted from 1, and now count from 0")
@@ -60,10 +64,12 @@ class LaidOut(Derived):
         if not self.layout.name:
             return self.notes
         rows = [f"left out {self._left_out:,} rows that are no features"] if self._left_out else []
+        if self._scattered:
+            rows.append(f"{self._scattered:,} rows have exons on several chromosomes, and are placed on the first")
         return ["; ".join([self.layout.name, *self.layout.treatment(), *self.notes, *rows])]
 
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
-        self._left_out = 0
+        self._left_out = self._scattered = 0
         rows = 0
         for columns, places in self.table_batches():
             if not len(places):
@@ -76,6 +82,9 @@ class LaidOut(Derived):
                 places = places[is_feature]
             if len(places):
                 self._place(columns, places)
+                for j in self._with_blanks:
+                    cells = as_text(columns[j])
+                    columns[j] = pc.if_else(pc.is_in(cells, pa.array(BLANKS)), self._blank, cells)
                 for j in self._variables:
                     columns[j] = self._mended(columns[j])
                 yield [columns[j] for j in self._kept], places
@@ -88,7 +97,7 @@ class LaidOut(Derived):
     def _not_features(self, columns: Columns) -> np.ndarray:
         found = np.zeros(len(columns[0]), bool)
         for j in self._flags:
-            found |= _matches(columns[j], r"\+")
+            found |= _matches(as_text(columns[j]), self.layout.flag)
         if self.layout.not_features and self.layout not in SUMMARISING:
             found |= _matches(columns[self._id], self.layout.not_features)
         text = _first_text(columns)
@@ -105,11 +114,13 @@ class LaidOut(Derived):
     def _place(self, columns: Columns, places: np.ndarray) -> None:
         """Makes regions 0-based, and those that list their exons span them."""
         separator = self.layout.exon_separator
+        elsewhere = self._on_other_chromosomes(columns) if separator else None
         for role, j in self._places.items():
             if role in ("chrom", "strand") and separator:
                 columns[j] = pc.list_element(pc.split_pattern(as_text(columns[j]), separator), 0)
             elif role in ("start", "end") and separator:
-                columns[j] = self._outermost(columns[j], np.minimum if role == "start" else np.maximum, places)
+                which = np.fmin if role == "start" else np.fmax
+                columns[j] = self._outermost(columns[j], which, elsewhere, places)
             if role == "start" and self.layout.base == 1:
                 starts, texts = as_numbers(columns[j], self.decimal)
                 if len(texts):
@@ -117,12 +128,26 @@ class LaidOut(Derived):
                 # HOMER's windows can begin before their chromosome does.
                 columns[j] = pa.array(np.maximum(starts, 1) - 1)
 
-    def _outermost(self, cells: pa.Array, which: np.ufunc, places: np.ndarray) -> pa.Array:
+    def _on_other_chromosomes(self, columns: Columns) -> np.ndarray | None:
+        """For each exon, whether it lies on another chromosome than its row's first. A gene can be on X and on Y."""
+        if "chrom" not in self._places:
+            return None
+        lists = pc.split_pattern(as_text(columns[self._places["chrom"]]), self.layout.exon_separator)
+        rows = pc.list_parent_indices(lists)
+        elsewhere = pc.not_equal(lists.flatten(), pc.list_element(lists, 0).take(rows)).to_numpy(zero_copy_only=False)
+        self._scattered += len(np.unique(rows.to_numpy()[elsewhere]))
+        return elsewhere if elsewhere.any() else None
+
+    def _outermost(self, cells: pa.Array, which: np.ufunc, skipped: np.ndarray | None, places: np.ndarray) -> pa.Array:
         lists = pc.split_pattern(as_text(cells), self.layout.exon_separator)
         positions, texts = as_numbers(lists.flatten(), self.decimal)
         if len(texts):
             row = pc.list_parent_indices(lists)[texts[0]].as_py()
             raise self._no_position(places[row], cells[row])
+        if skipped is not None:
+            if len(skipped) != len(positions):
+                raise HistnetError(f"{self.path}: some rows list more chromosomes than exons, or fewer. Mend them.")
+            positions = np.where(skipped, np.nan, positions)
         return pa.array(which.reduceat(positions, lists.offsets[:-1].to_numpy()))
 
     def _no_position(self, place: int, cell: pa.Scalar) -> HistnetError:
@@ -165,21 +190,7 @@ def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, rf"^\s*(?:{pattern})\s*$").to_numpy(zero_copy_only=False)
 
 
-def _variables(table: Cells, layout: Layout, headings: list[str]) -> dict[str, str]:
-    """The headings that may be variables, and the name of each."""
-    pattern = layout.heading
-    if layout.values:
-        pattern = next((each for each in layout.values if any(_like(each, name) for name in headings)), "")
-        if not pattern:
-            raise HistnetError(f"{table.path} seems to be of {layout.name}, but has no column of values by sample.")
-        headings = [name for name in headings if _like(pattern, name)]
-    found = [spelt_like(pattern, name) if pattern else None for name in headings]
-    names = [match[1] if match and match.groups() else name for name, match in zip(headings, found, strict=True)]
-    if layout.named_by_files:
-        names = sample_names(names, folders=bool(layout.heading))
-    return dict(zip(headings, names if len(set(names)) == len(names) else headings, strict=True))
-
-
-def _common_start(renamed: dict[str, str]) -> str:
-    """What the first heading has before its sample's name, such as LFQ intensity."""
-    return next((old.removesuffix(new).strip(" ._") for old, new in renamed.items() if old.endswith(new)), "")
+def _what_was_taken(renamed: dict[str, str]) -> str:
+    """What the first heading has beside its sample's name, such as LFQ intensity."""
+    sides = (max(old.rsplit(new, 1), key=len) for old, new in renamed.items() if new in old)
+    return next(sides, "").strip(" ._:")

@@ -1,6 +1,7 @@
 """The matrices of deepTools' computeMatrix, in which a sample has a column for each bin of a region."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -8,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.tables.base import Cells, Columns, Derived
 from histnet_dask.io.tables.header import Header, Row, filled, tidy_name
 from histnet_dask.io.tables.numbers import as_numbers
 
 _BED = ["chrom", "start", "end", "name", "score", "strand"]
+Sizes = list[tuple[str, int]]
 
 
 def header(rows: Sequence[Row], path: Path) -> Header | None:
@@ -22,7 +24,9 @@ def header(rows: Sequence[Row], path: Path) -> Header | None:
     if not is_json and not is_tab:
         return None
     try:
-        return _json_header(rows) if is_json else _tab_header(rows)
+        return _json_header(rows, path) if is_json else _tab_header(rows, path)
+    except HistnetError:
+        raise
     except (ValueError, KeyError, TypeError, IndexError):
         raise HistnetError(
             f"{path} begins like a matrix of computeMatrix, but does not name its samples and groups as deepTools 3 "
@@ -30,28 +34,45 @@ def header(rows: Sequence[Row], path: Path) -> Header | None:
         ) from None
 
 
-def _json_header(rows: Sequence[Row]) -> Header:
+def _json_header(rows: Sequence[Row], path: Path) -> Header:
     line, cells = rows[0]
     settings = json.loads(" ".join(filled(cells))[1:])
     samples = list(zip(settings["sample_labels"], np.diff(settings["sample_boundaries"]).tolist(), strict=True))
     groups = list(zip(settings["group_labels"], np.diff(settings["group_boundaries"]).tolist(), strict=True))
-    return _header(line, _BED, samples, groups, bool(settings.get("nan after end")))
+    return _header(path, line, _BED, samples, groups, bool(settings.get("nan after end")))
 
 
-def _tab_header(rows: Sequence[Row]) -> Header:
+def _tab_header(rows: Sequence[Row], path: Path) -> Header:
     """The third line has each group as NAME:ROWS, and then a sample's name over each of its bins."""
     listed = [cell.removeprefix("#").rpartition(":") for cell in filled(rows[0][1])]
     groups = [(name, int(size)) for name, _, size in listed]
     line, cells = rows[2]
     if filled(cells)[0] != rows[0][1][0].removeprefix("#"):
         raise ValueError
-    samples = [(name, len(list(bins))) for name, bins in groupby(filled(cells)[len(groups) :])]
-    return _header(line, [], samples, groups, ends_early=False)
+    labels = filled(cells)[len(groups) :]
+    samples = [(name, len(list(bins))) for name, bins in groupby(labels)]
+    # Neighbouring samples may have one label. The second line tells how many bins each has.
+    sizes = _bins_by_sample(filled(rows[1][1]))
+    if len(sizes) == 1 and len(labels) % sizes[0] == 0:
+        sizes *= len(labels) // sizes[0]
+    if sum(sizes) == len(labels) and len(sizes) > len(samples):
+        samples = [(labels[end - 1], size) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
+    return _header(path, line, [], samples, groups, ends_early=False)
 
 
-def _header(
-    line: int, described: list[str], samples: list[tuple[str, int]], groups: list[tuple[str, int]], ends_early: bool
-) -> Header:
+def _bins_by_sample(cells: list[str]) -> list[int]:
+    """From cells such as `upstream:[500, 500]`. Older versions give one number for all samples."""
+    settings = {name.lstrip("#"): np.atleast_1d(json.loads(text)) for name, text in (cell.split(":") for cell in cells)}
+    size = settings.pop("bin size", None)
+    return [] if size is None else [int(bins) for bins in sum(settings.values()) // size if bins]
+
+
+def _header(path: Path, line: int, described: list[str], samples: Sizes, groups: Sizes, ends_early: bool) -> Header:
+    if twice := [name for name, count in Counter(name for name, _ in samples).items() if count > 1]:
+        raise HistnetError(
+            f"{path} has several samples labelled {listing(twice)}. Give each its own label, with computeMatrix "
+            "--samplesLabel or computeMatrixOperations relabel."
+        )
     bins = [f"bin {j + 1}" for j in range(sum(size for _, size in samples))]
     facts = {"samples": samples, "groups": groups, "ends_early": ends_early}
     return Header(line, described + bins, rows=sum(size for _, size in groups), facts=facts)

@@ -19,6 +19,7 @@ _CHR = r"chr[\w.-]+"
 #: Also where thousands are grouped, which is put right or refused later.
 _POSITION = r"\d+|[1-9]\d{0,2}([.,]\d{3})+"
 _COVERAGE = ["covered_bases", "length", "covered_share"]
+_MIN_ROWS_TO_JUDGE = 20
 
 
 class OnlyIntervalsError(HistnetError):
@@ -34,9 +35,10 @@ class _FirstCells:
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
-        self.values = as_numbers(pa.array(cells, pa.string()), None)[0]
-        self.is_text = bool(np.isnan(self.values).all())
-        self.is_whole = not self.is_text and not (self.values > np.floor(self.values)).any()
+        self.values, texts = as_numbers(pa.array(cells, pa.string()), None)
+        has_numbers = not np.isnan(self.values).all()
+        self.is_text = bool(len(texts)) and not has_numbers
+        self.is_whole = has_numbers and not (self.values > np.floor(self.values)).any()
 
     def matches(self, pattern: str | re.Pattern[str]) -> bool:
         return all(re.fullmatch(pattern, cell) for cell in self.cells)
@@ -103,11 +105,11 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
     extras = [] if first else _bed_columns(start.values, end.values, others, format_of(path))
     ids = ["id"] if first else []
     names = _numbered([*ids, "chrom", "start", "end", *extras], len(columns))
-    # bedtools coverage follows its count with these three.
-    if len(others) - len(extras) > 3 and (others[-2].values == end.values - start.values).all():
-        names[-3:] = _COVERAGE
+    added = _added_by_bedtools(columns, first, first + 3 + len(extras))
+    names = [added.get(j, name) for j, name in enumerate(names)]
+    _refuse_repeats(columns[: first + 3 + len(extras)], path)
     id_column = "name" if "name" in names and len(set(others[0].cells)) > 1 else "id" if first else None
-    annotations = [name for name in names if name in (*_BED, *_PEAK, *_COVERAGE) and name != id_column]
+    annotations = [name for name in names if name in (*_BED, *_PEAK, *added.values()) and name != id_column]
     doubt = "column_5 was taken as a variable: if it is BED's score, --exclude it" if extras == ["name"] else ""
     header = Header(rows[0][0] - 1, names, id=id_column, annotations=annotations, note=doubt)
     if len(extras) == len(others) or (len(others) == 1 and format_of(path) in ("bedgraph", "bdg", "bg")):
@@ -117,6 +119,43 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
             header,
         )
     return header
+
+
+def _added_by_bedtools(columns: list[_FirstCells], first: int, free: int) -> dict[int, str]:
+    """Names for those columns, from number `free` on, that are no values of a track."""
+    start, end = columns[first + 1].values, columns[first + 2].values
+    found: dict[int, str] = {}
+    # coverage follows its count with these three, each time that it is run.
+    for j in range(free + 1, len(columns) - 2):
+        if (columns[j + 1].values == end - start).all() and (columns[j].values <= end - start).all():
+            found |= {j + k: f"{name}_{j + 1}" if found else name for k, name in enumerate(_COVERAGE)}
+    # multiinter begins with the number and the list of the files that cover a region.
+    covering = [column.values for column in columns[5:]]
+    if len(covering) > 1 and np.isin(covering, (0, 1)).all() and (np.sum(covering, axis=0) == columns[3].values).all():
+        found |= {3: "num", 4: "list"}
+    # intersect and closest add the columns of another file, and then perhaps the overlap or the distance.
+    chroms = np.array(columns[first].cells)
+    for j in range(free, len(columns) - 2):
+        other, begins, ends, *rest = columns[j:]
+        is_met = np.array(other.cells) == chroms
+        if other.is_text and is_met.any() and (is_met | (begins.values == -1)).all() and ends.is_whole:
+            own = len(rest) if j > free else len(_bed_columns(begins.values, ends.values, rest, ""))
+            found |= {k: f"other_{k - j + 1}" for k in range(j, j + 3 + own)}
+            overlap = np.minimum(end, ends.values) - np.maximum(start, begins.values)
+            last = np.abs(columns[-1].values)
+            if any((last == np.maximum(each, 0))[is_met].all() for each in (overlap, 1 - overlap)):
+                found[len(columns) - 1] = "overlap_or_distance"
+            break
+    return found
+
+
+def _refuse_repeats(described: list[_FirstCells], path: Path) -> None:
+    regions = list(zip(*(column.cells for column in described), strict=True))
+    if len(regions) >= _MIN_ROWS_TO_JUDGE and 2 * len(set(regions)) < len(regions):
+        raise HistnetError(
+            f"{path} has several rows for each region, as bedtools writes with coverage -d, coverage -hist or "
+            "intersect -wa -wb. Give a table with one row for each, as multicov, map or coverage -counts writes it."
+        )
 
 
 def _bed_columns(start: np.ndarray, end: np.ndarray, others: list[_FirstCells], ending: str) -> list[str]:

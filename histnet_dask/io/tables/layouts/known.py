@@ -2,7 +2,15 @@
 
 from dataclasses import replace
 
-from histnet_dask.io.tables.layouts import chromhmm, compute_matrix, gene_counts, headerless, matrices
+from histnet_dask.io.tables.layouts import (
+    averages,
+    chromhmm,
+    compute_matrix,
+    gene_counts,
+    headerless,
+    matrices,
+    proteins,
+)
 from histnet_dask.io.tables.layouts.record import Layout
 
 PLAIN = Layout(name="", sign="")
@@ -84,17 +92,20 @@ STAR = Layout(
     reshape=gene_counts.Stranded,
     remark="its summary rows are no genes; a strand with 80% of the reads is taken alone",
 )
+_HOMER_COMMAND = r".*\bcmd.(annotatePeaks|analyzeRepeats).*"
 HOMER = Layout(
     name="HOMER",
-    sign="`PeakID (cmd=…)`, or `Peak Score` and `Distance to TSS`",
-    columns=(r".*\bcmd.(annotatePeaks|analyzeRepeats).*|peak score", "distance to tss|annotation divergence"),
+    sign="`PeakID (cmd=…)`, or `Peak Score` and `Focus Ratio/Region Size` or `Distance to TSS`",
+    columns=(rf"{_HOMER_COMMAND}|peak score", rf"{_HOMER_COMMAND}|distance to tss|focus ratio region size"),
     base=1,
+    lengths_tell_base=False,
     id="(peak id|transcript repeat id)( cmd.*)?",
     describing=(
         "peak score|focus ratio region size|not used|(detailed )?annotation( divergence)?|nearest .*|entrez id"
         r"|gene (name|alias|description|type)|copies|cpg|gc|.*distance (from|to nearest) peak.*|.*\bvs\b.*"
+        "|.*best motif.*"
     ),
-    heading=r"(.+?)/?[\s.]+(?:(?:tag.count|fpkm|tpm|reads)(?:\W.*)?|(?:bedgraph|wig).avg.*)",
+    heading=r"(.+?)/?[\s.]+(?:(?:tag.count|fpkm|tpm|reads)(?:\W.*)?|(?:bedgraph|wig).avg.*|\W[\d.e+]+.total.*)",
     named_by_files=True,
     remark="tag counts are the variables",
 )
@@ -202,59 +213,31 @@ QUANTIFICATIONS = (
     _quantification("StringTie genes", "Gene ID", "Coverage", "TPM", base=1),
     _quantification("GDC's STAR counts", "gene_id", "stranded_first", "tpm_unstranded"),
 )
-MAXQUANT = Layout(
-    name="MaxQuant",
-    sign="`Protein IDs` and `Majority protein IDs`",
-    columns=("protein ids", "majority protein ids"),
-    id="majority protein ids",
-    describing="gene names",
-    values=(
-        "lfq.intensity.(.+)",
-        r"reporter.intensity.corrected.(\d+\D.*)",
-        "reporter.intensity.corrected.(.+)",
-        "ratio.h.l.normalized.(.+)",
-        "intensity.(.+)",
-        "ibaq.(?!peptides)(.+)",
-    ),
-    not_features="(REV|CON)_.*",
-    flags="reverse|decoy|(potential )?contaminant|only identified by site",
-    missing=0,
+AVERAGES = Layout(
+    name="bigWigAverageOverBed",
+    sign="A name, then size, covered, sum, mean0 and mean that agree with each other",
+    columns=("size", "covered", "sum", "mean0"),
+    headerless=averages.averages_header,
+    id="name",
+    values=("mean0",),
     may_be_counts=False,
-    is_proteins=True,
-    remark="decoys, contaminants and groups only identified by site are left out",
+    remark="mean0 is taken, in which bases with no value are 0",
 )
-DIANN_REPORT = Layout(
-    name="DIA-NN main report",
-    sign="`Run` and `Precursor.Id`",
-    columns=("run", "precursor id"),
-    refusal="it has a row for each precursor in each run. Give report.pg_matrix.tsv, which --matrices writes",
+UNION = Layout(
+    name="bedtools unionbedg",
+    sign="A header of `chrom`, `start` and `end` alone, over further columns",
+    opening=averages.union_header,
+    base=0,
+    remark="--names names its columns",
 )
-DIANN_PROTEINS = Layout(
-    name="DIA-NN protein groups",
-    sign="`Protein.Group` and `Genes`",
-    columns=(r"protein\.group", "genes"),
-    id="protein group",
-    describing="protein (ids|names)|genes|first protein description|n (proteotypic )?sequences",
+MULTIINTER = Layout(
+    name="bedtools multiinter",
+    sign="`chrom`, `num` and `list`",
+    columns=("chrom", "num", "list"),
+    base=0,
+    describing="num|list",
     named_by_files=True,
-    missing=0,
     may_be_counts=False,
-    is_proteins=True,
-)
-DIANN_PRECURSORS = replace(
-    DIANN_PROTEINS,
-    name="DIA-NN precursors",
-    sign="`Protein.Group` and `Precursor.Id`",
-    columns=(r"protein\.group", "precursor id"),
-    id="precursor id",
-    describing=f"{DIANN_PROTEINS.describing}|protein group|proteotypic|(stripped|modified) sequence|precursor charge",
-)
-DIANN_GENES = replace(
-    DIANN_PROTEINS,
-    name="DIA-NN genes",
-    sign="`Genes`, and `N.Sequences` or runs such as `data/x.raw`",
-    columns=("(?-i:Genes)", r"n sequences|.*[/\\].+\.(raw|d)|.+\.(dia|mzml|wiff)"),
-    id="genes",
-    describing="n (proteotypic )?sequences",
 )
 NF_CORE_COUNTS = Layout(
     name="nf-core consensus counts",
@@ -290,11 +273,7 @@ LAYOUTS = (
     *QUANTIFICATIONS,
     HTSEQ,
     STAR,
-    MAXQUANT,
-    DIANN_REPORT,
-    DIANN_PRECURSORS,
-    DIANN_PROTEINS,
-    DIANN_GENES,
+    *proteins.LAYOUTS,
     DIFFBIND,
     DIFFBIND_PEAKSET,
     CHIPSEEKER,
@@ -305,6 +284,9 @@ LAYOUTS = (
     GRANGES,
     CLOSED,
     NF_CORE_COUNTS,
+    AVERAGES,
+    UNION,
+    MULTIINTER,
     INTERVALS,
     HEADERLESS,
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.tables.base import Cells
 from histnet_dask.io.tables.header import Header, NoHeaderError, Row, find_header
 from histnet_dask.io.tables.layouts.headerless import may_be_header
@@ -36,25 +36,30 @@ def header_of(rows: Sequence[Row], path: Path, names_given: bool) -> Header:
     raise AssertionError("The last layout takes any table with no header.")
 
 
-def layout_of(table: Cells) -> Layout:
-    """By its first lines, or else by its columns. A column of lengths has the last word on what starts count from."""
-    layout = next((each for each in LAYOUTS if each.name == table.header.layout), None) or _by_columns(table.names)
-    base = None if layout.exon_separator else _base_by_lengths(table)
+def layout_of(table: Cells, pattern: str | None = None) -> Layout:
+    """By its first lines, or else by its columns. A column of lengths has the last word on what starts count from.
+
+    The `pattern` of --values settles between layouts.
+    """
+    layout = next((each for each in LAYOUTS if each.name == table.header.layout), None) or _by_columns(table, pattern)
+    base = _base_by_lengths(table) if layout.lengths_tell_base and not layout.exon_separator else None
     if base is None or base == (layout.base or 0):
         return layout
     return replace(layout, base=base) if layout.name else CLOSED
 
 
-def _by_columns(names: list[str]) -> Layout:
+def _by_columns(table: Cells, pattern: str | None) -> Layout:
     """R's tools add their columns to one another's tables, so a table can have several of their layouts."""
     found = [
         layout
         for layout in LAYOUTS
-        if layout.columns and all(any(spelt_like(pattern, name) for name in names) for pattern in layout.columns)
+        if layout.columns and all(any(spelt_like(each, name) for name in table.names) for each in layout.columns)
     ]
     if not found:
         return PLAIN
     first = found[0]
+    if not pattern:
+        _refuse_rivals(table, found)
     if first.values or first.refusal:
         return first
     layouts = [first, *(layout for layout in found[1:] if not layout.id and not layout.refusal)]
@@ -67,6 +72,18 @@ def _by_columns(names: list[str]) -> Layout:
         describing="|".join(layout.describing for layout in layouts if layout.describing),
         named_by_files=any(layout.named_by_files for layout in layouts),
     )
+
+
+def _refuse_rivals(table: Cells, found: list[Layout]) -> None:
+    """Two tools' tables may have been merged."""
+    taken: dict[tuple[str, ...], str] = {}
+    for layout in found:
+        matches = (tuple(name for name in table.names if spelt_like(each, name)) for each in layout.values)
+        if columns := next(filter(None, matches), ()):
+            taken.setdefault(columns, layout.name)
+    if len(taken) > 1:
+        both = " and ".join(f"{name} ({listing(columns, 2)})" for columns, name in taken.items())
+        raise HistnetError(f"{table.path} has the values of {both}. Choose some with a pattern, as --values takes it.")
 
 
 def _base_by_lengths(table: Cells) -> int | None:

@@ -29,6 +29,8 @@ class Layout:
 
     #: What its starts count from, where it has any.
     base: int | None = None
+    #: Whether its column of lengths can tell what starts count from, as it can where each row is one interval.
+    lengths_tell_base: bool = True
     #: What stands between the exons' positions, where a row lists them.
     exon_separator: str = ""
     #: The pattern of its column of ids.
@@ -38,14 +40,16 @@ class Layout:
     #: Patterns of its variables, the best first. The first that matches is taken, and other columns are left out.
     values: tuple[str, ...] = ()
     #: The pattern of a variable's heading. Its group, like that of `values`, is the variable's name.
+    #: Where some headings match, other numbers describe rows.
     heading: str = ""
     #: Variables are named by paths, which lose their folders and endings.
     named_by_files: bool = False
 
     #: The pattern of the ids of rows that are no features.
     not_features: str = ""
-    #: The pattern of the columns in which a + marks such a row.
+    #: The pattern of the columns that mark such a row, and of the mark.
     flags: str = ""
+    flag: str = r"\+"
 
     #: The number that it writes for a missing value.
     missing: float | None = None
