@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from histnet_dask.cli import logs
 from histnet_dask.cli.failures import require_address_space
 from histnet_dask.cli.failures import tell as tell
+from histnet_dask.cli.helping import GroupedCommand, about
 from histnet_dask.clusters import progress
 from histnet_dask.clusters.clients import on_demand
 from histnet_dask.clusters.schedulers import placed as place_graphs
@@ -78,6 +79,7 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     elif get_origin(kind) is tuple:
         each = _bare(get_args(kind)[0])
         kind = list[each]  # type: ignore[valid-type]
+        metavar = f"<{each.__name__.lower()}>"
     elif kind is bool and field.default is not False:
         spelling += f"/--no-{spelling[2:]}"
     usual = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
@@ -123,6 +125,6 @@ def command(
         parameters = [*declared, *flags, verbose]
         invoke.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return app.command(name)(invoke)
+        return app.command(name, cls=GroupedCommand, short_help=about(name)[0])(invoke)
 
     return register

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from histnet_dask.drawing.words import prose, shown
+from histnet_dask.drawing.words import artefacts, prose, shown
 
 Facts = dict[Any, Any]
 #: Each sentence with what fills its blanks, or with None where it does not apply.
@@ -24,9 +24,8 @@ def cleaning(facts: Facts, options: Facts) -> Sentences:
     held, shared = facts.get("held_fixed", ()), facts.get("shared", {})
     return {
         "only the rows with {} were used.": when(options.get("where"), options.get("where")),
-        "rows were left out if they were blacklisted, of an organelle, in a stretch that was empty in every track, or "
-        "among a few that dominated the result: {} rows.": when(
-            options.get("artefacts") == "drop", sum(facts.get("artefacts", {}).values())
+        "rows were checked for artefacts, and {} left out.": when(
+            options.get("artefacts") == "drop", f"{prose(artefacts(facts)) or 'none'} were"
         ),
         "counts were divided by their region's length.": when(facts.get("per_length")),
         "the scores were regressed on {}, and their residuals were used.": when(held, prose(held)),
@@ -51,7 +50,6 @@ class MethodUse:
     name: str
     facts: Facts
     options: Facts
-    paper: str = ""
 
 
 def paragraphs(uses: Iterable[MethodUse]) -> list[str]:
@@ -60,9 +58,13 @@ def paragraphs(uses: Iterable[MethodUse]) -> list[str]:
     for use in uses:
         said, earlier = use.method(use.facts, use.options), by_method.setdefault(use.method, [])
         # A comparison's network that was made as its namesake was needs no words of its own.
-        if not any(use.name.startswith(f"{name} in ") and sentences == said for name, sentences in earlier):
+        if not any(use.name.startswith(f"{name} in ") and _is_part(said, sentences) for name, sentences in earlier):
             earlier.append((use.name, said))
     return [" ".join(_paragraph(named)) for named in by_method.values()]
+
+
+def _is_part(some: Sentences, every: Sentences) -> bool:
+    return all(blanks is None or blanks == every[sentence] for sentence, blanks in some.items())
 
 
 def _paragraph(uses: list[tuple[str, Sentences]]) -> Iterator[str]:

@@ -112,6 +112,10 @@ def _draw(axes: Axes, network: DrawnNetwork, at: np.ndarray, thinning: float) ->
     def middle(names: tuple[str, ...]) -> complex:
         return complex(np.mean([place[name] for name in names]))
 
+    for number, names in network.module_numbers().items():
+        mid = middle(tuple(names))
+        ring_style = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": INK, "linewidth": 0.6}
+        axes.text(mid.real, mid.imag, number, ha="center", va="center", weight="bold", bbox=ring_style, zorder=5)
     broad = network.group_edges.itertuples()
     bands = [(middle(e.a), middle(e.b), 2 + line_points(e.size, thinning), e.stroke) for e in broad]
     draw_lines(axes, bands, 0, 0.3 * network.opacities(network.group_edges["size"]))
@@ -124,8 +128,9 @@ def _draw(axes: Axes, network: DrawnNetwork, at: np.ndarray, thinning: float) ->
 def _name(axes: Axes, network: DrawnNetwork, at: np.ndarray, frame: tuple[complex, complex], thinning: float) -> int:
     """Puts each name on the freest side of its node where it covers no other. Returns how many found none."""
     sides = network.free_sides(at)
-    centres = at.copy()
-    halves = np.full(len(at), 0.04 * thinning * (1 + 1j))
+    numbers = [at[np.isin(network.names, names)].mean() for names in network.module_numbers().values()]
+    centres = np.append(at, numbers)
+    halves = np.array([0.04 * thinning] * len(at) + [0.6 * _NAME_HEIGHT] * len(numbers)) * (1 + 1j)
     for node in np.argsort(-network.weights(), kind="stable"):
         name = short(network.names[node], 24)
         half = (text_width(name) + 0.03 + 1j * _NAME_HEIGHT) / 2
@@ -141,7 +146,7 @@ def _name(axes: Axes, network: DrawnNetwork, at: np.ndarray, frame: tuple[comple
             axes.text(free[0].real, free[0].imag, name, ha="center", va="center_baseline", bbox=backing, zorder=4)
             centres = np.append(centres, free[0])
             halves = np.append(halves, half)
-    return 2 * len(at) - len(centres)
+    return 2 * len(at) + len(numbers) - len(centres)
 
 
 #: A stroke with its size, a module's colour, or nothing.

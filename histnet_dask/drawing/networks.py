@@ -83,6 +83,10 @@ class DrawnNetwork:
             return {f"{len(self.tints)} modules, tinted in turn": TINTS[0]}
         return {f"module {module}": tint for module, tint in self.tints.items()}
 
+    def module_numbers(self) -> dict[str, list[str]]:
+        """What stands in the middle of each module, with its members."""
+        return {str(module): [name for name, own in self.modules.items() if own == module] for module in self.tints}
+
     @property
     def natural_width(self) -> float:
         """In inches."""

@@ -151,6 +151,8 @@ class Section:
     #: What a reader of the findings must know.
     caveat: str = ""
     blocks: list[Block] = field(default_factory=list)
+    #: What the first screen says of it, if that is not its first finding.
+    headline: str = ""
 
     def text(self, words: str, plain: bool = False) -> None:
         if words.strip():
@@ -164,6 +166,9 @@ class Section:
             figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
             svg = file.getvalue()
         svg = re.sub(r'<g id="[\w.-]+">', "<g>", svg[svg.index("<svg") :])
+        # Matplotlib's style sheet is for *, and so would reach the whole page.
+        svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
+        svg = svg.replace("<svg", '<svg stroke-linejoin="round"', 1)
         caption = " ".join(f"{shows} {draw.__doc__ or ''}".split())
         panels = figure.panels() if isinstance(figure, Sheet) else []
         self.blocks.append(Picture(draw.__name__, caption, Markup(svg), figure.get_figwidth(), panels))

@@ -53,11 +53,15 @@ def aligned(rows: list[list[str]], total: int | None = None) -> list[str]:
     return lines + ([f"  and {total - len(rows):,} more"] if total and total > len(rows) else [])
 
 
+def artefacts(facts: dict[Any, Any]) -> list[str]:
+    return [f"{rows:,} {_ARTEFACTS[reason]}" for reason, rows in facts.get("artefacts", {}).items()]
+
+
 def left_out(facts: dict[Any, Any]) -> str:
     """The rows that an analysis did not use, in brackets; nothing if there are none."""
     # A mistyped name after != leaves every row.
     lost = [f"{facts['rows_unwanted']:,} by --where"] if facts.get("options", {}).get("where") else []
-    lost += [f"{rows:,} {_ARTEFACTS[reason]}" for reason, rows in facts.get("artefacts", {}).items()]
+    lost += artefacts(facts)
     lost += [f"{facts['rows_missing']:,} with a missing value"] if facts.get("rows_missing") else []
     return f" (left out: {', '.join(lost)})" if lost else ""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, when
 from histnet_dask.drawing.section import Shown
-from histnet_dask.drawing.words import prose
+from histnet_dask.drawing.words import count, prose
 from histnet_dask.io.tracks.formats import FORMATS
 
 
@@ -54,6 +54,9 @@ def _counts(a: Facts, o: Facts) -> Sentences:
         "single reads were extended to {} bases.": when(o["extend"], o["extend"]),
         "signal was {}.": when("signal" in held, "allotted by bins" if o["binned"] else "averaged over each region"),
         "methylation was averaged over each region's covered sites.": when("methylation" in held),
+        "the files of {} were pooled: counts were summed, and other values averaged.": when(
+            a["with_replicates"], count(a["with_replicates"], "variable")
+        ),
         "counts were divided by their region's length in kb.": when(a["per_kb"]),
     }
 
@@ -72,5 +75,8 @@ def uses(entry: Shown) -> Iterator[MethodUse]:
     for marks in counted_alike.values():
         name = f"{prose(marks)} in {entry.name}" if len(counted_alike) > 1 else entry.name
         own = files[files["mark"].isin(marks)]
-        formats = set(zip(own["format"], own["role"], strict=True))
-        yield MethodUse(_counts, name, attrs | {"formats": formats}, attrs["mark_options"][marks[0]])
+        made = {
+            "formats": set(zip(own["format"], own["role"], strict=True)),
+            "with_replicates": int((own["mark"].value_counts() > 1).sum()),
+        }
+        yield MethodUse(_counts, name, attrs | made, attrs["mark_options"][marks[0]])

@@ -243,3 +243,14 @@ def test_encodes_metadata_is_a_sheet(write, tmp_path):
         read_samples(write(ENCODE.replace("GRCh38|E2", "hg19|E2")))
     with pytest.raises(HistnetError, match="same reads, from several analyses of E1"):
         read_samples(write(ENCODE.replace("signal p-value", "fold change over control")))
+
+
+def test_a_sheet_and_links_as_spreadsheets_save_them():
+    samples = ["a", "b", "c", "d"]
+    layer = pd.DataFrame(np.eye(3, 4), pd.Index([*"xyz"], name="id"), samples)
+    mice = ["souris\u00a0\u00e9", "m", "souris e\u0301", "m"]
+    sheet = pd.DataFrame({"sample": samples, "time": [0, 0, 2, 2], "replicate": mice})
+    links = pd.DataFrame({"rna": [*"xyz"], "protein": [*"xyz"], "distance": ["1.200", "-35,000", "1\u00a0500"]})
+    series = read_series({"rna": layer, "protein": layer}, samples=sheet, links=[links])
+    assert series["rna"]["replicate"].values.tolist() == ["souris \u00e9", "m"] * 2
+    assert series["links"]["distance"].values.tolist() == [1200, 35000, 1500]

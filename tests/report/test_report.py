@@ -28,7 +28,7 @@ def test_the_demo_shows_every_figure_that_applies_with_a_caption_of_its_own(demo
 def test_findings_name_what_is_shared_what_differs_and_what_is_supported(demo):
     store, findings = demo / "study.zarr", words(demo / "study.html", "findings")
     shared = hn.query(store, "compare/cell-types/consensus", where="positive == 3", sort="-pcor").iloc[0]
-    assert f"{shared.a} – {shared.b} ({shared.pcor:+.2f})" in findings
+    assert f"{shared.a} – {shared.b} ({shared.pcor_corrected:+.2f})" in findings
     for (first, second), own in hn.query(store, "compare/cell-types/differences", where="differs").groupby(
         ["first", "second"]
     ):

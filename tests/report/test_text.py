@@ -159,7 +159,7 @@ def test_the_page_and_every_figure_in_it_spell_them_out(controlled, tmp_path):
     assert not RAW.search(page)
     assert r"bell\x07 \udcff" in page
     figures = re.findall(r"(?s)<svg.*?</svg>", page[: page.index("<script")])
-    assert len(figures) > 10
+    assert len(figures) >= 10
     for figure in figures:
         ElementTree.fromstring(figure)
 

@@ -8,11 +8,6 @@ from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, cleaning, 
 from histnet_dask.drawing.section import Shown
 from histnet_dask.drawing.words import count, prose
 
-YU = (
-    "Yu, Zhu, Zhou, Xue and Han (2008). Inferring causal relationships among different histone modifications and gene "
-    "expression."
-)
-
 
 def sentences(facts: Facts, options: Facts) -> Sentences:
     """Of a network, or of a comparison of settings, which has `try_levels` and no single network."""
@@ -25,6 +20,11 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         else f"{options['effort']} descents over orders of the variables"
     )
     return {
+        "Bayesian networks (Yu et al. 2008) with up to {} parents were scored by {}, and found by {}.": [
+            options["max_parents"],
+            score,
+            search,
+        ],
         **cleaning(facts, options),
         "values were cut into {} levels by {}.": when(
             cut != "none", options["levels"], "exact k-means" if cut == "kmeans" else "quantiles"
@@ -34,11 +34,6 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         ),
         "each distinct value was a level.": when(cut == "none"),
         "expression was cut per gene, across tissues.": when(options["tissues"]),
-        "Bayesian networks (Yu et al. 2008) with up to {} parents were scored by {}, and found by {}.": [
-            options["max_parents"],
-            score,
-            search,
-        ],
         "the fit left out {}.": when(options["exclude"], prose(options["exclude"])),
         "the search required {}.": when(
             options["require"], prose(edge.replace(",", " → ") for edge in options["require"])
@@ -74,4 +69,4 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], YU)
+    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"])

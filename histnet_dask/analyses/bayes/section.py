@@ -1,11 +1,14 @@
 """The report's section on a Bayesian network."""
 
+from typing import Any
+
 import pandas as pd
 import xarray as xr
 
 from histnet_dask.analyses.bayes import drawn, figures
 from histnet_dask.analyses.bayes.drawn import shows_best, shows_consensus, strongest_first
 from histnet_dask.analyses.bayes.summary import NO_ARROW, PAPERS_CAVEAT, allowed_for, stable_against_supported
+from histnet_dask.analyses.bayes.support.reasons import DOUBTS
 from histnet_dask.drawing.section import MAX_EVIDENCE, Section, Shown, pairs
 from histnet_dask.drawing.words import count, prose, rows_used
 
@@ -31,6 +34,7 @@ _READINGS = {
 _MEANINGS = {
     "reading": "What the edge says",
     "in_spcn": "The partial correlation network of the same data has this edge too",
+    "pcor": "Partial correlation before allowing for noise, as pcor is in a partial correlation network",
     "pearson": "Pearson correlation of the values as given, which `query` calls cor",
 }
 #: A hierarchy of more nodes cannot be read.
@@ -63,7 +67,8 @@ def report_section(entry: Shown) -> Section:
         )
     section.table("The best network on all rows", "best")
     section.table("Nodes", "nodes")
-    section.figure(figures.stability, _stability(entry))
+    if shows := _stability(entry):
+        section.figure(figures.stability, shows)
     _levels(section)
     chains = entry.table("chains").nlargest(1, "length").itertuples()
     section.figure(
@@ -91,7 +96,7 @@ def _edges(section: Section, edges: pd.DataFrame, variables: int) -> None:
             f" The partial correlation network {beside.name} has {shared} of them, and {len(kept) - shared} more."
         )
     edges["_link"] = [_READINGS[reading][0] for reading in edges["reading"]]
-    why = [_READINGS[reading][1] for reading in edges["reading"]]
+    why = [_verdict(edge, shows_consensus(entry.tree)) for edge in edges.itertuples()]
     columns = (*_ENDS, *(_STABLE if shows_consensus(entry.tree) else _SUPPORTED))
     name = "best" if shows_best(entry.tree) else "edges"
     table = section.pairs("Edges", name, edges, columns, why, meanings=_MEANINGS, measure="pcor", opened=True)
@@ -105,12 +110,20 @@ def _edges(section: Section, edges: pd.DataFrame, variables: int) -> None:
         section.pairs("Stable arrows that are not supported", "edges", stable, _UNSUPPORTED, doubt, meanings=_MEANINGS)
 
 
+def _verdict(edge: Any, by_consensus: bool) -> str:
+    if by_consensus and edge.doubtful:
+        return "This edge is doubtful: cutting the values into levels may have made it."
+    if not by_consensus and edge.reading == drawn.UNDIRECTED and edge.reason.endswith(DOUBTS):
+        return "This edge is doubtful. {reason}"
+    return _READINGS[edge.reading][1]
+
+
 def _stability(entry: Shown) -> str:
     if not entry.attrs["options"]["trials"]:
         return ""
     point = entry.table("stability").iloc[entry.attrs["n"] - 1]
     if not point["arrows"]:
-        return "No arrow recurs in most fits."
+        return ""
     return f"At N = {entry.attrs['n']}, accuracy is {point['accuracy']:.2f} and coverage {point['coverage']:.2f}."
 
 

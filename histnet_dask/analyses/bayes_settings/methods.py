@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from histnet_dask.analyses.bayes.methods import YU, sentences
+from histnet_dask.analyses.bayes.methods import sentences
 from histnet_dask.drawing.methods import MethodUse
 from histnet_dask.drawing.section import Shown
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(sentences, f"the settings of {entry.name}", entry.attrs, entry.attrs["options"], YU)
+    yield MethodUse(sentences, f"the settings of {entry.name}", entry.attrs, entry.attrs["options"])

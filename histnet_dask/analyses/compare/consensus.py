@@ -24,6 +24,7 @@ def consensus(networks: dict[str, Edges], agree: int) -> Edges:
         "a": first["a"],
         "b": first["b"],
         "pcor": pcor.mean(axis=0),
+        "pcor_corrected": np.mean([edges["pcor_corrected"] for edges in networks.values()], axis=0),
         "positive": positive,
         "negative": negative,
         "consensus": agreed,

@@ -17,7 +17,7 @@ def network_of(result: xr.DataTree) -> DrawnNetwork:
     edges = frame(result["consensus"]).query("consensus and sign != 0")
     everywhere = edges[["positive", "negative"]].max(axis=1) == len(result.attrs["networks"])
     key = SIGNS | ({} if everywhere.all() else {"not in every network": Stroke(dashed=True)})
-    drawn = edges_of(edges, edges["sign"] * edges["pcor"].abs().clip(lower=0.01), ~everywhere)
+    drawn = edges_of(edges, edges["sign"] * edges["pcor_corrected"].abs().clip(lower=0.01), ~everywhere)
     return DrawnNetwork(list(result.attrs["variables"]), drawn, key, "mean partial correlation")
 
 

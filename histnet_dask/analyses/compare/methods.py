@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from histnet_dask.analyses.spcn import methods as spcn
-from histnet_dask.analyses.spcn.methods import LASSERRE
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, when
 from histnet_dask.drawing.section import Shown
 from histnet_dask.drawing.words import prose
@@ -38,7 +37,7 @@ def _of_trends(facts: Facts, options: Facts) -> Sentences:
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
     for name, network in entry.attrs["networks"].items():
-        yield MethodUse(spcn.sentences, f"{name} in {entry.name}", network, network["options"], LASSERRE)
-    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], LASSERRE)
+        yield MethodUse(spcn.sentences, f"{name} in {entry.name}", network, network["options"])
+    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"])
     if "trends" in entry.tree.children:
         yield MethodUse(_of_trends, entry.name, entry.attrs, entry.attrs["options"])

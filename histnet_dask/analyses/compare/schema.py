@@ -23,7 +23,8 @@ SCHEMA = {
         "One row for every pair: the consensus network and the consensus effect matrix.",
         PAIR
         | {
-            "pcor": ("float", "Mean partial correlation"),
+            "pcor": ("float", "Mean partial correlation, before allowing for noise"),
+            "pcor_corrected": ("float", "Mean corrected partial correlation"),
             "positive": ("int", "Networks that have the edge with a positive sign"),
             "negative": ("int", "Networks that have it with a negative sign"),
             "consensus": ("bool", "Enough networks have it with one sign"),

@@ -13,7 +13,7 @@ from histnet_dask.drawing.section import MAX_EVIDENCE, Section, Shown, pairs
 from histnet_dask.drawing.words import count, p_value, prose
 from histnet_dask.stats.tables import column, frame
 
-_EDGE = ("a", "b", "consensus", "pcor", "found_in", "conflict", "cor", "effect", "explained_by")
+_EDGE = ("a", "b", "consensus", "pcor_corrected", "found_in", "conflict", "cor", "effect", "explained_by")
 _MAX_NAMED_PAIRS = 4
 
 
@@ -22,6 +22,7 @@ def report_section(entry: Shown) -> Section:
     every, tested = entry.table("consensus"), entry.table("differences")
     above_chance = _overlap(entry, len(every))
     section = Section(entry, f"Comparison: {entry.name}", [*_shared(every, names), above_chance, *_differing(tested)])
+    section.headline = f"The consensus has {count(every['consensus'].sum(), 'edge')}. {_differing(tested)[0]}"
     section.caveat = caveat(entry.attrs)
     section.warnings += [*refitted(entry.attrs), *unmatched(entry.attrs), *adjustments(entry.attrs)]
     for name, facts in entry.attrs["networks"].items():
@@ -69,15 +70,16 @@ def _verdicts(edges: pd.DataFrame) -> np.ndarray:
         "This is a consensus edge.": edges["consensus"],
     }
     verdict = np.select(list(kinds.values()), list(kinds), "Too few networks have this edge for a consensus.")
-    return np.char.add(verdict, " It is an edge in {found_in}. Its mean partial correlation in all networks is {pcor}.")
+    numbers = " It is an edge in {found_in}. Its mean partial correlation in all networks is {pcor_corrected}."
+    return np.char.add(verdict, numbers)
 
 
 def _shared(every: pd.DataFrame, names: list[str]) -> list[str]:
-    every = every.sort_values("pcor", key=abs, ascending=False, kind="stable")
+    every = every.sort_values("pcor_corrected", key=abs, ascending=False, kind="stable")
     in_all = every[every[["positive", "negative"]].max(axis=1) == len(names)]
     said = f"{prose(names)} have no edge in common."
     if len(in_all):
-        shared = prose((f"{edge.a} – {edge.b} ({edge.pcor:+.2f})" for edge in in_all.itertuples()), 8)
+        shared = prose((f"{edge.a} – {edge.b} ({edge.pcor_corrected:+.2f})" for edge in in_all.itertuples()), 8)
         said = f"{prose(names)} share {count(len(in_all), 'edge')}, here with mean partial correlations: {shared}."
     findings = [f"{said} Their consensus has {count(every['consensus'].sum(), 'edge')}."]
     if len(conflicts := every.query("conflict")):

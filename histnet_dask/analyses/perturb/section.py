@@ -8,9 +8,6 @@ from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, when
 from histnet_dask.drawing.section import Section, Shown, pairs
 from histnet_dask.drawing.words import count, prose
 
-_HYTTINEN = "Hyttinen, Eberhardt and Hoyer (2012). Learning linear cyclic causal models with latent variables."
-_COOPER = "Cooper and Yoo (1999). Causal discovery from a mixture of experimental and observational data."
-
 
 def report_section(entry: Shown) -> Section:
     section, arrows = Section(entry, f"Perturbations: {entry.name}"), summary.arrows(entry.tree)
@@ -19,6 +16,7 @@ def report_section(entry: Shown) -> Section:
     if len(arrows):
         listed = pairs(arrows, ("source", "target"), "→", 4)
         section.findings.append(f"The perturbations support {count(len(arrows), 'arrow')}, led by {listed}.")
+        section.headline = section.findings[-1]
     section.findings += summary.what_next(entry.tree)
     section.warnings = summary.limits(entry.tree)
     section.caveat = "An arrow assumes that a perturbation acts through its target alone." * bool(len(arrows))
@@ -58,5 +56,4 @@ def _sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    paper = _COOPER if entry.attrs.get("discrete") else _HYTTINEN
-    yield MethodUse(_sentences, entry.name, entry.attrs, entry.attrs["options"], paper)
+    yield MethodUse(_sentences, entry.name, entry.attrs, entry.attrs["options"])

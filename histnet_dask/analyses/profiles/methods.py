@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from histnet_dask.analyses.bayes.methods import YU
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, cleaning, when
 from histnet_dask.drawing.section import Shown
 from histnet_dask.drawing.words import prose
@@ -26,4 +25,4 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], YU)
+    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"])

@@ -6,6 +6,7 @@ import pandas as pd
 
 from histnet_dask.analyses.qc import figures
 from histnet_dask.analyses.qc.summary import in_doubt, tally
+from histnet_dask.analyses.qc.verdicts import UNMEASURED
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences
 from histnet_dask.drawing.section import Section, Shown, most_alike
 from histnet_dask.drawing.words import count, left_out, not_held, prose, taken_out
@@ -20,6 +21,8 @@ def report_section(entry: Shown) -> Section:
     if len(doubtful) > 3:
         section.warnings.append(f"The table of tracks also has doubts about {prose(doubtful['track'][3:], 6)}.")
     section.text(f"{count(entry.attrs['rows'], 'row')}{left_out(entry.attrs)}.")
+    if unmeasured := (tracks["reason"] == UNMEASURED).sum():
+        section.text(f"Noise is unknown in {count(unmeasured, 'track')}, which have neither replicates nor raw counts.")
     section.table("Tracks", "tracks", tracks.sort_values(["verdict", "track"], key=_worst_first), opened=True)
     section.figure(figures.correlations, most_alike(entry.table("correlations")))
     section.table("Rows left out as artefacts", "artefacts")

@@ -14,6 +14,7 @@ from histnet_dask.stats.replicates import (
 )
 
 PASS, WARN, FAIL = "pass", "warn", "fail"
+UNMEASURED = "No problems were found."
 #: A mark whose pool is less reliable than this is shallow.
 _SHALLOW = 0.5
 #: Correlations of true levels: replicates should be above the first, and a mark and its input below the second.
@@ -78,4 +79,4 @@ def verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
         return PASS, f"It correlates {tracks.cor[i, sibling]:.2f} with its replicate {tracks.names[sibling]}."
     if np.isfinite(own):
         return PASS, f"Counting noise is {1 - own:.0%} of it. It has no replicate to show other noise."
-    return PASS, "Nothing speaks against it, but with neither replicates nor raw counts its noise is unknown."
+    return PASS, UNMEASURED

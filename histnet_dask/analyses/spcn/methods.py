@@ -1,35 +1,37 @@
 """The report's account of the method."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
 from histnet_dask.analyses.spcn.options import NetworkOptions
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, cleaning, when
 from histnet_dask.drawing.section import Shown
-from histnet_dask.drawing.words import prose
-
-LASSERRE = (
-    "Lasserre, Chung and Vingron (2013). Finding associations among histone modifications using sparse partial "
-    "correlation networks."
-)
+from histnet_dask.drawing.words import count, prose
 
 
 def sentences(facts: Facts, options: Facts) -> Sentences:
     values = {"log": "log(1 + x)", "none": "the values as given"}.get(options["transform"], "ranks")
     peaks = len(facts.get("peaks", []))
     votes = NetworkOptions.parse({"votes": options["votes"], "folds": options["folds"]}).votes_needed
-    tolerance, shown_by = options["tolerance"], {"replicates": "its replicates", "counts": "a mixture of Poissons"}
-    bases = [words for basis, words in shown_by.items() if basis in facts.get("noise_from", {}).values()]
+    tolerance, shown_by = options["tolerance"], {"replicates": "replicates", "counts": "a mixture of Poissons"}
+    known = Counter(facts.get("noise_from", {}).values())
+    bases = [f"{words} for {known[basis]:,}" for basis, words in shown_by.items() if known[basis]]
+    corrected = f"{sum(known[basis] for basis in shown_by):,} of the {count(len(facts['variables']), 'variable')}"
     bootstraps, shrinkage = facts.get("bootstraps", options["bootstraps"]), facts.get("shrinkage")
     of_peaks = facts.get("min_pcor_of_peaks", facts.get("min_pcor"))
     return {
-        "sparse partial correlation networks (Lasserre et al. 2013) were fitted to {}.": [values],
+        "sparse partial correlation networks (Lasserre et al. 2013) were fitted to {}.": [
+            "scores of the peaks' ranks" if peaks == len(facts["variables"]) else values
+        ],
         "in mostly empty tracks ({} of the variables), zeros scored 0 and other values had log-normal scores, "
         "exp(Φ⁻¹(rank / (count + 1))), in the place of ranks.": when(peaks, peaks),
         "the fit left out {}.": when(options["exclude"], prose(options["exclude"])),
         **cleaning(facts, options),
-        "correlations were corrected for each variable's noise, as shown by {}.": when(bases, prose(bases)),
-        "an edge needed a corrected partial correlation of {} or more, with q ≤ {}.": when(
+        "correlations were corrected for the noise of {}.": when(
+            bases and options["noise"] != "ignore" and not shrinkage, f"{corrected}, known from {prose(bases)}"
+        ),
+        "an edge needed a partial correlation of {} or more in size, with q ≤ {}.": when(
             tolerance is None and not shrinkage, facts.get("min_pcor"), options["fdr"]
         ),
         "it also needed the votes of {} of {} folds.": when(
@@ -53,6 +55,15 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
         "alike variables were grouped by average linkage, and the groups' means were given edges too.": when(
             facts.get("grouped")
         ),
+        "modules were found among the positive edges by Louvain's method (Blondel et al. 2008).": when(
+            facts.get("has_modules")
+        ),
+        "positive edges were tested for enrichment in the complexes of {}, by the hypergeometric test.": when(
+            facts.get("has_enrichment"), PurePath(options.get("complexes") or "a table").name
+        ),
+        "the best sets of marks for {} were scored in held-out rows, by cross-validation in {} folds.": when(
+            facts.get("has_predictors"), facts["expression"], options["folds"]
+        ),
         "each class of {} was fitted alone, and differences were tested by a paired block jackknife.": when(
             options.get("by"), PurePath(options.get("by") or "").name
         ),
@@ -60,4 +71,9 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], LASSERRE)
+    made = {
+        "has_modules": entry.has("nodes") and entry.table("nodes")["module"].max() > 1,
+        "has_enrichment": entry.has("enrichment"),
+        "has_predictors": entry.has("predictors"),
+    }
+    yield MethodUse(sentences, entry.name, entry.attrs | made, entry.attrs["options"])

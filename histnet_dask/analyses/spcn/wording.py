@@ -70,7 +70,7 @@ def _opposite_signs(edges: pd.DataFrame) -> list[str]:
     turned = edges[edges["cor"] * edges["pcor_corrected"] < 0].sort_values(
         "cor", key=abs, ascending=False, kind="stable"
     )
-    shown = (f"{e.a} – {e.b} ({e.pcor:+.2f}; plain {e.cor:+.2f})" for e in turned.itertuples())
+    shown = (f"{e.a} – {e.b} ({e.pcor_corrected:+.2f}; plain {e.cor:+.2f})" for e in turned.itertuples())
     said = (
         f"In {count(len(turned), 'edge')} the sign is opposite to that of the plain correlation: "
         f"{prose(shown, 4)}. Holding a common effect fixed can do that, so do not read such a sign as antagonism."

@@ -8,10 +8,6 @@ from histnet_dask.drawing.methods import Facts, MethodUse, Sentences
 from histnet_dask.drawing.section import Section, Shown
 from histnet_dask.drawing.words import prose
 
-_PAPER = (
-    "Baryshnikov and Schlafly (2016). Cyclicity in multivariate time series and applications to functional MRI data."
-)
-
 
 def report_section(entry: Shown) -> Section:
     section, pairs = Section(entry, f"Timing: {entry.name}"), entry.table("pairs")
@@ -44,4 +40,4 @@ def _sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(_sentences, entry.name, entry.attrs, entry.attrs["options"], _PAPER)
+    yield MethodUse(_sentences, entry.name, entry.attrs, entry.attrs["options"])

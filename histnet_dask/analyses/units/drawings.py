@@ -55,7 +55,7 @@ def sample_times(series: xr.DataTree, condition: str) -> list[list[float]] | Non
 
 
 def _rounded(value: float) -> float | None:
-    return float(f"{value:.3g}") if np.isfinite(value) else None
+    return float(f"{value:.7g}") if np.isfinite(value) else None
 
 
 def _series(series: xr.DataTree, condition: str, wanted: Collection[str]) -> dict[Feature, list[Any]]:

@@ -104,8 +104,8 @@ def _of_units(result: xr.DataTree) -> dict[str, str]:
         "appris": f"{principal:,} of {count(len(stars), 'dominant transcript')} are principal ones.",
         "factors": f"{(compared['p'] <= 0.05).sum()} of these {len(compared)} comparisons have p ≤ 0.05.",
     }
-    if len(statuses := frame(result["statuses"]).groupby("meaning")["units"].sum()):
-        said["statuses"] = f"Most often, {statuses.idxmax()} ({count(statuses.max(), 'unit')})."
+    if len(statuses := frame(result["statuses"]).groupby("status")["units"].sum()):
+        said["statuses"] = f"The commonest status is '{statuses.idxmax()}' ({count(statuses.max(), 'unit')})."
     return said
 
 

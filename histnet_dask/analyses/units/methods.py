@@ -6,11 +6,6 @@ from histnet_dask.drawing.methods import Facts, MethodUse, Sentences, when
 from histnet_dask.drawing.section import Shown
 from histnet_dask.drawing.words import prose
 
-ZENERE = (
-    "Zenere et al. (2022). Multi-omics protein-coding units as massively parallel Bayesian networks: "
-    "empirical validation of causality structure."
-)
-
 
 def sentences(facts: Facts, options: Facts) -> Sentences:
     fisher = "Fisher's z" + f" with N = {options['fisher_n']}" * bool(options["fisher_n"])
@@ -64,4 +59,4 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], ZENERE)
+    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"])

@@ -69,6 +69,8 @@ def _verdict(found: ConditionResult) -> Iterator[str]:
     units = statuses["units"]
     following, many_real = units[FOLLOWS] + units.get(PASSED_ON, 0), least > max(0.02, shuffled)
     some = f"{following:,} of {count(found.facts['units'], 'unit')}"
+    if passed_on := units.get(PASSED_ON, 0):
+        some += f": {units[FOLLOWS]:,} with the status '{FOLLOWS}', and {passed_on:,} with '{PASSED_ON}'"
     if following >= 0.1 * found.facts["units"]:
         yield f"{child} follows its {parent} in {some}."
     elif following:

@@ -4,19 +4,22 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import numpy as np
 
-import pandas as pd
+import pairwise
+import permutations
+import pyarrow as pa
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.ids import plain_id
 from histnet_dask.io.knowledge.genes import Genes
 from histnet_dask.io.tables.cells import FIRST_COLUMN, read_text_columns
 from histnet_dask.io.tables.columns import coordinate
-from histnet_dask.io.tables.numbers import MISSING
+from histnet_dask.io.tables.numbers import MISSING, as_numbers
 from histnet_dask.options import TableSource
 from histnet_dask.stats.hashing import plain_chromosome
 
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
 _DISTANCE = re.compile(r"(tss[\W_]?)?dist(ance)?([\W_]?(to|from)?[\W_]?tss)?[\W_]*(?P<unit>bp|kb)?\W?", re.IGNORECASE)
 
 
@@ -90,11 +93,14 @@ def _distances(path: TableSource, table: dict[str, list[str]]) -> list[float]:
     """Each row's, taken out of the table; none if it has no such column."""
     if not (named := next(filter(None, map(_DISTANCE.fullmatch, table)), None)):
         return []
-    cells = pd.Series(table.pop(named[0]))
-    numbers = pd.to_numeric(cells.str.replace("−", "-"), errors="coerce")
-    if len(words := cells[numbers.isna() & ~cells.str.lower().isin(MISSING)]):
-        raise HistnetError(f"{path} has {words.iloc[0]!r} as a {named[0]}. Write a plain number there, or nothing.")
-    return list(numbers.abs() * (1000 if (named["unit"] or "").lower() == "kb" else 1))
+    cells, scale = table.pop(named[0]), 1000 if (named["unit"] or "").lower() == "kb" else 1
+    if scale == 1:
+        # Bases are whole, so 1.200 and 1,200 both group thousands.
+        cells = [re.sub("[.,]", "", cell) if _THOUSANDS.fullmatch(cell) else cell for cell in cells]
+    numbers, texts = as_numbers(pa.array(cells, pa.string()), None)
+    if len(wrong := [*texts, *np.flatnonzero(np.isinf(numbers))]):
+        raise HistnetError(f"{path} has {cells[wrong[0]]!r} as a {named[0]}. Write a plain number there, or nothing.")
+    return list(np.abs(numbers) * scale)
 
 
 def read_links(path: TableSource, layers: Sequence[Features], linked: set[int]) -> list[Links]:

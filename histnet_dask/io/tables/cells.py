@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Sequence
 
 from histnet_dask.io.files import without_sheet
@@ -47,6 +48,11 @@ def open_cells(
     return Delimited(path, decimal, ignore, find)
 
 
+def _as_typed(cell: str) -> str:
+    """An accent that stands apart from its letter, and a no-break space, look like the usual ones."""
+    return unicodedata.normalize("NFC", cell).replace("\u00a0", " ").replace("\u202f", " ")
+
+
 def read_text_columns(
     path: TableSource, unnamed: bool = False, merged: bool = False
 ) -> tuple[list[str], list[list[str]], list[int]]:
@@ -61,7 +67,7 @@ def read_text_columns(
     for batch, numbers in cells.batches():
         places += numbers.tolist()
         for column, part in zip(columns, batch, strict=True):
-            column += as_text(part).to_pylist()
+            column += [cell if cell.isascii() else _as_typed(cell) for cell in as_text(part).to_pylist()]
     names = list(cells.names)
     if unnamed and not names[0] and any(columns[0]):
         names[0] = FIRST_COLUMN

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from histnet_dask.clusters import progress
 from histnet_dask.drawing.methods import paragraphs
+from histnet_dask.drawing.references import cited_in
 from histnet_dask.drawing.section import Shown
 from histnet_dask.drawing.terms import terms_in
 from histnet_dask.drawing.words import prose
@@ -18,6 +19,7 @@ from histnet_dask.errors import printable
 from histnet_dask.store.layout import DATA_KINDS
 from histnet_dask.study.kinds import KINDS
 from histnet_dask.study.page.blocks import PageSection, explain_findings, sheet_of
+from histnet_dask.study.page.headlines import headlines
 from histnet_dask.study.page.holding import held_tables, packed
 from histnet_dask.version import __version__
 
@@ -44,6 +46,7 @@ def page(title: str, entries: Sequence[Shown], evidence: dict[str, Any], notice:
         "title": title,
         "notice": notice,
         "sheets": sheets,
+        "headlines": headlines(sheets),
         "methods": methods,
         "terms_of_methods": terms_in(" ".join(methods)),
         "references": references,
@@ -86,4 +89,5 @@ def _methods(entries: Sequence[Shown]) -> tuple[list[str], list[str]]:
         f"{name} {version(name.lower())}" for name in ("NumPy", "SciPy", "Dask", "Zarr", "xarray", "Numba")
     )
     software = f"Analyses were made with histnet {ours}. This report was written with {libraries}."
-    return [*paragraphs(uses), software], list(dict.fromkeys(use.paper for use in uses if use.paper))
+    said = paragraphs(uses)
+    return [*said, software], cited_in(" ".join(said))

@@ -9,6 +9,9 @@ from histnet_dask.drawing.words import prose
 
 _UNRELATED = 0.05
 
+#: How the reason ends, for an edge that may itself be none.
+DOUBTS = ("The sparsest network of the uncut values does without this edge.", "but noise or chance could explain that.")
+
 
 def _size(found: Finding) -> str:
     return f"{round(found.value, 2) + 0.0:.2f}".replace("-", "−")
@@ -84,10 +87,8 @@ class Reasons:
         if not support.firm[u, v]:
             weakest = support.separator.weakest(u, v)
             if support.separator.related(weakest):
-                return "The sparsest network of the uncut values does without this edge."
-            return (
-                f"{self._pair(u, v, weakest)} are related ({_size(weakest)}), but noise or chance could explain that."
-            )
+                return DOUBTS[0]
+            return f"{self._pair(u, v, weakest)} are related ({_size(weakest)}), {DOUBTS[1]}"
         if colliders := self._triples[True, (u, v)]:
             return f"{self._contrast(colliders[0])}, but {self._objection(u, v)}."
         for back in self._triples[False, (v, u)]:

@@ -6,7 +6,6 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from histnet_dask.analyses.bayes.methods import YU
 from histnet_dask.drawing.canvas import BLUE, GREY, RED, name_ticks, sheet, short, styled
 from histnet_dask.drawing.graph_files import Graph
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences
@@ -107,7 +106,7 @@ def sentences(facts: Facts, options: Facts) -> Sentences:
 
 
 def uses(entry: Shown) -> Iterator[MethodUse]:
-    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"], YU)
+    yield MethodUse(sentences, entry.name, entry.attrs, entry.attrs["options"])
 
 
 def graph(result: xr.DataTree) -> Graph:

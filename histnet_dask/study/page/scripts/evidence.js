@@ -6,7 +6,8 @@ let opened = null;
 
 function closeEvidence(refocus = true) {
   if (!opened) return;
-  panel.hidden = true;
+  // Where another pair is about to open, the panel stays.
+  if (refocus) keepingInPlace(opened.opener, () => (panel.hidden = true));
   opened.opener.classList.remove("chosen");
   for (const network of opened.section.networks) network.mark(null);
   if (refocus) opened.opener.focus({ preventScroll: true });
@@ -27,7 +28,7 @@ async function showEvidence(table, row, opener) {
 
   const title = make("h3", { id: "evidence-title", tabindex: -1 }, ends.join(` ${cell("_link") ?? "–"} `));
   const filled = [...new Set([...about.columns, ...rows.columns.keys()])]
-    .filter((name) => ![...about.keys, ...about.hidden].includes(name) && shown(cell(name)));
+    .filter((name) => ![...about.keys, ...about.hidden, ...about.superseded].includes(name) && shown(cell(name)));
   const numbers = make("table", { class: "numbers" }, filled.map((name) =>
     make("tr", {}, make("th", { scope: "row" }, name), make("td", {}, shown(cell(name))), make("td", {}, about.meanings[name]))));
   const behind = networks.map((name, i) => make("details", { class: "behind", open: i < 2 ? "" : null },
@@ -36,9 +37,25 @@ async function showEvidence(table, row, opener) {
     make("p", { class: "verdict" }, verdict(cell)),
     behind.length ? behind : cell("_networks") !== "" && note("Its data is not at hand, has changed, or has no partial correlations, so it cannot be shown."),
     make("h4", {}, "Its numbers"), numbers);
-  panel.hidden = false;
+  keepingInPlace(opener, () => (panel.hidden = false));
   panel.scrollTop = 0;
   title.focus({ preventScroll: true });
+  uncover(opener.querySelector("svg .chosen") ?? opener);
+}
+
+// The page reflows when the panel opens or closes.
+function keepingInPlace(element, change) {
+  const before = element.getBoundingClientRect().top;
+  change();
+  for (const network of opened.section.networks) network.fit();
+  scrollBy(0, element.getBoundingClientRect().top - before);
+}
+
+// What was chosen comes into sight. On a phone, that is above the panel.
+function uncover(element) {
+  const [own, cover] = [element, panel].map((each) => each.getBoundingClientRect());
+  const [middle, lowest] = [(own.top + own.bottom) / 2, cover.top > 0 ? cover.top : innerHeight];
+  if (middle < 0 || middle > lowest - 10) scrollBy(0, middle - lowest / 2 - 20);
 }
 
 // A blank such as {pcor} stands for a cell of the row, and {q} for 10 to the power of log10_q.

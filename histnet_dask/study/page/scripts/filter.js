@@ -3,7 +3,7 @@ const COMPARISONS = {
   ">": (a, b) => a > b, ">=": (a, b) => a >= b, "<": (a, b) => a < b, "<=": (a, b) => a <= b,
   "=": (a, b) => a === b, "!=": (a, b) => a !== b,
 };
-const CONDITION = /(?:(\|?)([^\s<>=!|,]+)\|?\s*)?(<=|>=|!=|==?|<|>)\s*("[^"]*"|[^\s,]+(?:,\d{3}\b)*)/g;
+const CONDITION = /(?:(\|?)([^\s<>=!|,]+)\|?\s*)?(<=|>=|!=|==?|<|>)\s*("[^"]*"|-?0,\d+|-?\d+,\d{1,2}\b|[^\s,]+(?:,\d{3}\b)*)/g;
 const BETWEEN_NAMES = /\s*(?:[–—→↔←,]|<?->|\s-\s|\band\b|&)\s*/;
 
 class Filter {
@@ -20,14 +20,35 @@ class Filter {
     const whole = this.exact(typed.trim());
     if (whole) return [whole];
     const tests = [];
-    const rest = typed.replaceAll("≥", ">=").replaceAll("≤", "<=").replaceAll("−", "-").replace(/<?->/g, " → ")
+    const rest = this.spelt(typed).replaceAll("≥", ">=").replaceAll("≤", "<=").replaceAll("−", "-").replace(/<->/g, " ↔ ").replace(/->/g, " → ")
       .replace(CONDITION, (_, bars, name, sign, value) => {
         const column = name && this.column(name);
         tests.push(this.condition(column, sign.replace("==", "="), value.replaceAll('"', ""), Boolean(bars)));
         return name && !column ? ` ${name} ` : " ";
       });
+    const [, left, arrow, right] = rest.match(/^(.+)([→←])(.+)$/) ?? [];
+    if (arrow && this.keys[0] === "source") tests.push(this.pointsFrom((arrow === "→" ? left : right).trim()));
     for (const phrase of rest.replace(/(?<=\d),(?=\d{3}\b)/g, "").split(BETWEEN_NAMES)) tests.push(...this.phrase(phrase.trim()));
     return tests;
+  }
+
+  // `module 3` gets its sign, and a value of several words, such as `status = shown to be small`, its quotes.
+  spelt(typed) {
+    let text = typed.replace(/(?<=^|\s)(\w+)\s+(\d+)(?=$|\s)/g, (whole, name, number) => (this.column(name) ? `${name} = ${number}` : whole));
+    for (const match of [...text.matchAll(/(\w+)\s*(?:!=|==?)\s*/g)].reverse()) {
+      const start = match.index + match[0].length;
+      const words = this.rows.columns.get(this.column(match[1])?.name)?.words ?? [];
+      const fitting = words.filter((word) => word.includes(" ") && folded(text.slice(start, start + word.length)) === folded(word));
+      const end = start + Math.max(0, ...fitting.map((word) => word.length));
+      if (end > start) text = `${text.slice(0, start)}"${text.slice(start, end)}"${text.slice(end)}`;
+    }
+    return text;
+  }
+
+  // A line has no direction, so it is no such arrow.
+  pointsFrom(name) {
+    const passes = (row) => folded(this.rows.cell("source", row)).includes(folded(name)) && (this.rows.cell("_link", row) ?? "→") === "→";
+    return { says: `the arrow starts at ${name}`, passes };
   }
 
   // A column by a name in any case. Where a table has the logarithms of p or q, those may be asked for plainly.
@@ -46,10 +67,13 @@ class Filter {
     const compare = COMPARISONS[sign];
     if (this.rows.columns.get(column.name).kind !== "number") {
       const wanted = { true: "yes", false: "no" }[folded(value)] ?? folded(value);
-      const passes = (row) => compare(folded(shown(column.read(row))), this.rows.columns.get(column.name).words ? folded(value) : wanted);
+      const other = this.rows.columns.get(column.name).words ? folded(value) : wanted;
+      // A list such as stem;blood equals each of its members.
+      const own = (text) => (text.split(";").includes(other) ? other : text);
+      const passes = (row) => compare(own(folded(shown(column.read(row)))), other);
       return { says: `${column.label} ${sign} ${value}`, passes };
     }
-    const bound = Number(/^-?0,\d+$/.test(value) ? value.replace(",", ".") : value.replaceAll(",", ""));
+    const bound = Number(/^-?(0,\d+|\d+,\d{1,2})$/.test(value) ? value.replace(",", ".") : value.replaceAll(",", ""));
     if (Number.isNaN(bound)) return { says: `${column.label} ${sign} ${value}, which is no number`, passes: () => false };
     const size = bySize || (!named && bound > 0);
     const passes = (row) => column.read(row) !== null && compare(size ? Math.abs(column.read(row)) : column.read(row), bound);

@@ -33,14 +33,36 @@ const tables = sections.flatMap((section) => [...section.tables.values()]);
 const finders = sections.map((section) => section.finder).filter(Boolean);
 
 async function followAddress() {
+  const origin = origins[history.state?.origin];
+  if (origin?.element.isConnected) {
+    origin.element.focus({ preventScroll: true });
+    return scrollBy(0, origin.element.getBoundingClientRect().top - origin.top);
+  }
   const asked = new URLSearchParams(location.hash.slice(1));
   const finder = finders.find((each) => each.about.name === asked.get("units")) ?? finders[0];
-  if (asked.has("unit")) await finder?.go(asked.get("unit"));
+  if (asked.has("unit")) await finder?.visit(asked.get("unit"));
 }
 
 function preparePrint() {
   for (const table of tables) table.preparePrint();
+  for (const closed of document.querySelectorAll(".extras:not([open])")) {
+    closed.open = true;
+    addEventListener("afterprint", () => (closed.open = false), { once: true });
+  }
 }
+
+// Beside the first findings stands the first network of their sections, or else their first figure.
+function showLead() {
+  const quoted = [...document.querySelectorAll("#glance li a")].map((link) => document.querySelector(link.hash));
+  const first = (selector) => quoted.map((section) => section.querySelector(selector)).find(Boolean);
+  const picture = first(".canvas > svg:has([data-edge])") ?? first(".picture > svg");
+  if (!picture) return;
+  const section = picture.closest("section");
+  const link = make("a", { href: `#${section.id}`, class: "small" }, section.querySelector("h2").textContent);
+  fill(document.querySelector(".lead"), picture.cloneNode(true), link);
+}
+
+showLead();
 
 const contents = document.querySelector("nav button");
 const showContents = (open) => contents.setAttribute("aria-expanded", open);

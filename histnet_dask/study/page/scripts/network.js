@@ -55,11 +55,17 @@ class NetworkView {
     canvas.addEventListener("pointerdown", (event) => (this.drag = { from: this.pointOf(event), centre: this.centre, moved: false }));
     canvas.addEventListener("pointermove", (event) => this.move(event));
     canvas.addEventListener("pointerup", (event) => {
-      if (this.drag && !this.drag.moved && event.button === 0) this.choose(this.pointOf(event));
+      this.tapped = this.drag && !this.drag.moved && this.pointOf(event);
       this.drag = null;
     });
+    // Not sooner: a tap ends with a click, which would land on the panel that it has opened.
+    canvas.addEventListener("click", () => this.tapped && this.choose(this.tapped));
     canvas.addEventListener("pointerleave", () => (this.drag = null));
-    new ResizeObserver(() => this.widthThatFits() !== this.width && requestAnimationFrame(() => this.draw())).observe(box);
+    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(box);
+  }
+
+  fit() {
+    if (this.widthThatFits() !== this.width) this.draw();
   }
 
   reset() {
@@ -118,7 +124,7 @@ class NetworkView {
     }
     const { node, edge } = this.under(point);
     this.canvas.style.cursor = edge || node !== undefined ? "pointer" : this.zoom > 1 ? "grab" : "";
-    this.canvas.title = edge ? `${this.ends(edge).join(" – ")}: ${shown(edge.size)}` : this.nodes[node]?.name ?? "";
+    this.canvas.title = edge ? `${this.ends(edge).join(" – ")}: ${this.signed(edge)}` : this.nodes[node]?.name ?? "";
   }
 
   // A node; else the edge that the point is most squarely on; else a name; else an edge close by.
@@ -201,6 +207,12 @@ class NetworkView {
     return [edge.a, edge.b].map((end) => [end].flat().map((i) => this.nodes[i].name).join(", "));
   }
 
+  // Where blue stands for negative, the size has its sign.
+  signed(edge) {
+    const isSigned = this.about.key.some(([words]) => words === "negative");
+    return `${isSigned && edge.stroke.colour === BLUE ? "−" : ""}${edge.size.toFixed(2)}`;
+  }
+
   widthOf(size) {
     return (0.7 + 9.3 * Math.min(size, 0.8)) * this.thinning;
   }
@@ -221,7 +233,7 @@ class NetworkView {
     const title = this.about.title && [make("rect", { width: this.width, height: this.top, fill: "#fff" }),
       label(this.width / 2, 16, this.about.title, { "text-anchor": "middle", "font-weight": "bold" })];
     const key = this.key();
-    const svg = drawing(this.width, this.height + key.height, this.backdrop(), this.lines(), dots, names, title, key.parts);
+    const svg = drawing(this.width, this.height + key.height, this.backdrop(), this.lines(), dots, names, this.moduleNumbers(), title, key.parts);
     svg.setAttribute("role", "img");
     svg.setAttribute("aria-label", `A network of ${count(this.nodes.length, "variable")}. The table below has its edges.`);
     fill(this.canvas, svg);
@@ -241,6 +253,14 @@ class NetworkView {
     return [make("g", { opacity: 0.3 }, discs), groups];
   }
 
+  moduleNumbers() {
+    return this.about.moduleNumbers.map(([number, members]) => {
+      const { x, y } = this.middle(members);
+      return y < this.height && make("g", { class: "module" }, make("circle", { cx: x, cy: y, r: 9, fill: "#fff", stroke: INK, opacity: 0.9 }),
+        label(x, y + 4.2, number, { "text-anchor": "middle", "font-weight": "bold" }));
+    });
+  }
+
   lines() {
     const line = (edge, wider, more) => stroked(this.middle(edge.a), this.middle(edge.b), wider + this.widthOf(edge.size), edge.stroke, 6 * this.thinning, more);
     const opacity = (edge) => (this.focus < 0 ? edge.opacity : this.isLit(edge) ? 0.85 : 0.1 * edge.opacity);
@@ -254,6 +274,7 @@ class NetworkView {
   placeNames(inView, near) {
     const urgent = (i) => 2 * (i === this.focus) + Boolean(near?.has(i) || this.found.has(i) || this.chosen?.flat().includes(i));
     const taken = inView.map((i) => ({ ...this.at[i], half: 4 * this.thinning, high: 4 * this.thinning }));
+    taken.push(...this.about.moduleNumbers.map(([, members]) => ({ ...this.middle(members), half: 9, high: 9 })));
     const names = [];
     for (const node of [...inView].sort((i, j) => urgent(j) - urgent(i) || this.nodes[j].weight - this.nodes[i].weight)) {
       const text = clipped(this.nodes[node].name, 24);
@@ -307,10 +328,12 @@ class NetworkView {
     const said = [edges.length < this.about.count ? `${commas(edges.length)} of ${count(this.about.count, "edge")} are shown.` : ""];
     if (this.names.length < inView) said.push(`${count(inView - this.names.length, "name")} did not fit: zoom in, or search.`);
     if (typed && this.focus < 0) said.push(`No variable is named ${typed}${this.found.size ? `, but ${commas(this.found.size)} with it in their names ${this.found.size === 1 ? "is" : "are"} marked` : ""}.`);
-    const own = this.focus < 0 ? [] : [...edges, ...this.passing(this.groupEdges)].filter((edge) => this.isLit(edge)).sort((a, b) => b.size - a.size);
+    const lit = (some) => (this.focus < 0 ? [] : some.filter((edge) => this.isLit(edge)).sort((a, b) => b.size - a.size));
+    const [own, ofGroup] = [edges, this.passing(this.groupEdges)].map(lit);
     if (this.focus >= 0) said.push(`${this.nodes[this.focus].name} has ${count(own.length, "edge")}${own.length ? ":" : "."}`);
     const partner = (edge) => this.ends(edge)[[edge.a].flat().includes(this.focus) ? 1 : 0];
-    fill(this.box.querySelector(".status"), said.filter(Boolean).join(" "), " ", own.map((edge) =>
-      button(`${partner(edge)} (${edge.size.toFixed(2)})`, () => this.open(edge, this.canvas), { style: `border-left: 5px solid ${edge.stroke.colour}` })));
+    const offer = (edge) => button(`${partner(edge)} (${this.signed(edge)})`, () => this.open(edge, this.canvas), { style: `border-left: 5px solid ${edge.stroke.colour}` });
+    fill(this.box.querySelector(".status"), said.filter(Boolean).join(" "), " ", own.map(offer),
+      ofGroup.length > 0 && [make("br"), `Apart from those, ${count(ofGroup.length, "edge")} of groups of near-copies: `, ofGroup.map(offer)]);
   }
 }

@@ -19,12 +19,32 @@ class TableView {
     this.scroll.addEventListener("scroll", () => {
       if (this.scroll.scrollTop + 2 * this.scroll.clientHeight > this.scroll.scrollHeight) this.extend();
     });
+    this.scroll.addEventListener("keydown", (event) => this.step(event));
+    this.scroll.addEventListener("focusin", (event) => this.makeStop(event.target));
     box.querySelector(".save").addEventListener("click", () => this.save());
+  }
+
+  // Tab stops at one heading and at one row. The arrow keys move among them.
+  step(event) {
+    const isRow = event.target.matches("tbody tr");
+    const way = (isRow ? { ArrowUp: -1, ArrowDown: 1 } : { ArrowLeft: -1, ArrowRight: 1 })[event.key];
+    if (!way || event.target === this.scroll) return;
+    event.preventDefault();
+    if (isRow && way > 0 && !event.target.nextSibling) this.extend();
+    const stops = [...this.scroll.querySelectorAll(isRow ? "tbody tr" : "th button")];
+    stops[stops.indexOf(event.target) + way]?.focus();
+  }
+
+  makeStop(target) {
+    const kind = ["tbody tr", "th button"].find((each) => target.matches(each));
+    if (!kind) return;
+    this.scroll.querySelector(`${kind}[tabindex="0"]`)?.setAttribute("tabindex", -1);
+    target.tabIndex = 0;
   }
 
   async start() {
     if (this.details.open) await this.refresh();
-    else if (this.about.count <= ALWAYS_PRINTED && !this.about.extra) await this.load();
+    else if (this.about.count <= ALWAYS_PRINTED) await this.load();
   }
 
   async load() {
@@ -67,18 +87,24 @@ class TableView {
     const { values, words } = this.rows.columns.get(this.order.name);
     const rank = [];
     if (words) range(words.length).sort((a, b) => collator.compare(words[a], words[b])).forEach((word, i) => (rank[word] = words[word] ? i : null));
-    const key = (row) => (words ? rank[values[row]] : values[row]);
+    const number = (value) => (this.order.bySize && value !== null ? Math.abs(value) : value);
+    const key = (row) => (words ? rank[values[row]] : number(values[row]));
     rows.sort((a, b) => (key(a) === null) - (key(b) === null) || this.order.sign * (key(a) - key(b)) || a - b);
   }
 
   heading(name) {
     const sign = this.order?.name === name ? this.order.sign : 0;
+    const { kind, values } = this.rows.columns.get(name);
+    const bySize = Boolean(sign && this.order.bySize);
+    // Rising, then falling, and then, where there are both signs, the strongest first.
     const sort = () => {
-      this.order = { name, sign: sign > 0 ? -1 : 1 };
+      const nextBySize = sign < 0 && !bySize && kind === "number" && values.some((v) => v < 0) && values.some((v) => v > 0);
+      this.order = { name, sign: sign > 0 || nextBySize ? -1 : 1, bySize: nextBySize };
       this.refresh();
     };
-    const state = { scope: "col", class: this.rows.columns.get(name).kind, "aria-sort": ["descending", null, "ascending"][sign + 1] };
-    return make("th", { ...state, title: this.about.meanings[name], click: sort }, make("button", { type: "button" }, name));
+    const state = { scope: "col", class: kind, "aria-sort": bySize ? "other" : ["descending", null, "ascending"][sign + 1] };
+    const tabindex = name === this.about.columns[0] ? 0 : -1;
+    return make("th", { ...state, title: this.about.meanings[name], click: sort }, make("button", { type: "button", tabindex }, name));
   }
 
   extend() {
@@ -91,9 +117,9 @@ class TableView {
   line(row) {
     const line = make("tr", {}, this.about.columns.map((name) => this.cell(name, row)));
     const unit = this.section.finder && this.rows.cell("unit", row)?.split(";")[0];
-    const choose = this.about.pairs ? () => showEvidence(this, row, line) : unit && (() => this.section.finder.go(unit));
+    const choose = this.about.pairs ? () => showEvidence(this, row, line) : unit && (() => this.section.finder.go(unit, this.pairOf(row)));
     if (!choose) return line;
-    line.tabIndex = 0;
+    line.tabIndex = this.body.rows.length ? -1 : 0;
     line.dataset[this.about.pairs ? "edge" : "unit"] = this.about.pairs ? row : unit;
     line.addEventListener("click", (event) => event.target.closest("a") || choose());
     line.addEventListener("keydown", (event) => {
@@ -104,10 +130,16 @@ class TableView {
     return line;
   }
 
+  // The two features that a row of links or tests is about, if it is one.
+  pairOf(row) {
+    const [x, y, q] = ["x", "y", "q"].map((name) => this.rows.cell(name, row));
+    return x && y ? { x, y, q, condition: this.rows.cell("condition", row) } : null;
+  }
+
   cell(name, row) {
     const text = shown(this.rows.cell(name, row));
     const { finder } = this.section;
-    const content = finder && name === "unit" ? text.split(";").map((unit, i) => [i ? ";" : "", finder.link(unit)]) : text;
+    const content = finder && name === "unit" ? text.split(";").map((unit, i) => [i ? ";" : "", finder.link(unit, this.pairOf(row))]) : text;
     return make("td", { class: text.length > 40 ? "long" : this.rows.columns.get(name).kind }, content);
   }
 
@@ -136,7 +168,6 @@ class TableView {
   preparePrint() {
     const paper = this.box.querySelector(".printed");
     const { open } = this.details;
-    if (this.about.extra && !open) return fill(paper);
     const title = make("h4", {}, `${this.about.title} (${commas(this.about.count)})`);
     if (!this.rows || this.matches.length > (open ? MOST_PRINTED : ALWAYS_PRINTED)) {
       const remedy = open ? "filter it" : "open it on the page first";

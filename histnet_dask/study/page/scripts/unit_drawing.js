@@ -52,7 +52,8 @@ function timeAxis(times, left, y, hours) {
     label(left + SERIES_WIDTH + 10, y, hours ? "h" : "time", { "font-size": 11 })];
 }
 
-function drawUnit(unit, facts, room) {
+function drawUnit(unit, facts, room, chosen) {
+  const glow = (pair, d) => pair === chosen && make("path", { d, class: "chosen", fill: "none", stroke: "#F0C000", "stroke-width": 8, opacity: 0.7 });
   const { nodes, links, dominant } = unit;
   const violated = unit.violated.slice(0, MAX_LANES);
   const lanes = lanesOf(violated);
@@ -72,12 +73,13 @@ function drawUnit(unit, facts, room) {
     const axis = times ? timeAxis(times[j], seriesLeft, y, facts.hours) : label(seriesLeft, y, `samples by ${clipped(facts.layers.at(-1), 14)} →`, { "font-size": 11 });
     return [label(namesLeft, y - (isNarrow ? 11 : 0), clipped(layer, isNarrow ? 30 : (seriesLeft - namesLeft) / 7.5), { "font-weight": "bold" }), axis];
   });
-  const arrows = [...links].sort((a, b) => a[4] - b[4]).map(([u, v, , , supported]) => {
+  const arrows = [...links].sort((a, b) => a[4] - b[4]).map((link) => {
+    const [u, v, , , supported] = link;
     const [from, to, colour] = [at[u], at[v], supported ? INK : "#aaa"];
     const head = arrowhead({ x: from.x, y: to.y }, { x: to.x - 6, y: to.y }, 8);
     const bend = (from.x + head.base.x) / 2;
     const d = `M${from.x},${from.y} C${bend + step / 6},${from.y} ${bend - step / 6},${to.y} ${head.base.x},${to.y}`;
-    return make("g", { class: "link" }, make("path", { d, fill: "none", stroke: colour, "stroke-width": supported ? 1.6 : 1 }),
+    return make("g", { class: "link" }, glow(link, d), make("path", { d, fill: "none", stroke: colour, "stroke-width": supported ? 1.6 : 1 }),
       make("polygon", { points: head.points, fill: colour }));
   });
   const faults = violated.map(([u, v], i) => {
@@ -89,7 +91,7 @@ function drawUnit(unit, facts, room) {
       return at[end].y + (meeting.indexOf(i) - (meeting.length - 1) / 2) * Math.min(6, 40 / meeting.length);
     });
     const d = `M${at[u].x},${at[u].y} L${at[u].x - 14},${from} H${x} V${to} H${at[v].x - 14} L${at[v].x},${at[v].y}`;
-    return make("path", { d, class: "violation", fill: "none", stroke: RED, "stroke-width": 1.4, "stroke-dasharray": "5 2" });
+    return [glow(violated[i], d), make("path", { d, class: "violation", fill: "none", stroke: RED, "stroke-width": 1.4, "stroke-dasharray": "5 2" })];
   });
   const rows = nodes.map((node, i) => make("g", { class: "feature" },
     make("circle", { cx: at[i].x, cy: at[i].y, r: 5, fill: i === dominant ? "#F0C000" : "#fff", stroke: INK, "stroke-width": 1.5 }),

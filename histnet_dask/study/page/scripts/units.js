@@ -1,6 +1,8 @@
 // Finding a unit by any of its names or by a position, or saying why there is none.
 const POSITION = /^(?:chr)?([^\s:]+?)[:_\s-]+(\d+)(?:(?:[-–_:\s]|\.\.)+(\d+))?$/;
 const MAX_OFFERS = 12;
+// What the reader chose each unit from, and where on the screen that was.
+const origins = [];
 const withoutVersion = (name) => name.replace(/(?<=^(?:ens[a-z]*|[nxy][mrp]_)\d+)\.\d+(_par_y)?$|#\d+$/, "");
 
 class UnitFinder {
@@ -16,8 +18,12 @@ class UnitFinder {
     return `#${new URLSearchParams({ units: this.about.name, unit })}`;
   }
 
-  link(unit) {
-    return make("a", { href: this.address(unit), click: () => this.go(unit) }, unit);
+  link(unit, pair) {
+    const follow = (event) => {
+      event.preventDefault();
+      this.go(unit, pair);
+    };
+    return make("a", { href: this.address(unit), tabindex: -1, click: follow }, unit);
   }
 
   async start() {
@@ -26,9 +32,17 @@ class UnitFinder {
     if (!this.input.value) this.say(note("This is the first unit of the table below."));
   }
 
-  async go(unit) {
+  // Back returns to where the reader was.
+  go(unit, pair = null) {
+    const element = document.activeElement;
+    history.replaceState({ origin: origins.push({ element, top: element.getBoundingClientRect().top }) - 1 }, "");
+    history.pushState(null, "", this.address(unit));
+    return this.visit(unit, pair);
+  }
+
+  async visit(unit, pair = null) {
     this.input.value = unit;
-    await this.search();
+    await this.search(pair);
     this.box.scrollIntoView();
     this.box.querySelector("h4")?.focus({ preventScroll: true });
   }
@@ -37,7 +51,7 @@ class UnitFinder {
     fill(this.box.querySelector(".matches"), parts);
   }
 
-  async search() {
+  async search(pair = null) {
     const [index] = await Promise.all([Rows.of(this.about.index), unpacked(this.about.drawings)]);
     const typed = this.input.value.trim();
     if (!typed) return this.start();
@@ -56,7 +70,7 @@ class UnitFinder {
       !index.isWhole && make("p", { class: "notice" }, `The search covered only part: ${commas(index.held)} of ${count(index.total, "name")}.`));
     if (!units.length) return fill(this.box.querySelector(".unit"));
     history.replaceState(null, "", this.address(units[0]));
-    return this.show(units[0]);
+    return this.show(units[0], pair);
   }
 
   rowsFor(typed, index) {
@@ -86,20 +100,23 @@ class UnitFinder {
     return { rows: [], said: [`No feature covers that position. The nearest is ${count(apart.get(rows[0]), "base")} away: `, button(nearest, () => this.go(nearest))] };
   }
 
-  async show(name) {
+  async show(name, pair = null) {
     const drawings = await Rows.of(this.about.drawings);
     const row = drawings.columns.get("unit").words.indexOf(name);
     const holder = this.box.querySelector(".unit");
     const title = make("h4", { tabindex: -1 }, name, " ", make("a", { href: this.address(name), class: "small" }, "link to this unit"));
-    if (row >= 0) return fill(holder, title, JSON.parse(drawings.cell("drawing", row)).map((unit) => this.view(name, unit)));
+    if (row >= 0) return fill(holder, title, JSON.parse(drawings.cell("drawing", row)).map((unit) => this.view(name, unit, pair)));
     const command = `${this.about.command} --unit='${name.replaceAll("'", "'\\''")}' -o unit.svg`;
     return fill(holder, title, make("p", { class: "notice" },
       `This is a unit, but the page had room to draw only ${commas(drawings.held)} of the ${commas(drawings.total)}. For this one: `, make("code", {}, command)));
   }
 
-  view(name, unit) {
+  view(name, unit, pair) {
+    const isChosen = ([u, v]) => pair && [undefined, unit.condition].includes(pair.condition) && unit.nodes[u][1] === pair.x && unit.nodes[v][1] === pair.y;
+    unit.violated.sort((a, b) => isChosen(b) - isChosen(a));
+    const chosen = [...unit.violated, ...unit.links].find(isChosen);
     const file = [this.about.name, name, unit.condition].filter(Boolean).join("-");
-    const svg = drawUnit(unit, this.about, this.box.clientWidth);
+    const svg = drawUnit(unit, this.about, this.box.clientWidth, chosen);
     const holder = make("div", { class: "picture" }, svg);
     const isShared = (id) => unit.nodes.filter((node) => node[1] === id).length > 1;
     const names = ([u, v]) => [unit.nodes[u], unit.nodes[v]].map(([layer, id]) => (isShared(id) ? `${id} (${this.about.layers[layer]})` : id));
@@ -111,13 +128,16 @@ class UnitFinder {
       savedTable(["x", "y", "pcor", "p"], unit.violated.map((test) => [...names(test), ...test.slice(2)]), `${file}-violations`)]);
     violations.querySelectorAll("tbody tr").forEach((line, i) => {
       const widen = (width) => () => svg.querySelectorAll(".violation")[i]?.setAttribute("stroke-width", width);
-      line.tabIndex = 0;
+      line.tabIndex = i ? -1 : 0;
+      line.classList.toggle("chosen", unit.violated[i] === chosen);
+      line.addEventListener("keydown", (event) => ({ ArrowUp: line.previousSibling, ArrowDown: line.nextSibling })[event.key]?.focus());
       for (const [event, width] of Object.entries({ pointerenter: 4, focus: 4, pointerleave: 1.4, blur: 1.4 })) line.addEventListener(event, widen(width));
     });
     const tested = unit.links.filter((link) => link[2] !== null);
     const links = tested.length > 0 && [make("h5", {}, count(tested.length, "link")),
       savedTable(["parent", "child", "r", "q", "supported", "probability"], tested.map((link) => [...names(link), ...link.slice(2)]), `${file}-links`)];
     return [unit.condition && make("h5", {}, `In ${unit.condition}`), make("p", { class: "verdict" }, unit.says),
+      chosen && make("p", { class: "marked" }, `${pair.x} → ${pair.y}${shown(pair.q) && ` (q = ${shown(pair.q)})`} is marked in yellow.`),
       make("figure", {}, holder, make("figcaption", {}, caption), saveButtons(holder, file)), violations, links];
   }
 }

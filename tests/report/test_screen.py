@@ -1,0 +1,168 @@
+"""What a reader sees and does in a whole report, held to the store."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import histnet_dask as hn
+from tests.helpers import run_spcn
+from tests.report.pages import column, filtered, saved, section, table, words
+from tests.report.test_page_networks import ALONG, STEM
+
+
+def blue_pixels(element):
+    red, _, blue = np.asarray(Image.open(io.BytesIO(element.screenshot())).convert("RGB"), int).T
+    return (blue - red > 40).sum()
+
+
+def test_the_first_screen_and_a_scatter_plot_have_something_to_see(demo, visit):
+    page = visit(demo / "study.html")
+    expect(page.locator(".lead svg")).to_be_in_viewport(ratio=1)
+    assert blue_pixels(page.locator(".lead svg")) > 300
+    first, *others = page.locator("#glance li").all_text_contents()
+    assert first.startswith("Quality: knock-outs-triptolide. 10 tracks: 8 pass, 2 fail")
+    assert len(others) == 5
+    table(section(page, STEM), "Edges").locator("tbody tr").first.click()
+    assert min(blue_pixels(plot) for plot in page.locator("#evidence .scatter").all()) > 1000
+
+
+def test_an_edge_has_one_size_and_one_interval_wherever_it_stands(demo, light, visit):
+    page, store = visit(light), demo / "study.zarr"
+    edge = hn.query(store, "spcn/stem/edges").iloc[0]
+    size = f"{edge.pcor_corrected:+.2f}; 95% interval {edge.corrected_low:.2f} to {edge.corrected_high:.2f})"
+    assert f"{edge.a} – {edge.b} (partial correlation {size}" in words(light, "findings")
+    table(section(page, STEM), "Edges").locator("tbody tr").first.click()
+    expect(page.locator("#evidence .verdict")).to_contain_text(f"{edge.pcor_corrected:.3g} ({edge.corrected_low:.3g}")
+    assert {"low", "corrected_low"} & set(page.locator(".numbers th").all_text_contents()) == {"corrected_low"}
+
+    every = hn.query(store, "compare/cell-types/edges")
+    mean = every.query("a == @edge.a and b == @edge.b")["pcor_corrected"].mean()
+    assert f"{edge.a} – {edge.b} ({mean:+.2f})" in words(light, "findings")
+    rows = filtered(table(section(page, "Comparison: cell-types"), "Edges of any network"), f"{edge.a} {edge.b}")
+    assert column(rows, "pcor_corrected") == [f"{mean:.3g}"]
+
+
+def test_the_findings_of_units_perturbations_and_time_are_the_stores(demo, light):
+    said, store = words(light, "findings"), demo / "study.zarr"
+    units = hn.query(store, "units/activation/statuses").set_index("status")["units"]
+    both = units["follows"] + units["passed on"]
+    assert f"in {both} of 1,000 units: {units['follows']} with the status 'follows'" in said
+    for pair in hn.query(store, "timing/induction/pairs").itertuples():
+        assert re.search(rf"{pair.first} changes before \w+,? by about {abs(pair.lead):.2g} h", said)
+    for arrow in hn.query(store, "perturb/knock-outs/edges", where="supported").itertuples():
+        assert f"{arrow.source} → {arrow.target}" in said
+
+
+def test_finding_a_variable_gives_its_edges_with_their_signs(demo, light, visit):
+    figure = section(visit(light), STEM).locator("figure").first
+    figure.get_by_label("Find a variable").fill("mRNA")
+    edges = hn.query(demo / "study.zarr", "spcn/stem/edges", where="kept and (a == 'mRNA' or b == 'mRNA')")
+    offers = {f"{e.a if e.b == 'mRNA' else e.b} ({e.pcor_corrected:.2f})".replace("-", "−") for e in edges.itertuples()}
+    expect(figure.locator(".status")).to_contain_text(f"mRNA has {len(edges)} edges")
+    assert set(figure.locator(".status button").all_text_contents()) == offers
+    assert any("−" in offer for offer in offers)
+
+
+def test_methods_say_what_was_done_and_modules_are_numbered(tmp_path, visit):
+    rng = np.random.default_rng(0)
+    values = np.hstack([rng.normal(size=(3000, 1)) + rng.normal(size=(3000, 6)) for _ in range(4)])
+    frame = pd.DataFrame(values, columns=[f"v{j}" for j in range(24)])
+    frame["reads"] = rng.poisson(5 * np.exp(0.4 * values[:, 0]))
+    hn.import_table(store := tmp_path / "s.zarr", "d", frame)
+    run_spcn(store, "d", "d", {})
+    methods = words(file := hn.report(store), "methods")
+    assert "the noise of 1 of the 25 variables" in methods
+    assert "checked for artefacts, and none were left out" in methods
+    assert ("blacklist" in methods, "complexes" in methods, "Schäfer" in methods) == (False, False, False)
+    assert ("(Blondel et al. 2008)" in methods, "J Stat Mech" in methods) == (True, True)
+    page, modules = visit(file), hn.query(store, "spcn/d/nodes")["module"]
+    assert page.locator(".canvas .module").all_text_contents() == [str(k) for k in range(1, modules.max() + 1)]
+    rows = filtered(table(section(page, "Partial correlation network"), "Variables"), "module 3")
+    assert column(rows, "module") == ["3"] * (modules == 3).sum()
+
+
+def test_a_line_that_chance_could_explain_is_called_doubtful(demo, light, visit):
+    page = visit(light)
+    lines = hn.query(demo / "study.zarr", "bayes/stem/edges", where="drawn")
+    line = lines[lines["reason"].str.contains("noise or chance|does without")].iloc[0]
+    rows = filtered(table(section(page, "Bayesian network: stem"), "Edges"), f"{line.source} {line.target}")
+    rows.locator("tbody tr").click()
+    expect(page.locator("#evidence .verdict")).to_have_text(f"This edge is doubtful. {line.reason}")
+
+
+def test_a_candidate_is_marked_in_its_unit_and_back_returns_to_the_table(demo, light, visit, tmp_path):
+    page = visit(light)
+    units = section(page, "Units: activation")
+    best = hn.query(demo / "study.zarr", "units/activation/candidates").iloc[2]
+    row = table(units, "Candidate missing links").locator("tbody tr").nth(2)
+    for target in (row.locator("td").last, row.locator("a")):
+        target.click()
+        expect(units.locator(".marked")).to_contain_text(f"{best.x} → {best.y} (q = ")
+        expect(units.locator(".unit svg .chosen")).to_have_count(1)
+        expect(row).not_to_be_in_viewport()
+        page.go_back()
+        expect(row).to_be_in_viewport()
+    tests = pd.read_csv(saved(units.locator(".violations"), "Save CSV", tmp_path))
+    assert tests["pcor"][0] == pytest.approx(best.pcor, rel=1e-6)
+
+
+@pytest.mark.parametrize(("width", "height"), [(390, 844), (1024, 700)])
+def test_the_panel_stays_open_and_leaves_its_edge_in_sight(chromium, light, width, height):
+    with chromium.new_context(viewport={"width": width, "height": height}, has_touch=True) as context:
+        page = context.new_page()
+        page.goto(light.as_uri())
+        figure, panel = section(page, STEM).locator("figure").first, page.locator("#evidence")
+        line = figure.locator('[data-edge="0"] line')
+        figure.scroll_into_view_if_needed()
+        # Where the panel is about to have its header.
+        page.evaluate("y => scrollBy(0, y)", line.evaluate(ALONG, 0.5)[1] - 0.4 * height - 25)
+        page.touchscreen.tap(*line.evaluate(ALONG, 0.5))
+        expect(panel.locator("h3")).to_be_visible()
+        (x, y), cover = line.evaluate(ALONG, 0.5), panel.bounding_box()
+        assert 0 < y < height
+        assert x < cover["x"] or y < cover["y"]
+        expect(panel).to_be_visible()
+
+
+def test_a_few_tabs_pass_a_long_table_and_arrows_move_within_it(light, visit):
+    page = visit(light)
+    rows = table(section(page, "Units: activation"), "Units")
+    rows.locator("input").focus()
+    for _ in range(8):
+        page.keyboard.press("Tab")
+    assert not rows.evaluate("table => table.contains(document.activeElement)")
+    rows.locator("tbody tr").first.press("ArrowDown")
+    expect(rows.locator("tbody tr").nth(1)).to_be_focused()
+
+
+def test_filters_as_people_type_them_and_the_order_of_strength(demo, light, visit):
+    page, store = visit(light), demo / "study.zarr"
+    pairs, rows = hn.query(store, "spcn/stem/edges"), table(section(page, STEM), "All pairs")
+    small = (pairs["status"] == "shown to be small").sum()
+    assert column(filtered(rows, "status = shown to be small"), "status") == ["shown to be small"] * small
+    assert len(column(filtered(rows, ">0,3"), "a")) == (pairs["pcor_corrected"].abs() > 0.3).sum()
+    for order in ("ascending", "descending", "other"):
+        rows.get_by_role("button", name="pcor_corrected").click()
+        expect(rows.locator(f'[aria-sort="{order}"]')).to_have_count(1)
+    sizes = [float(size) for size in column(rows, "pcor_corrected")]
+    assert (sizes == sorted(sizes, key=abs, reverse=True), min(sizes) < 0) == (True, True)
+
+    found_in = hn.query(store, "compare/cell-types/consensus", where="found_in != ''")["found_in"]
+    rows = filtered(table(section(page, "Comparison: cell-types"), "Edges of any network"), "found_in != stem")
+    assert column(rows, "found_in") == [each for each in found_in if "stem" not in each]
+    rows = table(section(page, "Bayesian network: stem"), "Edges")
+    for typed, number in {"H3K27ac → mRNA": 1, "mRNA → H3K27ac": 0, "mRNA ← H3K27ac": 1}.items():
+        assert len(column(filtered(rows, typed), "source")) == number
+
+
+def test_every_short_table_is_printed(light, visit):
+    page = visit(light)
+    page.emulate_media(media="print")
+    extras = section(page, STEM).locator(".extras")
+    expect(extras.locator(".printed h4", has_text="folds (10)")).to_be_visible()
+    expect(extras.locator(".printed table").first).to_be_visible()
