@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import numpy as np
+from itertools import pairwise, permutations
 
-import pairwise
-import permutations
+import numpy as np
 import pyarrow as pa
 
 from histnet_dask.errors import HistnetError, listing
