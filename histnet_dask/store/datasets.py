@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -110,11 +111,15 @@ class Writer:
         return Written(stats, beside, [[*hashes, fingerprint(of_labels)]], reaches(i, labels))
 
     def write_all(self, batches: Iterable[Batch]) -> Written:
-        """From the rows in order, holding one chunk at a time."""
+        """From the rows in order. One chunk is written while the next is read."""
         parts: list[Written] = []
-        for i, batch in enumerate(regrouped(batches, self.step)):
-            parts.append(self.write(i, *batch))
-            parts = [merge_written(parts)] if len(parts) == 8 else parts
+        writing: list[Future[Written]] = []
+        with ThreadPoolExecutor(1) as pool:
+            for i, batch in enumerate(regrouped(batches, self.step)):
+                parts += [each.result() for each in writing]
+                writing = [pool.submit(self.write, i, *batch)]
+                parts = [merge_written(parts)] if len(parts) == 8 else parts
+            parts += [each.result() for each in writing]
         return merge_written(parts)
 
 

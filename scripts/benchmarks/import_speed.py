@@ -1,4 +1,4 @@
-"""Importing a long plain table, and wide Parquet files of 200 MB, beside pandas reading them whole."""
+"""Importing a plain table, and long and wide Parquet files, beside pandas reading them whole."""
 
 import sys
 from collections.abc import Callable
@@ -30,6 +30,7 @@ def main(folder: Path) -> None:
     csv.write_csv(_table(1_000_000, 12, counts), folder / "counts.tsv", plain)
     parquet.write_table(_table(43_000, 500, rng.random), folder / "floats.parquet")
     parquet.write_table(_table(520_000, 500, counts), folder / "counts.parquet")
+    parquet.write_table(pa.table({f"m{j}": counts(15_000_000) for j in range(24)}), folder / "long.parquet")
     for file in sorted(folder.iterdir()):
         ours = [HISTNET, "import", folder / "study.zarr", "table", file, "--force"]
         histnet, pandas = side_by_side(ours, [sys.executable, "-c", _PANDAS, file])
