@@ -243,7 +243,9 @@ def _heat(values: np.ndarray, signal: np.ndarray, levels: np.ndarray, marks: np.
         ("cluster", np.arange(len(levels))),
         ("expression", np.argsort(levels)[: np.count_nonzero(~np.isnan(levels))]),
     ):
-        for band, some in enumerate(np.array_split(order, min(_BANDS, len(order))) if len(order) else []):
+        # Bands are drawn equally high, so the longer ones are spread evenly among the others.
+        cuts = np.linspace(0, len(order), min(_BANDS, len(order)) + 1).round().astype(int)[1:-1]
+        for band, some in enumerate(np.split(order, cuts) if len(order) else []):
             means = {"value": values[some].mean(axis=0), "level": signal[some].mean(axis=0, dtype=float)}
             parts.append({"order": name, "band": band, "name": marks, **means})
     return stack("cell", parts)

@@ -16,7 +16,7 @@ def summary(result: xr.DataTree) -> str:
         lines.append(
             f"Clustered a seeded sample of {facts['clustered']:,}, and assigned the rest to the nearest subcluster"
         )
-    lines += [f"Marks, group {group}: {names}" for group, names in marks.items()]
+    lines += [f"Marks, branch {group}: {names}" for group, names in marks.items()]
     rows = [
         [
             g.cluster,

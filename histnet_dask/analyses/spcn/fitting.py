@@ -273,7 +273,7 @@ def usable_part(source: Source, options: NetworkOptions, may_shrink: bool = Fals
 
 
 def group_count(variables: int, options: NetworkOptions) -> int:
-    """200 groups, and with many variables fewer, since each holds a Gram matrix that the jackknife inverts."""
+    """200 bundles, and with many variables fewer, since each holds a Gram matrix that the jackknife inverts."""
     if options.tolerance is not None:
         return int(np.clip(MAX_GROUPS * (200 / variables) ** 2, MIN_BLOCKS, MAX_GROUPS))
     fewest = 40 if variables <= 600 else _MIN_GROUPS
@@ -307,6 +307,6 @@ def _require_groups(rows: np.ndarray, usable: Usable, blocks: Blocks, options: N
     training = usable.rows - max(rows[number::folds].sum() for number in range(folds))
     if len(rows) < fewest or training < enough:
         raise HistnetError(
-            f"The blocks of {usable.source.name} ({blocks}) fill {len(rows)} groups, and leave a fold "
+            f"The blocks of {usable.source.name} ({blocks}) fill {len(rows)} bundles, and leave a fold "
             f"{training:,.0f} rows to train on: too few. Use more regions, or smaller --blocks such as run:10."
         )

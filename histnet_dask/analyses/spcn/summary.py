@@ -30,7 +30,7 @@ def _edge(edge: Any) -> list[str]:
 def summary(result: xr.DataTree) -> str:
     facts, pairs = result.attrs, frame(result["edges"])
     edges = pairs[pairs["kept"]]
-    lines = [rows_used(facts), f"Blocks: {facts['blocks']}, in {facts['groups']} groups"]
+    lines = [rows_used(facts), f"Blocks: {facts['blocks']}, in {facts['groups']} bundles"]
     lines.append(
         f"{count(len(edges), 'edge')} among {count(len(pairs), 'pair')}, {(edges['pcor_corrected'] < 0).sum()} negative"
     )

@@ -147,7 +147,7 @@ def experiment_times(attrs: Mapping[str, Mapping[Any, Any]]) -> dict[str, dict[f
 
 
 @dataclass(frozen=True)
-class _Choice:
+class _Movers:
     """Of the regions that change most. Arrays are times × marks."""
 
     most: int
@@ -214,10 +214,10 @@ def of_experiment(sources: Mapping[str, Source], options: TimingOptions) -> Cour
         stats = [each.stats.select(at) for each, at in zip(own.values(), columns, strict=True)]
         depths = np.maximum([each.total / np.maximum(each.rows - each.missing, 1) for each in stats], 1e-30)
         offsets = np.where(np.min([each.low for each in stats], axis=0) < 0, np.nan, 1.0)
-        choice = _Choice(min(MAX_REGIONS, _MAX_VALUES // depths.size), depths, offsets)
+        choice = _Movers(min(MAX_REGIONS, _MAX_VALUES // depths.size), depths, offsets)
         chunks = [in_chunks_of(leader, each, each.chunks(at)) for each, at in zip(own.values(), columns, strict=True)]
         parts = [
-            task(_Choice.of_chunk, constant(choice), start, surveyed.left_out.within(start, stop), *by_time)
+            task(_Movers.of_chunk, constant(choice), start, surveyed.left_out.within(start, stop), *by_time)
             for (start, stop), *by_time in zip(pairwise(leader.starts), *chunks, strict=True)
         ]
         chosen = run("Choosing regions", tree_reduce(choice.best, parts, width=4))

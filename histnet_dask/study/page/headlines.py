@@ -8,7 +8,7 @@ _MOST = 5
 
 
 def headlines(sheets: list[PageSection]) -> list[tuple[int, str, str]]:
-    """Each one's section by its number, its title and its headline. Tracks that fail are told of first."""
+    """Each one's section by its number, its title and its headline. The tracks' quality is told of first."""
     failing = []
     by_kind: dict[str, tuple[int, str, str]] = {}
     for number, sheet in enumerate(sheets):
@@ -19,4 +19,5 @@ def headlines(sheets: list[PageSection]) -> list[tuple[int, str, str]]:
         if section.entry.kind == "qc" and (section.entry.table("tracks")["verdict"] == "fail").any():
             failing.append(line)
         by_kind.setdefault(section.entry.kind, line)
-    return failing[:2] + [by_kind[kind] for kind in _KINDS if kind in by_kind][:_MOST]
+    quality = failing[:2] or [by_kind[kind] for kind in ("qc",) if kind in by_kind]
+    return quality + [by_kind[kind] for kind in _KINDS if kind in by_kind][:_MOST]

@@ -69,6 +69,7 @@ def test_a_pair_is_explained_by_the_one_variable_that_most_networks_name():
         "a": np.full(5, "a"),
         "b": np.full(5, "b"),
         "pcor": np.ones(5),
+        "pcor_corrected": np.ones(5),
         "cor": np.ones(5),
         "kept": np.ones(5, bool),
     }
