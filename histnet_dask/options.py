@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from histnet_dask.errors import HistnetError, unknown
+from histnet_dask.paths import user_path
 
 #: A column of such a name says how samples were handled, and nothing of their biology.
 TECHNICAL = re.compile(
@@ -92,7 +93,7 @@ def _several(value: Any) -> Any:
 def _file(value: Any) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise ValueError("it should be a file's path")
-    return Path(os.path.expanduser(value))
+    return user_path(value)
 
 
 def _column_or_file(value: Any) -> str | Path:
@@ -123,7 +124,7 @@ def _pairs(value: Any) -> Any:
 Pairs = Annotated[tuple[str, ...], BeforeValidator(_pairs)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
 #: A user's file. A study gives it relative to itself, and ~ is the home folder.
-File = Annotated[Path, BeforeValidator(_file)]
+File = Annotated[Path, PlainValidator(_file), PlainSerializer(_dumped)]
 Files = Annotated[tuple[File, ...], BeforeValidator(_several)]
 #: A column's name, or a BED file.
 ColumnOrFile = Annotated[str | Path, PlainValidator(_column_or_file), PlainSerializer(_dumped)]

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from histnet_dask.errors import HistnetError
+from histnet_dask.paths import is_url, path_of
 
 #: A file up to this size is known by its content. A larger one is known by its size, its time and samples.
+#: An object on S3 is known by its ETag.
 _MAX_HASHED_BYTES = 2**25
 _SAMPLES, _SAMPLE_BYTES = 64, 2**14
 #: Clocks of file systems tick as slowly as this, so a newer file can change again and keep its times.
@@ -29,7 +31,7 @@ def status_of(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
-def changed_while_read(path: Path) -> HistnetError:
+def changed_while_read(path: object) -> HistnetError:
     return HistnetError(f"{path} changed while it was being read. Run this again once it is whole.")
 
 
@@ -48,8 +50,10 @@ class FileState:
         if earlier and earlier.settled and earlier.status == status:
             return earlier
         size, modified, changed, _ = status
+        if is_url(path):
+            return cls(hashlib.sha256(f"{size} {modified}".encode()).hexdigest()[:32], status, True)
         settled = time.time_ns() - changed > _SETTLING_NS
-        with open(path, "rb") as file:
+        with path.open("rb") as file:
             if size <= _MAX_HASHED_BYTES:
                 content = hashlib.file_digest(file, "sha256")
             else:
@@ -80,7 +84,7 @@ class FilesRead:
         return self._keys.setdefault(path.absolute(), path)
 
     def has(self, path: str) -> bool:
-        return Path(path).absolute() in self._keys
+        return path_of(path).absolute() in self._keys
 
 
 _reads: ContextVar[FilesRead | None] = ContextVar("reads", default=None)
@@ -126,6 +130,8 @@ def state_when_read(path: Path) -> FileState:
 
 
 def matches(folder: Path, pattern: str) -> list[str]:
+    if is_url(folder):
+        return sorted(str(path.relative_to(folder)) for path in folder.glob(pattern))
     return sorted(glob.glob(pattern, root_dir=folder, recursive=True))
 
 

@@ -1,7 +1,6 @@
 """The application, and how a set of options becomes a command's flags."""
 
 import inspect
-import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -19,6 +18,7 @@ from histnet_dask.clusters import progress
 from histnet_dask.clusters.clients import on_demand
 from histnet_dask.clusters.schedulers import placed as place_graphs
 from histnet_dask.options import Options, Placement, flag
+from histnet_dask.paths import user_path
 from histnet_dask.version import __version__
 
 app = typer.Typer(
@@ -92,7 +92,7 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
 
 def _at_home(value: Any) -> Any:
     """A shell leaves the ~ of --output=~/x and of a quoted path as it is."""
-    return Path(os.path.expanduser(value)) if isinstance(value, Path) else value
+    return user_path(value) if isinstance(value, Path) else value
 
 
 def command(

@@ -13,7 +13,7 @@ from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables.options import TableOptions
 
 
-@command("import", TableOptions)
+@command("import", TableOptions, placed=True)
 def import_(
     store: StoreArgument,
     name: NameArgument,

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from typing import Any
 
 _wanted: ContextVar[tuple[ExitStack, AbstractContextManager[Any]] | None] = ContextVar("cluster", default=None)
+_is_set_aside: ContextVar[bool] = ContextVar("set aside", default=False)
 
 
 @contextmanager
@@ -20,8 +21,24 @@ def on_demand(cluster: AbstractContextManager[Any]) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def without_client() -> Iterator[None]:
+    """Graphs in this block run on this machine's threads, whatever cluster there is."""
+    token = _is_set_aside.set(True)
+    try:
+        yield
+    finally:
+        _is_set_aside.reset(token)
+
+
+def is_set_aside() -> bool:
+    return _is_set_aside.get()
+
+
 def current_client() -> Any:
     """The Dask client in use, or None."""
+    if is_set_aside():
+        return None
     if wanted := _wanted.get():
         _wanted.set(None)
         stack, cluster = wanted

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from functools import lru_cache, partial
 from typing import Any
 from uuid import uuid4
@@ -18,7 +19,7 @@ from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
 from histnet_dask.clusters import progress
-from histnet_dask.clusters.clients import current_client
+from histnet_dask.clusters.clients import current_client, is_set_aside
 from histnet_dask.clusters.sharing import shared_scratch, shelved, unshelved
 
 log = logging.getLogger(__name__)
@@ -52,10 +53,10 @@ class _Sealed:
         return self.value
 
 
-def tree_reduce(merge: Callable[[list[Any]], Any], parts: Sequence[Delayed], width: int = 8) -> Delayed:
-    """The parts merged `width` at a time, in their order."""
+def tree_reduce(merge: Callable[..., Any], parts: Sequence[Delayed], width: int = 8, *given: Any) -> Delayed:
+    """The parts merged `width` at a time, in their order. `merge` takes a list of them, and what is `given`."""
     while len(parts) > 1:
-        parts = [task(merge, list(parts[i : i + width])) for i in range(0, len(parts), width)]
+        parts = [task(merge, list(parts[i : i + width]), *given) for i in range(0, len(parts), width)]
     return parts[0]
 
 
@@ -82,6 +83,16 @@ def on_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any
     """`map` on this machine's cores, cluster or not: for brief work on what is already here."""
     with serial_blas(), ThreadPoolExecutor(dask.config.get("num_workers", None) or CPU_COUNT) as pool:
         return list(pool.map(function, items))
+
+
+def ahead(items: Iterable[Any]) -> Iterator[Any]:
+    """The same items. Another thread makes each while the one before it is used."""
+    following = partial(copy_context().run, partial(next, iter(items), None))
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(following)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(following)
+            yield item
 
 
 def kept(node: Delayed, label: str = "Preparing") -> Delayed:
@@ -114,7 +125,8 @@ def _run_on_threads(label: str, graph: Any) -> Any:
             update(done, done + sum(len(state[part]) for part in ("ready", "waiting", "running")))
 
         with Callback(posttask=finished) if progress.is_drawn() else nullcontext():
-            return dask.compute(graph, scheduler=dask.config.get("scheduler", None) or threaded.get)[0]
+            chosen = None if is_set_aside() else dask.config.get("scheduler", None)
+            return dask.compute(graph, scheduler=chosen or threaded.get)[0]
 
 
 def _run_on_cluster(label: str, graph: Any, client: Any) -> Any:

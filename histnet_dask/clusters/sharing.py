@@ -17,6 +17,8 @@ import cloudpickle
 from histnet_dask.clusters.clients import current_client
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.filesystems import Place
+from histnet_dask.paths import is_url
+from histnet_dask.provenance import status_of
 from histnet_dask.version import __version__
 
 #: A larger value reaches workers through the scratch folder.
@@ -65,16 +67,32 @@ def _try_folder(folder: Place, probe: str, store: str) -> str:
     return ""
 
 
-def _try_files(sizes: dict[Path, int]) -> str:
-    lost = [path for path, size in sizes.items() if not os.access(path, os.R_OK) or path.stat().st_size != size]
+def _try_files(states: dict[Path, list[int]]) -> str:
+    def is_same(path: Path) -> bool:
+        return path.is_file() and (is_url(path) or os.access(path, os.R_OK)) and status_of(path)[:2] == states[path]
+
+    try:
+        lost = [path for path in states if not is_same(path)]
+    except (OSError, HistnetError) as error:
+        return f"cannot read the files ({error})"
     return f"cannot read {listing(lost, 3)}" if lost else ""
+
+
+def _faults_with(paths: Sequence[Path]) -> dict[str, Any]:
+    """By worker. Keys that open one object of a folder on S3 are taken to open the rest."""
+    if (client := current_client()) is None:
+        return {}
+    tried = {path.parent if is_url(path) else path: path for path in paths}.values()
+    return _ask_workers(client, _try_files, {path.absolute(): status_of(path)[:2] for path in tried})
+
+
+def workers_can_read(paths: Sequence[Path]) -> bool:
+    return not any(_faults_with(paths).values())
 
 
 def check_files(paths: Sequence[Path]) -> None:
     """Refuses workers that do not have these files, under the same paths."""
-    if client := current_client():
-        faults = _ask_workers(client, _try_files, {path: path.stat().st_size for path in paths})
-        _refuse(faults, "Keep the files on a file system that all workers share.")
+    _refuse(_faults_with(paths), "Keep the files on a file system that all workers share, or on S3 with keys for each.")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from histnet_dask.counting.genome import Length
 from histnet_dask.counting.options import CountOptions
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.annotation.transcripts import Annotation, tss_of
-from histnet_dask.io.files import user_path
+from histnet_dask.paths import user_path
 from histnet_dask.stats.hashing import label_keys, plain_chromosome
 from histnet_dask.stats.intervals import CHROM, Bins, Intervals
 

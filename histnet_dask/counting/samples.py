@@ -8,7 +8,7 @@ from pathlib import Path
 
 from histnet_dask.counting import encode, nfcore
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.io.files import format_of, require_file, user_path, without_sheet
+from histnet_dask.io.files import format_of, require_file, without_sheet
 from histnet_dask.io.positional import lines_of
 from histnet_dask.io.tables import biological, design
 from histnet_dask.io.tables.cells import read_text_columns
@@ -17,6 +17,7 @@ from histnet_dask.io.tables.groups import split_groups, with_marks_from_groups
 from histnet_dask.io.tables.sheets import columns_by_role
 from histnet_dask.io.tracks.recognising import is_track
 from histnet_dask.options import TableSource
+from histnet_dask.paths import user_path
 from histnet_dask.store.layout import check_name
 
 #: The columns, and their other names.

@@ -1,13 +1,19 @@
 """Where a store's files are: in a folder, or under a prefix of an S3 bucket."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.filesystems.base import Place
 from histnet_dask.filesystems.local import Local
 
-__all__ = ["Local", "Place", "place_of"]
+__all__ = ["Local", "Place", "place_of", "require_s3"]
+
+
+def require_s3(url: object) -> None:
+    if not find_spec("botocore"):
+        raise HistnetError(f"{url} needs botocore. Install histnet with its s3 extra: pip install '.[s3]'")
 
 
 def place_of(path: str | os.PathLike[str]) -> Place:
@@ -19,12 +25,9 @@ def place_of(path: str | os.PathLike[str]) -> Place:
         return Local(Path(os.path.expanduser(path)).absolute())
     if scheme.lower() != "s3":
         raise HistnetError(f"{path} cannot be a store. Give a folder, or s3://BUCKET/PATH.")
-    try:
-        from histnet_dask.filesystems.s3 import S3
-    except ModuleNotFoundError as error:
-        raise HistnetError(
-            f"{path} needs {error.name}. Install histnet with its s3 extra: pip install '.[s3]'"
-        ) from None
+    require_s3(path)
+    from histnet_dask.filesystems.s3 import S3
+
     bucket, _, key = rest.partition("/")
     if not (bucket and key.strip("/")):
         raise HistnetError(f"{path} lacks a bucket or a path. Give a URL such as s3://BUCKET/study.zarr.")

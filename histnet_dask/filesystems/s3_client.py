@@ -28,6 +28,7 @@ _ERRNOS = {
     404: errno.ENOENT,
     409: errno.EEXIST,
     412: errno.EEXIST,
+    416: errno.ERANGE,
     501: errno.ENOSYS,
     507: errno.ENOSPC,
 }

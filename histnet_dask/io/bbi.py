@@ -1,6 +1,5 @@
 """The container that bigWig and bigBed share, in any version: a tree of names, and a tree of compressed blocks."""
 
-import os
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -9,8 +8,9 @@ import numpy as np
 from isal import isal_zlib
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.io.binary import cut_short, file_ends
+from histnet_dask.io.binary import bytes_at, cut_short, file_ends
 from histnet_dask.io.files import reading
+from histnet_dask.paths import is_url
 
 MAGIC = {"bigWig": 0x888FFC26, "bigBed": 0x8789F2EB}
 #: What damage to such a file can raise.
@@ -33,6 +33,8 @@ _INDEX_MAGIC = 0x2468ACE0
 _MARKED_VERSION = 4
 #: So many blocks are looked at for a hole, which finds any that takes a thousandth of them.
 _PROBES = 1024
+#: There each is a request. A hole in a block that is read is found in any case.
+_PROBES_OF_URL = 8
 
 _SPAN = [("first_chrom", "u4"), ("start", "u4"), ("last_chrom", "u4"), ("end", "u4")]
 _BLOCK = [*_SPAN, ("offset", "u8"), ("size", "u8")]
@@ -47,7 +49,7 @@ class Container:
             raise HistnetError(f"{path} is not a {kind} file.")
         #: The byte order, as `struct` and NumPy write it.
         self.order = orders[0]
-        with reading(path, *FAULTS), open(path, "rb") as file:
+        with reading(path, *FAULTS), path.open("rb") as file:
             fields = struct.unpack(f"{self.order}4xHHQ8xQ20xI8x", header)
             version, zoom_levels, names, self._index, self._inflated_bytes = fields
             if version < _MARKED_VERSION:
@@ -64,13 +66,13 @@ class Container:
 
     def check_for_holes(self, file: BinaryIO, blocks: np.ndarray) -> None:
         """Finds the zeros that a broken download leaves, also in blocks that will not be read."""
-        for offset in blocks["offset"][:: len(blocks) // _PROBES + 1].tolist():
-            if not any(os.pread(file.fileno(), 16, offset)):
+        probes = _PROBES_OF_URL if is_url(self.path) else _PROBES
+        for offset in blocks["offset"][:: len(blocks) // probes + 1].tolist():
+            if not any(bytes_at(file, offset, 16)):
                 raise ValueError(f"it has zeros in place of the block at byte {offset:,}")
 
     def inflated(self, file: BinaryIO, offset: int, size: int) -> bytes:
-        file.seek(offset)
-        block = file.read(size)
+        block = bytes_at(file, offset, size)
         return isal_zlib.decompress(block, 15, self._inflated_bytes) if self._inflated_bytes else block
 
     def _unpack(self, file: BinaryIO, offset: int, layout: str) -> tuple[Any, ...]:

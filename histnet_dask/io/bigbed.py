@@ -20,7 +20,7 @@ def bed_text(path: Path, characters: int) -> Iterator[str]:
     place = struct.Struct(f"{container.order}3I")
     lines = []
     held = 0
-    with reading(path, *FAULTS), open(path, "rb") as file:
+    with reading(path, *FAULTS), path.open("rb") as file:
         for offset, size in container.blocks(file)[["offset", "size"]].tolist():
             block = container.inflated(file, offset, size)
             for packed, rest in _RECORD.findall(block):

@@ -4,6 +4,8 @@ import errno
 import io
 import os
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ from histnet_dask.decoding import decoded
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.truncation import TAIL_BYTES, incomplete, require_whole_end, require_whole_last_line
 from histnet_dask.options import InMemory, TableSource, is_frame, not_a_table
+from histnet_dask.paths import is_url, user_path
 from histnet_dask.provenance import note_file
 
 _COMPRESSED = re.compile(r"\.(b?gz|bz2|zst)$")
@@ -29,11 +32,8 @@ ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, NotImplementedError)
 
 
 def refuse_url(path: Path) -> None:
-    if url := re.search(r"(?:^|/)(s3|gs|https?|ftp):/+(.*)", str(path)):
-        raise HistnetError(
-            f"{url[1]}://{url[2]} is a URL. A store can be on S3, but input files must be on a file system. Copy it "
-            "to one, or mount its bucket."
-        )
+    if url := re.search(r"(?:^|/)(gs|https?|ftp):/+(.*)", str(path)):
+        raise HistnetError(f"{url[1]}://{url[2]} cannot be read. Give a file on a file system, or an s3:// URL.")
 
 
 def require_file(path: Path) -> None:
@@ -79,14 +79,28 @@ def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
 
 def compression(path: Path) -> str | None:
     """Told by the first bytes: computeMatrix gzips under any name, and browsers unpack a .gz and keep its name."""
-    with open(path, "rb") as file:
+    with path.open("rb") as file:
         start = file.read(4)
     return next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
 
 
 def unpacked(path: Path) -> io.BufferedReader:
     """The file's bytes, unpacked if it is compressed."""
-    return io.BufferedReader(pa.input_stream(path, compression=compression(path)))
+    source = pa.PythonFile(path.open("rb"), "r") if is_url(path) else path
+    return io.BufferedReader(pa.input_stream(source, compression=compression(path)))
+
+
+@contextmanager
+def on_disk(path: Path, most: int | None = None) -> Iterator[Path]:
+    """For a library that must open a file itself. Of a URL it is a copy, perhaps of only the first `most` bytes."""
+    if not is_url(path):
+        yield path.absolute()
+        return
+    with tempfile.NamedTemporaryFile(suffix=path.suffix) as copy:
+        with path.open("rb") as file:
+            shutil.copyfileobj(io.BytesIO(file.read(most)) if most else file, copy)
+        copy.flush()
+        yield Path(copy.name)
 
 
 def _whole_text(path: Path, stream: io.BufferedReader, ragged: bool) -> Iterator[bytes]:
@@ -141,6 +155,20 @@ def open_text(path: Path, ragged: bool = False) -> TextIO:
     return io.TextIOWrapper(io.BufferedReader(text, _BLOCK_BYTES), encoding="utf-8")
 
 
+def lines_between(path: Path, start: int, stop: int) -> bytes:
+    """The lines of a plain file that start in this range of its bytes. Refuses what cannot be cut at line feeds."""
+    with reading(path), path.open("rb") as file:
+        file.seek(max(0, start - 1))
+        earlier = file.readline(stop - start) if start else b"\n"
+        content = file.read(max(0, stop - file.tell()))
+        if content and not content.endswith(b"\n"):
+            content += file.readline(stop - start)
+        is_cut = not (earlier.endswith(b"\n") and content.endswith(b"\n")) and file.read(1)
+    if is_cut or b"\0" in content:
+        raise _not_text(path)
+    return content
+
+
 def format_of(path: Path) -> str:
     """The end of a file's name before any .gz, in lower case."""
     return _COMPRESSED.sub("", path.name.lower()).rpartition(".")[2]
@@ -158,13 +186,6 @@ def extra(module: str, name: str, path: Path) -> ModuleType:
         return import_module(module)
     except ImportError:
         raise HistnetError(f"Reading {path} needs {module}: pip install 'histnet-dask[{name}]'.") from None
-
-
-def user_path(path: str | os.PathLike[str]) -> Path:
-    """A path as a user gave it, in which ~ is the home folder."""
-    if not isinstance(path, str | os.PathLike):
-        raise HistnetError(f"A file's path is needed here, not {type(path).__name__}.")
-    return Path(os.path.expanduser(path))
 
 
 def user_table(table: object, role: str = "") -> TableSource:

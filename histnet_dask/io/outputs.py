@@ -17,6 +17,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from histnet_dask.errors import HistnetError, listing, one_line
+from histnet_dask.paths import is_url
 
 # A spreadsheet would run these as formulas, also in their full-width forms, and behind characters that it drops.
 # A lone sign is a strand, and a signed number is harmless.
@@ -35,6 +36,8 @@ def _cannot_write(path: object, error: OSError) -> HistnetError:
 
 def require_replaceable(path: Path) -> None:
     """Refuses what a new file must not take the place of, as a shell's > would not."""
+    if is_url(path):
+        raise HistnetError(f"Cannot write {path}: only a store can be on S3. Write the file to a folder, and copy it.")
     try:
         if not path.parent.is_dir():
             raise HistnetError(f"Cannot write {path}: the folder {path.parent} does not exist.")

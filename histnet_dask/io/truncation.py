@@ -21,7 +21,7 @@ def incomplete(path: Path, sign: str) -> HistnetError:
 
 def require_whole_end(path: Path, compressed: bool, ragged: bool) -> None:
     """Refuses what can be told from a file's last bytes, before any work is spent on it."""
-    with open(path, "rb") as file:
+    with path.open("rb") as file:
         start = file.read(16)
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - TAIL_BYTES))

@@ -59,6 +59,17 @@ class Tally:
         if not self.is_graded:
             self.some.update(pd.unique(values)[: _MAX_LEVELS + 1].tolist())
 
+    def joined(self, other: "Tally") -> "Tally":
+        """Of the values of both."""
+        short, long = sorted((self.classes, other.classes), key=len)
+        classes = long.copy()
+        classes[: len(short)] += short
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        some = self.some if self.is_graded else self.some | other.some
+        return Tally(
+            self.values + other.values, self.zeros + other.zeros, low, high, self.whole and other.whole, some, classes
+        )
+
     @classmethod
     def of(cls, stats: ColumnStats, j: int) -> "Tally":
         """From a variable's column statistics. Where it has too many values for a histogram, the sample stands in."""

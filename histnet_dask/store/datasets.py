@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,7 +20,7 @@ from histnet_dask.store import digests, format_1
 from histnet_dask.store.fingerprints import fingerprint, fingerprints
 from histnet_dask.store.growing import Base, Earlier, joined
 from histnet_dask.store.layout import Store, StorePath, check_name
-from histnet_dask.store.outline import Batch, Outline, regrouped
+from histnet_dask.store.outline import Outline
 from histnet_dask.store.places import PLACES, Reach, reaches, write_places
 from histnet_dask.store.tiles import columns_between, tile_width, write_tile
 from histnet_dask.store.writing import create_array, write_arrays, write_chunk
@@ -109,18 +108,6 @@ class Writer:
         of_labels = [write_chunk(self.folder / name, i, column, self.step) for name, column in labels.items()]
         beside = digests.write_coded(self.folder, i, labels, self.id, stats.sample_rows - start)
         return Written(stats, beside, [[*hashes, fingerprint(of_labels)]], reaches(i, labels))
-
-    def write_all(self, batches: Iterable[Batch]) -> Written:
-        """From the rows in order. One chunk is written while the next is read."""
-        parts: list[Written] = []
-        writing: list[Future[Written]] = []
-        with ThreadPoolExecutor(1) as pool:
-            for i, batch in enumerate(regrouped(batches, self.step)):
-                parts += [each.result() for each in writing]
-                writing = [pool.submit(self.write, i, *batch)]
-                parts = [merge_written(parts)] if len(parts) == 8 else parts
-            parts += [each.result() for each in writing]
-        return merge_written(parts)
 
 
 def _chunk_shape(outline: Outline, base: Base | None) -> tuple[int, int]:

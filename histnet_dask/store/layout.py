@@ -22,6 +22,7 @@ import google_crc32c
 from histnet_dask.clusters.sharing import sharing
 from histnet_dask.errors import HistnetError, listing, printable, unknown
 from histnet_dask.filesystems import Local, Place, place_of
+from histnet_dask.paths import is_url, path_of
 from histnet_dask.provenance import files_read
 from histnet_dask.store.rooms import clear_abandoned_rooms, reading_room
 from histnet_dask.store.snapshot import Snapshot
@@ -181,12 +182,13 @@ class Store:
 
     def spelling_of(self, file: Path) -> str:
         """A user's file as the store records it: relative to a store in a folder, so that both can move together."""
-        if isinstance(self.root, Local):
+        if isinstance(self.root, Local) and not is_url(file):
             return os.path.relpath(file.resolve(), self.root.path.resolve())
         return str(file.resolve())
 
     def file_spelt(self, spelling: str) -> Path:
-        return (self.root.path.resolve() / spelling).resolve() if isinstance(self.root, Local) else Path(spelling)
+        file = path_of(spelling)
+        return (self.root.path.resolve() / file).resolve() if isinstance(self.root, Local) else file
 
     @property
     def _work(self) -> Place:

@@ -18,8 +18,8 @@ from histnet_dask.drawing.canvas import looking
 from histnet_dask.drawing.options import FigureOptions
 from histnet_dask.drawing.words import prose
 from histnet_dask.errors import HistnetError, listing, unknown
-from histnet_dask.io.files import user_path
 from histnet_dask.io.outputs import replacing
+from histnet_dask.paths import user_path
 from histnet_dask.signatures import keyword_options
 from histnet_dask.store.layout import Store, StorePath, entry_of
 from histnet_dask.store.reading import open_entry, open_source

@@ -4,11 +4,11 @@ A step is up to date if it was asked the same, by the same revision of its metho
 that it read is as it was; and if what it made is still there, whole. The notes are attributes of each kind's group.
 """
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from histnet_dask.paths import path_of
 from histnet_dask.provenance import FilesRead, FileState, matches
 from histnet_dask.store.fingerprints import fingerprint
 from histnet_dask.store.layout import Store, read_attributes, write_attributes
@@ -109,14 +109,14 @@ class Ledger:
                 return False
             if self._store.stale_inputs(entry) or self._store.is_damaged(entry):
                 return False
-        if any(matches(folder / where, pattern) != found for where, pattern, found in note["searches"]):
+        if any(matches(folder / path_of(where), pattern) != found for where, pattern, found in note["searches"]):
             return False
         files = {}
         for spelling, noted in note["files"].items():
             then = FileState(**noted)
-            if not os.path.isfile(folder / spelling):
+            if not (file := folder / path_of(spelling)).is_file():
                 return False
-            now = FileState.of(folder / spelling, then)
+            now = FileState.of(file, then)
             if now.digest != then.digest:
                 return False
             files[spelling] = asdict(now)

@@ -1,9 +1,11 @@
 """Where a command may write a file."""
 
+from itertools import filterfalse
 from pathlib import Path
 
 from histnet_dask.errors import HistnetError
 from histnet_dask.io.outputs import require_replaceable
+from histnet_dask.paths import is_url
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.layout import Store, enclosing_store
 
@@ -23,7 +25,7 @@ def _is_input(path: Path, store: Store, entry: str) -> bool:
     if "files_read" not in attrs:
         return path.name in _names_of_inputs(store, entry)
     # Where the store or a file has been moved since, only the name is left to go by.
-    files = map(store.file_spelt, attrs["files_read"])
+    files = map(store.file_spelt, filterfalse(is_url, attrs["files_read"]))
     return any(path.samefile(file) if file.exists() else path.name == file.name for file in files)
 
 

@@ -12,10 +12,10 @@ from histnet_dask.analyses.results import analysis_of, as_current
 from histnet_dask.drawing.section import Shown
 from histnet_dask.errors import HistnetError
 from histnet_dask.filesystems import place_of
-from histnet_dask.io.files import user_path
 from histnet_dask.io.outputs import replacing
 from histnet_dask.passes.description import describe
 from histnet_dask.passes.source import Source
+from histnet_dask.paths import user_path
 from histnet_dask.stats.tables import result
 from histnet_dask.store.fingerprints import fingerprint
 from histnet_dask.store.layout import DATA_KINDS, Store, StorePath

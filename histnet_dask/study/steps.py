@@ -14,6 +14,7 @@ from histnet_dask.io.series import importing as series
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables import importing as tables
 from histnet_dask.io.tables.options import TableOptions
+from histnet_dask.paths import path_of
 from histnet_dask.store.layout import Store
 from histnet_dask.study import data_summaries
 from histnet_dask.study.analysing import analyse
@@ -74,7 +75,7 @@ class CountStep(Step):
 
     def recipe(self) -> list[Any]:
         options = CountOptions.parse(self.options)
-        regions = [text if Spec.is_rule(text) else Path(text) for text in options.regions]
+        regions = [text if Spec.is_rule(text) else path_of(text) for text in options.regions]
         return [datasets.REVISION, self.sheet, dict(options) | {"regions": regions}]
 
     def run(self, store: Store, force: bool) -> str:

@@ -14,7 +14,7 @@ from histnet_dask.counting.plan import dataset_name
 from histnet_dask.counting.regions import Spec
 from histnet_dask.counting.samples import read_samples
 from histnet_dask.errors import HistnetError, unknown
-from histnet_dask.io.files import reading, require_file, user_path, without_sheet
+from histnet_dask.io.files import reading, require_file, without_sheet
 from histnet_dask.io.series.layers import layer_files
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables.importing import dataset_names
@@ -22,6 +22,7 @@ from histnet_dask.io.tables.opening import table_files
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.samples import ColumnSheet
 from histnet_dask.options import Options
+from histnet_dask.paths import is_url, user_path
 from histnet_dask.store.layout import DATA_KINDS, check_name
 from histnet_dask.study.analysing import joint_label
 from histnet_dask.study.steps import AnalysisStep, CountStep, ImportStep, SeriesStep, Step
@@ -72,6 +73,8 @@ def study_of_table(path: Path, options: dict[str, Any]) -> Study:
 
 def read_study(path: Path) -> Study:
     """Paths are relative to the file. Refuses an unknown key, a bad value and a missing file, naming the section."""
+    if is_url(path):
+        raise HistnetError(f"{path}: a study's own file must be in a folder. Copy it; the files it names can be URLs.")
     with reading(path):
         document = read_toml(path)
     return _study({"store": f"{path.stem}.zarr"} | document, path, path.parent)

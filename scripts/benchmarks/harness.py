@@ -20,6 +20,7 @@ from dask.system import CPU_COUNT
 from histnet_dask.io.tables.declared import track_row, tracks_table
 from histnet_dask.io.tables.design import Design
 from histnet_dask.store.datasets import Draft
+from histnet_dask.store.filling import write_all
 from histnet_dask.store.layout import Store
 from histnet_dask.store.outline import Outline
 
@@ -147,4 +148,4 @@ def save_bins(store: Path, name: str, rows: int, names: list[str], dtype: Any, c
     )
     with Store.writing(store, create=True) as target:
         draft = Draft.begin(target, name, Outline(rows, tracks, [are_counts] * len(names), np.dtype(dtype), labels, {}))
-        target.publish({f"data/{name}": draft.finish(draft.writer.write_all(batches()))})
+        target.publish({f"data/{name}": draft.finish(write_all(draft.writer, batches()))})

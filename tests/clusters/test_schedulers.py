@@ -10,11 +10,11 @@ import pytest
 import xarray as xr
 from distributed import Client, get_task_stream
 
-from histnet_dask import HistnetError, open_store, spcn
+from histnet_dask import HistnetError, open_store, read_table, spcn
 from histnet_dask.clusters.graph import constant, run, task
 from histnet_dask.simulate.study import write_study
 from histnet_dask.store.layout import Store
-from tests.helpers import HISTNET, ROOT, assert_same, hiding, snapshot
+from tests.helpers import HISTNET, ROOT, assert_same, hiding, snapshot, write_marks
 
 
 def listeners(*words):
@@ -113,3 +113,16 @@ def test_a_worker_that_cannot_see_the_store_or_the_tracks_is_reported(study, rem
     assert snapshot(study) == before
     words = "count", tmp_path / "seen.zarr", tracks / "sheet.csv", "--regions", "bins:10"
     assert f"cannot read {tracks / 'a.bed'}" in histnet(*words, *joined, fails=True).err
+
+
+def test_a_table_is_read_by_workers_that_see_it_and_else_here(remote, histnet, store, tmp_path, monkeypatch):
+    monkeypatch.setattr("histnet_dask.io.tables.delimited._PIECE_BYTES", 5000)
+    for folder in ("seen", "hidden"):
+        (tmp_path / folder).mkdir()
+        write_marks(tmp_path / folder / "t.tsv")
+    remote.worker(*hiding(tmp_path / "hidden"))
+    monkeypatch.chdir(tmp_path / "seen")
+    for name, table, where in (("seen", "t.tsv", "the cluster"), ("hidden", "../hidden/t.tsv", "threads")):
+        said = histnet("import", store, name, table, "--scheduler", remote.address, "-v").err
+        assert f"Storing t.tsv: started on {where}" in said
+        np.testing.assert_array_equal(open_store(store)[f"data/{name}"]["signal"], read_table(table)["signal"])

@@ -103,5 +103,5 @@ def test_a_folder_of_parquet_parts(tmp_path):
     BINS.drop(columns="B").to_parquet(folder / "part.12.parquet")
     with pytest.raises(hn.HistnetError, match=r"part.12.parquet and part.0.parquet differ in the columns B"):
         hn.read_table(folder)
-    with pytest.raises(hn.HistnetError, match=r"s3://b/t.tsv is a URL"):
-        hn.read_table("s3://b/t.tsv")
+    with pytest.raises(hn.HistnetError, match=r"gs://b/t.tsv cannot be read"):
+        hn.read_table("gs://b/t.tsv")

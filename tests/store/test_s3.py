@@ -1,7 +1,5 @@
 """Stores on an S3 server that runs on loopback."""
 
-import itertools
-import os
 import re
 import subprocess
 import sys
@@ -9,7 +7,6 @@ import threading
 import time
 from contextlib import nullcontext
 
-import botocore.session
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,34 +16,7 @@ from histnet_dask.filesystems import lease, place_of
 from histnet_dask.filesystems.processes import Process
 from histnet_dask.filesystems.s3 import S3
 from histnet_dask.store.layout import Store
-from tests.helpers import assert_same, free_port, until, write_marks
-
-_buckets = itertools.count()
-
-
-@pytest.fixture(scope="module")
-def endpoint():
-    words = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port := free_port())]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
-        until(lambda: "Running on" in server.stderr.readline())
-        drain = threading.Thread(target=server.stderr.read)
-        drain.start()
-        yield f"http://127.0.0.1:{port}"
-        server.kill()
-        drain.join()
-
-
-@pytest.fixture
-def url(endpoint, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    settings = {"ENDPOINT_URL": endpoint, "ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy"}
-    settings |= {"EC2_METADATA_DISABLED": "true", "CONFIG_FILE": os.devnull, "MAX_ATTEMPTS": "1"}
-    settings |= {"SHARED_CREDENTIALS_FILE": os.devnull}
-    for name, value in settings.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    botocore.session.Session().create_client("s3").create_bucket(Bucket=(bucket := f"lab-{next(_buckets)}"))
-    return f"s3://{bucket}/my studies/s.zarr"
+from tests.helpers import assert_same, free_port, write_marks
 
 
 def test_a_store_on_s3_holds_what_a_folder_does(url, store, tmp_path, histnet, small_chunks, undrawn, monkeypatch):

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 from botocore.credentials import Credentials, InstanceMetadataProvider
 
-from histnet_dask import HistnetError, query
+from histnet_dask import HistnetError, query, read_table
 from histnet_dask.filesystems import lease, place_of
 from histnet_dask.filesystems.lock_object import LockObject
 from histnet_dask.store.layout import Store
@@ -213,3 +213,12 @@ def test_a_private_bucket_is_read_with_the_machines_role(server, monkeypatch):
     looks = drop_keys(monkeypatch, Credentials("dummy", "dummy"))
     assert [(place_of(URL) / "chunk").read() for _ in range(3)] == [b"1"] * 3
     assert looks == [1]
+
+
+def test_a_table_is_read_through_dropped_replies_and_a_throttling_server_is_named(server, monkeypatch):
+    server.objects["t.tsv"] = b"a\tb\n1\t2\n3\t5\n", time.time()
+    server.drops += [3, 3]
+    assert read_table("s3://lab/t.tsv")["signal"].values.tolist() == [[1, 2], [3, 5]]
+    monkeypatch.setattr(Handler, "do_GET", lambda self: self.refuse(503, "SlowDown"))
+    with pytest.raises(HistnetError, match=r"s3://lab/t\.tsv cannot be read: .*SlowDown.*Run this again"):
+        read_table("s3://lab/t.tsv")

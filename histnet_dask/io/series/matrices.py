@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.io.files import extra, open_text, reading, without_sheet
+from histnet_dask.io.files import extra, on_disk, open_text, reading, without_sheet
 from histnet_dask.io.series.matrix_market import read_rows
 from histnet_dask.io.tables.annotated import has_coordinates, read_h5ad
 from histnet_dask.io.tables.names import coordinate
@@ -81,7 +81,7 @@ def _of_folder(layer: str, matrix: Path, features_file: Path, cells_file: Path) 
 
 
 def _of_hdf5(file: Path) -> CellMatrix:
-    with reading(file), extra("h5py", "h5ad", file).File(file) as held:
+    with reading(file), on_disk(file) as copy, extra("h5py", "h5ad", file).File(copy) as held:
         if "matrix/features" not in held:
             raise HistnetError(f"{file} is HDF5, but no matrix of Cell Ranger 3 or later. Give its folder instead.")
         matrix, named = held["matrix"], {"id": "id", "symbol": "name", "type": "feature_type"}

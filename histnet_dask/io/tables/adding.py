@@ -19,6 +19,7 @@ from histnet_dask.stats.kinds import COUNTS, Tally
 from histnet_dask.stats.sparse import is_mostly_empty
 from histnet_dask.store.datasets import Draft
 from histnet_dask.store.experiments import Cell, cells_named
+from histnet_dask.store.filling import write_all
 from histnet_dask.store.fingerprints import without_writing
 from histnet_dask.store.growing import Base, extent_of
 from histnet_dask.store.layout import Store, check_name
@@ -210,7 +211,7 @@ def _grown(
     dtype = stored_type if np.can_cast(pooled.outline.dtype, stored_type) else pooled.outline.dtype
     outline = replace(pooled.outline, dtype=dtype, mostly_empty=dtype.kind == "f" and is_mostly_empty(stored.sample))
     draft = Draft.begin(store, cell.name, outline, replace(base, places=pooled.places))
-    written = draft.writer.write_all(replace(pooled, outline=outline).batches(batches(), draft.writer.earlier))
+    written = write_all(draft.writer, replace(pooled, outline=outline).batches(batches(), draft.writer.earlier))
     tables = {"files": stored.entry.frame("files")} if "files" in stored.attrs["tables"] else {}
     if tables and len(kept) < len(stored.tracks):
         raise HistnetError(f"data/{cell.experiment} was counted, so add the new condition {cell.label} with `count`.")

@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from histnet_dask.errors import HistnetError, listing, unknown
-from histnet_dask.io.files import extra, reading, without_sheet
+from histnet_dask.io.files import extra, on_disk, reading, without_sheet
 from histnet_dask.io.tables.base import Cells, Columns, batch_rows
 from histnet_dask.io.tables.frames import PandasFrame
 from histnet_dask.io.tables.header import tidy_name
@@ -50,7 +50,8 @@ def read_h5ad(path: Path) -> Any:
     with reading(file), warnings.catch_warnings(action="ignore"):
         anndata = extra("anndata", "h5ad", file)
         try:
-            data = anndata.read_h5ad(file)
+            with on_disk(file) as copy:
+                data = anndata.read_h5ad(copy)
         except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
             raise HistnetError(f"{file} is damaged, or is HDF5 but no AnnData ({error}).") from None
         layers = [name for name in data.layers if name]

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -40,8 +42,8 @@ class Cells:
         #: The names of the columns whose headings were shortened, by heading.
         self.renamed: dict[str, str] = {}
         self.decimal = decimal
-        #: The comment lines that the last reading passed over below the header.
-        self.comments = 0
+        #: What the last reading counted, such as the "comments" that it passed over below the header.
+        self.met: Counter[str] = Counter()
         #: The column of ids, where that is known.
         self.id = self.header.id
         #: Columns that are known to describe rows, whatever they hold. Only the `labels` may turn out to be the ids.
@@ -85,13 +87,42 @@ class Cells:
             yield columns, np.arange(first, first + rows)
             first += rows
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that its pieces read."""
+        return []
+
+    def pieces(self, whole_files: bool = False) -> Sequence["Cells"]:
+        """Tables that have its rows between them, in order, and that any machine with its files can read.
+
+        There are none if it must be read here, as what is in memory must. A piece of a file raises a HistnetError
+        where the file cannot be cut so.
+        """
+        return []
+
+    def settle(self, met: Iterator[Counter[str]], whole_files: bool) -> None:
+        """Takes what each of its pieces `met`, as if it had been read itself."""
+        self.met.clear()
+        for _ in self.pieces(whole_files):
+            self.met.update(next(met))
+
+    def piece(self, **attributes: Any) -> Self:
+        """A copy with other attributes, which counts for itself."""
+        piece = copy(self)
+        vars(piece).update({"met": Counter(), **attributes})
+        return piece
+
 
 class Derived(Cells):
     """A table made from another, row by row. Unless it defines `batches`, it has the same cells."""
 
+    #: Whether it treats each row alike, whatever came before.
+    is_by_rows = False
+
     def __init__(self, table: Cells, names: list[str]) -> None:
         self.table = table
         super().__init__(table.path, names, table.decimal, table.header)
+        self.met = table.met
         self.renamed = table.renamed
         self.id = table.id
         self.labels = table.labels
@@ -107,12 +138,19 @@ class Derived(Cells):
     def where(self, place: int) -> str:
         return self.table.where(place)
 
-    def table_batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
-        yield from self.table.batches()
-        self.comments = self.table.comments
-
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
-        return self.table_batches()
+        return self.table.batches()
+
+    @property
+    def files(self) -> list[Path]:
+        return self.table.files
+
+    def pieces(self, whole_files: bool = False) -> Sequence[Cells]:
+        own = self.table.pieces(whole_files) if self.is_by_rows else []
+        return [self.piece(table=piece, met=piece.met) for piece in own]
+
+    def settle(self, met: Iterator[Counter[str]], whole_files: bool) -> None:
+        self.table.settle(met, whole_files)
 
 
 def plain_header(rows: Sequence[Row], path: Path) -> Header:

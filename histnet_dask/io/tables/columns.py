@@ -1,7 +1,6 @@
 """What each column of a table holds, and so whether it describes rows or is a variable."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -77,6 +76,28 @@ class Column:
             with np.errstate(over="ignore"):
                 self.single = bool((values.astype(np.float32) == values).all())
 
+    def followed_by(self, other: "Column") -> "Column":
+        """What one reading of its rows and then the other's would have found."""
+        is_open = len(self.head) < _ID_SAMPLE
+        goes_on = not (self.numbers and other.numbers) or other.low == self.high + 1
+        return Column(
+            self.index,
+            self.name,
+            self.numbers + other.numbers,
+            self.texts + other.texts,
+            self.blanks + other.blanks,
+            self.tally.joined(other.tally),
+            self.single and other.single,
+            self.counting and other.counting and goes_on,
+            self.padded or (is_open and other.padded),
+            self.spells_places and other.spells_places,
+            self.reaches_far or other.reaches_far,
+            self.has_strands or other.has_strands,
+            self.first_text or other.first_text,
+            other.first_infinite if self.first_infinite is None else self.first_infinite,
+            np.concatenate([self.head, other.head])[:_ID_SAMPLE] if is_open else self.head,
+        )
+
     def _see_places(self, spelt: Spelt | None) -> None:
         self.spells_places = spelt is not None and spelt.are_ordered
         if spelt:
@@ -121,25 +142,6 @@ class Column:
         if self.whole and self.numbers == rows and max(-self.low, self.high) < 2**53:
             return np.dtype(np.int64)
         return np.dtype(np.float64 if placed or not self.whole else object)
-
-
-def scan(cells: Cells, skip: Sequence[str] = ()) -> tuple[list[Column], int]:
-    """Every column but those to `skip`, after one reading of the file, and the number of rows."""
-    columns = [Column(j, name) for j, name in enumerate(cells.names) if name not in skip]
-    rows = 0
-    last = ""
-    for batch, places in cells.batches():
-        rows += len(places)
-        for column in columns:
-            column.see(batch[column.index], places, cells.decimal)
-        if len(places):
-            last = as_text(batch[0][-1:])[0].as_py()
-            place = places[-1]
-    if not rows:
-        raise HistnetError(f"{cells.path} has a header and no rows.")
-    if re.fullmatch(r"(grand )?(totals?|sum):?", last, re.IGNORECASE):
-        raise HistnetError(f"{cells.where(place)} is a row of totals, not a region. Remove it.")
-    return [column for column in columns if column.name or column.numbers or column.texts], rows
 
 
 def _spellings(cells: Cells, name: str) -> list[str]:

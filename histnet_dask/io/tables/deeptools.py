@@ -17,7 +17,7 @@ class Matrix(Cells):
 
     def __init__(self, path: Path) -> None:
         try:
-            with reading(path, *ZIP_FAULTS), open(path, "rb") as file, np.load(file) as arrays:
+            with reading(path, *ZIP_FAULTS), path.open("rb") as file, np.load(file) as arrays:
                 self._values = arrays["matrix"]
                 names = arrays["labels"].astype(str).tolist()
         except (KeyError, ValueError, TypeError):

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.io.files import open_text, reading
+from histnet_dask.io.files import compression, lines_between, open_text, reading
 from histnet_dask.io.tables.base import Cells, Columns, HeaderFinder
 from histnet_dask.io.tables.header import Row, is_comment, usual_width
 from histnet_dask.io.tables.names import coordinate
@@ -29,6 +30,10 @@ _HEAD_LINES = 1000
 _HEAD_CELLS = 50_000
 _BATCH_CHARACTERS = 2**23
 _LONGEST_CELL_LINES = 100
+#: A piece has the lines that start in so many bytes of the file.
+_PIECE_BYTES = 2**24
+#: A place in a piece is the piece's number times this, plus its line in the piece.
+_PIECE = 2**32
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -69,6 +74,9 @@ class Delimited(Cells):
     """A table in a text file, separated by tabs, semicolons, commas, bars or spaces."""
 
     unit = "line"
+    #: The number of the piece that it reads, if not the whole file.
+    _piece: int | None = None
+    _step = _PIECE_BYTES
 
     def __init__(self, path: Path, decimal: str | None, ignore: Sequence[str], find: HeaderFinder) -> None:
         self._file = path
@@ -137,13 +145,38 @@ class Delimited(Cells):
             number += spanned
         return numbers, rows
 
+    @property
+    def files(self) -> list[Path]:
+        return [self._file]
+
+    def pieces(self, whole_files: bool = False) -> Sequence[Cells]:
+        with reading(self._file):
+            is_one = whole_files or self.header.closing or compression(self._file)
+            count = 1 if is_one else -(-self._file.stat().st_size // _PIECE_BYTES)
+        numbers = range(count) if count > 1 else [None]
+        return [self.piece(_file=self._file.absolute(), _head=[], _piece=k, _step=_PIECE_BYTES) for k in numbers]
+
+    def where(self, place: int) -> str:
+        pieces, line = divmod(place, _PIECE)
+        for k in range(pieces if self._piece is None else 0):
+            line += len(lines_between(self._file, k * _PIECE_BYTES, (k + 1) * _PIECE_BYTES).splitlines())
+        return super().where(line)
+
+    def _open(self) -> TextIO:
+        if self._piece is None:
+            return open_text(self._file)
+        content = lines_between(self._file, self._piece * self._step, (self._piece + 1) * self._step)
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8" if self._piece else "utf-8-sig")
+
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
         """Columns of strings, and the line of each row. Empty lines and comments are passed over."""
-        self.comments = 0
+        self.met["comments"] = 0
         self._is_closed = not self.header.closing
-        first = self.header.line + 1
-        with reading(self._file), open_text(self._file) as file:
-            above = list(islice(file, self.header.line))
+        skipped = 0 if self._piece else self.header.line
+        first = (self._piece or 0) * _PIECE + skipped + 1
+        with reading(self._file), self._open() as file:
+            if len(above := list(islice(file, skipped))) < skipped:
+                raise incomplete(self._file, "it ends above its header")
             # The header's last cell may be quoted, and run over more lines.
             first += "".join(self._whole_rows(above, 1, file)[1]).count("\n") - "".join(above).count("\n")
             while text := file.read(_BATCH_CHARACTERS) + file.readline():
@@ -176,7 +209,7 @@ class Delimited(Cells):
             self._is_closed = True
             return False
         if is_comment(line):
-            self.comments += 1
+            self.met["comments"] += 1
             return False
         return bool(line.strip(_BLANK))
 

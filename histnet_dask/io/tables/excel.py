@@ -33,7 +33,7 @@ class Workbook(Cells):
         if header.closing:
             below = [(place, cells) for place, cells in below if cells[0] != header.closing]
         self._rows = [(place, cells) for place, cells in below if not is_comment(cells[0])]
-        self.comments = len(below) - len(self._rows)
+        self.met["comments"] = len(below) - len(self._rows)
         _fill(dict(self._rows), ranges)
 
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
@@ -55,7 +55,7 @@ def _table_rows(file: Path, wanted: str, merged: bool) -> tuple[list[Row], list[
     import openpyxl
 
     # openpyxl warns of styles and other parts that hold no values.
-    with reading(file, *ZIP_FAULTS), warnings.catch_warnings(action="ignore"), open(file, "rb") as handle:
+    with reading(file, *ZIP_FAULTS), warnings.catch_warnings(action="ignore"), file.open("rb") as handle:
         try:
             book = openpyxl.load_workbook(handle, read_only=True, data_only=True)
             sheets = {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.title == wanted or not wanted}

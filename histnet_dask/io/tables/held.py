@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from histnet_dask.io.tables.base import Cells
-from histnet_dask.io.tables.columns import assign_roles, named, scan
+from histnet_dask.io.tables.columns import assign_roles, named
 from histnet_dask.io.tables.numbers import as_numbers, as_text
 from histnet_dask.io.tables.options import TableOptions
+from histnet_dask.io.tables.scanning import scan
 
 
 class Held:

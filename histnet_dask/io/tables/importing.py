@@ -17,6 +17,7 @@ from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.replicates import Pooling, pooling
 from histnet_dask.io.tables.samples import ColumnSheet
 from histnet_dask.io.tables.scanned import ScannedTable, TablesLike
+from histnet_dask.io.tables.storing import write_datasets
 from histnet_dask.provenance import recording
 from histnet_dask.signatures import keyword_options
 from histnet_dask.store.datasets import Draft, refuse_existing
@@ -103,13 +104,15 @@ def import_into(
     with recording():
         sheet = ColumnSheet(options.samples)
         refuse()
-        table = ScannedTable(tables, options, sheet)
+        table = ScannedTable(tables, options, sheet, on_cluster=True)
         poolings = {} if add else _poolings(table, name)
         with Store.writing(path, create=True) as store:
             refuse()
             entries = add_table(store, name, table) if add else {}
-            for own_name, own in zip(dataset_names(name, poolings), poolings.values(), strict=False):
-                draft = Draft.begin(store, own_name, own.outline)
-                entries[own_name] = draft.finish(draft.writer.write_all(own.batches(table.batches())))
+            named = zip(dataset_names(name, poolings), poolings.values(), strict=False)
+            drafts = [Draft.begin(store, own_name, own.outline) for own_name, own in named]
+            targets = [(own, draft.writer) for own, draft in zip(poolings.values(), drafts, strict=True)]
+            for draft, written in zip(drafts, write_datasets(table, targets), strict=True):
+                entries[draft.name] = draft.finish(written)
             store.publish({f"data/{own_name}": attrs for own_name, attrs in entries.items()})
     return list(entries)

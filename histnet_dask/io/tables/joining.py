@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,10 @@ from histnet_dask.io.tables.held import Held
 from histnet_dask.io.tables.names import ID_NAME, coordinate_columns, names_of_files
 from histnet_dask.io.tables.numbers import as_text, looks_numeric
 from histnet_dask.io.tables.options import TableOptions
+from histnet_dask.paths import path_of
 
 #: A stacked row's place is its file's number times this, plus its place in that file.
-_FILE = 2**40
+_FILE = 2**48
 
 
 def joined(parts: Sequence[Cells], options: TableOptions) -> Cells:
@@ -26,7 +28,7 @@ def joined(parts: Sequence[Cells], options: TableOptions) -> Cells:
     if len(cell_types) > 1 and None not in cell_types:
         raise HistnetError(
             f"These files of ChromHMM are of the cell types {listing(cell_types)}. Import one at a time, with a "
-            f"pattern in quotes such as '{Path(str(parts[0].path)).with_name(f'{next(iter(cell_types))}_*')}'."
+            f"pattern in quotes such as '{path_of(str(parts[0].path)).with_name(f'{next(iter(cell_types))}_*')}'."
         )
     if twice := [path for path, count in Counter(part.path for part in parts).items() if count > 1]:
         raise HistnetError(f"{twice[0]} is given twice.")
@@ -67,7 +69,7 @@ def _share_rows(one: Cells, other: Cells) -> bool:
 class _Joined(Cells):
     def __init__(self, parts: Sequence[Cells], names: list[str], how: str) -> None:
         first = parts[0]
-        super().__init__(Path(f"{first.path} and {len(parts) - 1} more"), names)
+        super().__init__(path_of(f"{first.path} and {len(parts) - 1} more"), names)
         self._parts = parts
         self.header = first.header
         self.may_be_counts = all(part.may_be_counts for part in parts)
@@ -84,6 +86,9 @@ class _Joined(Cells):
 class Stacked(_Joined):
     """Streams one file after the other."""
 
+    #: The number of its first file.
+    _first = 0
+
     def __init__(self, parts: Sequence[Cells]) -> None:
         first = parts[0]
         super().__init__(parts, first.names, "one below the other")
@@ -98,14 +103,31 @@ class Stacked(_Joined):
         self.renamed = first.renamed
 
     def where(self, place: int) -> str:
-        return self._parts[place // _FILE].where(place % _FILE)
+        return self._parts[place // _FILE - self._first].where(place % _FILE)
 
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
-        for number, part in enumerate(self._parts):
+        for number, part in enumerate(self._parts, self._first):
             order = [j if name == part.names[j] else part.names.index(name) for j, name in enumerate(self.names)]
             for columns, places in part.batches():
                 yield [columns[j] for j in order], number * _FILE + places
-        self.comments = sum(part.comments for part in self._parts)
+        self.met["comments"] = sum(part.met["comments"] for part in self._parts)
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for part in self._parts for file in part.files]
+
+    def pieces(self, whole_files: bool = False) -> Sequence[Cells]:
+        of_parts = [part.pieces(whole_files) for part in self._parts]
+        numbered = [(number, piece) for number, own in enumerate(of_parts) for piece in own if all(of_parts)]
+        return [self.piece(_parts=[piece], _first=number, met=piece.met) for number, piece in numbered]
+
+    def settle(self, met: Iterator[Counter[str]], whole_files: bool) -> None:
+        ours, theirs = tee(met)
+        for part in self._parts:
+            part.settle(theirs, whole_files)
+        self.met.clear()
+        for own in islice(ours, len(self.pieces(whole_files))):
+            self.met.update(own)
 
 
 def _keys(file: Held, roles: list[str]) -> pd.Index:
@@ -187,7 +209,7 @@ def _variable_names(files: list[Held]) -> list[str]:
     made_up = all(name in ("forward", "reverse", "unstranded") or name.startswith("column_") for name in uses)
     if max(uses.values()) == 1 and not made_up:
         return list(uses)
-    samples = names_of_files([Path(str(file.path)) for file in files])
+    samples = names_of_files([path_of(str(file.path)) for file in files])
     if one_each:
         return samples
     pairs = zip(files, samples, strict=True)

@@ -69,7 +69,7 @@ class _Located(Derived):
     def __init__(self, table: Cells, added: list[str], find: Finder, note: str) -> None:
         # An excluded column may have the name of a new one.
         super().__init__(table, [*("" if name in added else name for name in table.names), *added])
-        self.comments = table.comments
+        self.is_by_rows = not table.coordinates
         self._added = added
         self._find = find
         self._note = note
@@ -79,7 +79,7 @@ class _Located(Derived):
 
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
         done = 0
-        for columns, places in self.table_batches():
+        for columns, places in self.table.batches():
             if len(places):
                 found = self._find(columns, done)
                 yield [*columns, *(found[name] for name in self._added)], places

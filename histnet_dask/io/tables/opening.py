@@ -57,16 +57,13 @@ def open_table(given: object, options: TableOptions) -> Cells:
     for each in given if isinstance(given, list | tuple) and given else [given]:
         source = user_table(each)
         sources += table_files(source) if isinstance(source, Path) else [source]
-    parts, coordinates = _parts(sources, options)
-    is_folder = isinstance(source, Path) and source.is_dir() and len(parts) == len(table_files(source))
-    if len(parts) == 1:
-        table = parts[0]
+    is_folder = isinstance(source, Path) and source.is_dir() and sources == table_files(source)
+    if is_folder and len(sources) > 1 and str(sources[0]).endswith((".parquet", ".pq")):
+        table: Cells = _laid_out(as_parts([open_cells(part, options.decimal) for part in sources]), options)
+        coordinates = _open_coordinates(options.coordinates, options) if options.coordinates else None
     else:
-        table = (
-            as_parts(parts)
-            if is_folder and str(parts[0].path).endswith((".parquet", ".pq"))
-            else joined(parts, options)
-        )
+        parts, coordinates = _parts(sources, options)
+        table = parts[0] if len(parts) == 1 else joined(parts, options)
     names = [name.strip() for each in options.names for name in each.split(",")]
     table = _Renamed(table, names) if names else table
     table.coordinates = coordinates
@@ -108,7 +105,12 @@ def open_one(source: TableSource, options: TableOptions, listed: Collection[str]
     A sheet may have `listed` its samples. `prefix` is what --values takes before this table's pattern.
     """
     find = partial(header_of, names_given=bool(options.names))
-    table = open_cells(source, options.decimal, options.exclude + options.label, find)
+    return _laid_out(
+        open_cells(source, options.decimal, options.exclude + options.label, find), options, listed, prefix
+    )
+
+
+def _laid_out(table: Cells, options: TableOptions, listed: Collection[str] = (), prefix: str = "") -> LaidOut:
     table.header = replace(table.header, facts={**table.header.facts, "bin_size": options.bin_size})
     layout = layout_of(table, options.values)
     wanted = [*options.variable, *options.label, *options.exclude, *filter(None, (options.id, options.expression))]
@@ -119,6 +121,8 @@ def open_one(source: TableSource, options: TableOptions, listed: Collection[str]
 
 class _Renamed(Derived):
     """The `names` are those of all the columns, or of the last ones."""
+
+    is_by_rows = True
 
     def __init__(self, table: Cells, names: Sequence[str]) -> None:
         described = {table.id, *table.annotations, *filter(coordinate, table.names)}

@@ -1,15 +1,20 @@
 """Parquet files."""
 
-import mmap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from histnet_dask.io.binary import bytes_at
 from histnet_dask.io.files import reading
 from histnet_dask.io.tables.base import Cells, Columns, arrow_names, batch_rows, plain_column
 from histnet_dask.io.truncation import incomplete
+from histnet_dask.paths import is_url
 
 #: No compressor leaves such a run, so it is a part of the file that was never written.
 _HOLE = bytes(8192)
@@ -18,21 +23,22 @@ _PAGE_BYTES = 2**20
 #: As it was read, unpacked, and decoded.
 _PAGE_COPIES = 3
 _LITTLE_BYTES = 2**27
+#: A piece has the row groups that start within so many cells.
+_PIECE_CELLS = 2**24
 
 
-def _require_no_hole(path: Path, metadata: parquet.FileMetaData) -> None:
+def _require_no_hole(path: Path, group: parquet.RowGroupMetaData) -> None:
     """Parquet seldom has checksums, and NULs in place of values that did not compress would read as zeros."""
-    with open(path, "rb") as file:
-        for i in range(metadata.num_row_groups):
-            group = metadata.row_group(i)
-            for chunk in map(group.column, range(group.num_columns)):
-                if chunk.compression == "UNCOMPRESSED" or chunk.total_compressed_size < len(_HOLE):
-                    continue
-                start = chunk.dictionary_page_offset or chunk.data_page_offset
-                # Mapped for one chunk at a time, so that the file does not pile up in this process's memory.
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                    if content.find(_HOLE, start, start + chunk.total_compressed_size) >= 0:
-                        raise incomplete(path, f"the column {chunk.path_in_schema!r} has a hole of NUL bytes")
+    with path.open("rb") as file:
+        for chunk in map(group.column, range(group.num_columns)):
+            if chunk.compression == "UNCOMPRESSED" or chunk.total_compressed_size < len(_HOLE):
+                continue
+            start = chunk.dictionary_page_offset or chunk.data_page_offset
+            content = np.frombuffer(bytes_at(file, start, chunk.total_compressed_size), np.uint8)
+            # A hole covers at least one whole block of half its size, and most files have none that is empty.
+            blocks = content[: len(content) - len(content) % (len(_HOLE) // 2)].reshape(-1, len(_HOLE) // 2)
+            if not blocks[~blocks[:, :8].any(axis=1)].any(axis=1).all() and _HOLE in content.tobytes():
+                raise incomplete(path, f"the column {chunk.path_in_schema!r} has a hole of NUL bytes")
 
 
 def _is_leaner_by_columns(metadata: parquet.FileMetaData) -> bool:
@@ -52,29 +58,64 @@ def _compact(column: pa.ChunkedArray) -> pa.Array:
     return pa.concat_arrays(column.chunks, memory_pool=pa.system_memory_pool())
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
+    """From S3 a column's chunk is fetched whole, since its pages would each be a request."""
+    with reading(path), path.open("rb") if is_url(path) else nullcontext(path) as source:
+        buffer = 0 if is_url(path) else 2**16
+        with parquet.ParquetFile(source, buffer_size=buffer, pre_buffer=False, page_checksum_verification=True) as file:
+            yield file
+
+
 class Parquet(Cells):
+    #: Whether it has been read to its end, and had no hole.
+    _is_checked = False
+    _is_piece = False
+
     def __init__(self, path: Path, decimal: str | None) -> None:
         self._file = path
-        with reading(path), parquet.ParquetFile(path) as file:
+        with _opened(path) as file:
             super().__init__(path, arrow_names(path, file.schema_arrow), decimal)
-            _require_no_hole(path, file.metadata)
+            #: The row groups that it reads, and the number of rows before each of the file's.
+            self._groups = range(file.num_row_groups)
+            self._before = np.cumsum([0, *(file.metadata.row_group(i).num_rows for i in self._groups)])
+
+    @property
+    def files(self) -> list[Path]:
+        return [self._file]
+
+    def pieces(self, whole_files: bool = False) -> Sequence[Cells]:
+        numbers = self._before[:-1] * len(self.names) // _PIECE_CELLS
+        cuts = [] if whole_files else (np.flatnonzero(np.diff(numbers)) + 1).tolist()
+        bounds = pairwise([0, *cuts, len(self._groups)])
+        return [self.piece(_file=self._file.absolute(), _groups=range(*own), _is_piece=bool(cuts)) for own in bounds]
+
+    def settle(self, met: Iterator[Counter[str]], whole_files: bool) -> None:
+        super().settle(met, whole_files)
+        self._is_checked = True
+
+    def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
+        for columns, places in super().batches():
+            yield columns, places + self._before[self._groups.start]
 
     def columns(self) -> Iterator[Columns]:
         step = batch_rows(len(self.names))
-        with (
-            reading(self._file),
-            parquet.ParquetFile(
-                self._file, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
-            ) as file,
-        ):
+        with _opened(self._file) as file:
+            groups = [i for i in self._groups if file.metadata.row_group(i).num_rows]
             if not _is_leaner_by_columns(file.metadata):
-                for batch in file.iter_batches(batch_size=step):
+                unchecked = [] if self._is_checked else groups[::-1]
+                done = self._before[self._groups.start]
+                threads = not (self._is_piece or is_url(self._file))
+                for batch in file.iter_batches(step, groups, use_threads=threads) if groups else ():
+                    done += len(batch)
+                    while unchecked and self._before[unchecked[-1]] < done:
+                        _require_no_hole(self._file, file.metadata.row_group(unchecked.pop()))
                     yield [plain_column(column) for column in batch.columns]
                 return
             names = file.schema_arrow.names
-            for i in range(file.num_row_groups):
-                if not file.metadata.row_group(i).num_rows:
-                    continue
+            for i in groups:
+                if not self._is_checked:
+                    _require_no_hole(self._file, file.metadata.row_group(i))
                 group = [_compact(file.read_row_group(i, [name], use_threads=False)[name]) for name in names]
                 for start in range(0, len(group[0]), step):
                     yield [plain_column(column[start : start + step]) for column in group]

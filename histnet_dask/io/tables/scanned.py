@@ -1,15 +1,16 @@
 """A table after its first reading: what each column is, and its rows a batch at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from histnet_dask.clusters import progress
 from histnet_dask.errors import HistnetError, listing, unknown
+from histnet_dask.io.tables.base import Cells
 from histnet_dask.io.tables.biological import split_names
-from histnet_dask.io.tables.columns import assign_roles, coordinate, named, scan
+from histnet_dask.io.tables.columns import assign_roles, coordinate, named
 from histnet_dask.io.tables.declared import asked_kinds
 from histnet_dask.io.tables.design import check_targets
 from histnet_dask.io.tables.locating import located
@@ -18,6 +19,7 @@ from histnet_dask.io.tables.opening import open_table
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.replicates import Values
 from histnet_dask.io.tables.samples import ColumnSample, ColumnSheet, from_names
+from histnet_dask.io.tables.scanning import Spread
 from histnet_dask.options import TableLike
 from histnet_dask.stats.columns import MAX_DISTINCT
 from histnet_dask.stats.hashing import row_keys
@@ -41,8 +43,32 @@ def _for_columns(options: TableOptions, sheet: ColumnSheet, names: list[str]) ->
     return options.model_copy(update={"expression": expression, "variable": (*options.variable, *variables)})
 
 
+@dataclass(frozen=True)
+class Conversion:
+    """Of a table's cells to values and labels."""
+
+    #: The variables' columns, and their type.
+    variables: list[int]
+    dtype: np.dtype
+    #: Each label's column and type.
+    labels: dict[str, tuple[int, np.dtype]]
+
+    def batches(self, cells: Cells) -> Iterator[Batch]:
+        for batch, places in cells.batches():
+            values = np.empty((len(self.variables), len(places)), self.dtype)
+            for row, j in zip(values, self.variables, strict=True):
+                row[:] = as_numbers(batch[j], cells.decimal)[0]
+            labels = {}
+            for name, (j, dtype) in self.labels.items():
+                if dtype.kind == "O":
+                    labels[name] = as_text(batch[j]).to_numpy(zero_copy_only=False)
+                else:
+                    labels[name] = as_numbers(batch[j], cells.decimal)[0].astype(dtype)
+            yield values.T, labels
+
+
 class ScannedTable:
-    def __init__(self, path: TablesLike, options: TableOptions, sheet: ColumnSheet) -> None:
+    def __init__(self, path: TablesLike, options: TableOptions, sheet: ColumnSheet, on_cluster: bool = False) -> None:
         self.options = options
         self.sheet = sheet
         self._keys: dict[tuple[str, ...], np.ndarray] = {}
@@ -51,7 +77,8 @@ class ScannedTable:
         for name in filter(None, (options.id, options.expression, *options.label, *options.variable)):
             named(cells, name)
         excluded = [named(cells, name) for name in options.exclude]
-        columns, self.rows = scan(cells, excluded)
+        self.spread = Spread(cells, excluded, on_cluster)
+        columns, self.rows = self.spread.columns, self.spread.rows
         self.cells, self.roles = cells, roles = located(
             cells, assign_roles(cells, columns, self.rows, options), self.rows
         )
@@ -70,7 +97,7 @@ class ScannedTable:
             "decimal": cells.decimal or ".",
             "tool": cells.tool,
             "notes": cells.account() + roles.account(),
-            "comment_lines": cells.comments,
+            "comment_lines": cells.met["comments"],
         }
 
     def _values(self) -> dict[str, Values]:
@@ -160,21 +187,15 @@ class ScannedTable:
             self._keys[wanted] = np.concatenate(keys)
         return self._keys[wanted]
 
-    def batches(self) -> Iterator[Batch]:
-        decimal, variables = self.cells.decimal, self.roles.variables
+    @property
+    def conversion(self) -> Conversion:
+        labels = {name: (self.roles.labels[name].index, dtype) for name, dtype in self.labels.items()}
         dtype = smallest_type(values.extent for values in self.values.values())
+        return Conversion([column.index for column in self.roles.variables], dtype, labels)
+
+    def batches(self) -> Iterator[Batch]:
         done = 0
         with progress.bar(f"Reading {self.cells.path.name}") as update:
-            for batch, places in self.cells.batches():
-                values = np.empty((len(variables), len(places)), dtype)
-                for j, column in enumerate(variables):
-                    values[j] = as_numbers(batch[column.index], decimal)[0]
-                labels = {}
-                for name, own_type in self.labels.items():
-                    cells = batch[self.roles.labels[name].index]
-                    if own_type.kind == "O":
-                        labels[name] = as_text(cells).to_numpy(zero_copy_only=False)
-                    else:
-                        labels[name] = as_numbers(cells, decimal)[0].astype(own_type)
-                yield values.T, labels
-                update(done := done + len(places), self.rows)
+            for values, labels in self.conversion.batches(self.cells):
+                yield values, labels
+                update(done := done + len(values), self.rows)

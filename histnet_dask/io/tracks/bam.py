@@ -1,7 +1,6 @@
 """BAM. With an index, several tasks read one file."""
 
 import math
-import os
 import struct
 import zlib
 from collections import Counter
@@ -14,7 +13,7 @@ import numpy as np
 from isal import isal_zlib
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.io.binary import cut_short, file_ends
+from histnet_dask.io.binary import bytes_at, cut_short, file_ends
 from histnet_dask.io.files import reading
 from histnet_dask.io.tracks.alignments import Fragments
 from histnet_dask.io.tracks.bam_records import BLOCK_START, Point, indexed_offsets, read_alignments, read_header
@@ -46,7 +45,8 @@ class Bam(Track):
 
         A file without an index that fits it is one part.
         """
-        index = next(filter(Path.is_file, (Path(f"{self.path}.bai"), self.path.with_suffix(".bai"))), None)
+        indexes = self.path.with_name(f"{self.path.name}.bai"), self.path.with_suffix(".bai")
+        index = next((file for file in indexes if file.is_file()), None)
         size = self._last[0]
         if index is None or request.spliced or size <= 2 * _PART_BYTES:
             return [None]
@@ -65,8 +65,8 @@ class Bam(Track):
         margin = 2 + math.ceil(request.options.max_fragment / _INDEX_WINDOW)
         bounds = pairwise([0, *cuts.tolist(), len(offsets)])
         parts = [[point(i) for i in (start - margin, start, stop, stop + margin)] for start, stop in bounds]
-        with open(self.path, "rb") as file:
-            found = {os.pread(file.fileno(), 4, at) for part in parts for at, _ in part if at != size}
+        with self.path.open("rb") as file:
+            found = {bytes_at(file, at, 4) for at in sorted({at for part in parts for at, _ in part} - {size})}
         return parts if found == {BLOCK_START} else [None]
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:

@@ -34,7 +34,7 @@ Point = tuple[int, int]
 
 def read_header(path: Path) -> tuple[list[tuple[str, int]], Point]:
     """The references with their lengths, and where the records start. The header's text is passed over."""
-    with gzip.open(path) as file:
+    with path.open("rb") as packed, gzip.open(packed) as file:
 
         def number() -> int:
             return int(struct.unpack("<I", file.read(4))[0])
@@ -71,7 +71,7 @@ def indexed_offsets(index: Path) -> np.ndarray:
 def _blocks(path: Path, start: Point, stop: Point) -> Iterator[bytes]:
     """The inflated blocks between two points. Each is checked against its CRC."""
     at, skip = start
-    with open(path, "rb", buffering=2**20) as file:
+    with path.open("rb", buffering=2**20) as file:
         file.seek(at)
         while (at, 0) < stop:
             packed = file.read(18)

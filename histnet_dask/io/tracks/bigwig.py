@@ -29,11 +29,11 @@ class BigWig(Track):
         super().__init__(path, format)
         self._container = Container(path, "bigWig")
         self.sizes = self._container.sizes
-        with reading(path, *FAULTS), open(path, "rb") as file:
+        with reading(path, *FAULTS), path.open("rb") as file:
             self._container.check_for_holes(file, self._container.blocks(file))
 
     def sample(self) -> Batch | None:
-        with reading(self.path, *FAULTS), open(self.path, "rb") as file:
+        with reading(self.path, *FAULTS), self.path.open("rb") as file:
             blocks = self._container.blocks(file)
             return self._records(file, "", blocks[:1]) if len(blocks) else None
 
@@ -50,7 +50,7 @@ class BigWig(Track):
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
         """Each record is cut to the stretches that hold regions."""
-        with reading(self.path, *FAULTS), open(self.path, "rb") as file:
+        with reading(self.path, *FAULTS), self.path.open("rb") as file:
             blocks = self._container.blocks(file)
             for name in part or self._container.sizes:
                 stretches = request.wanted.get(plain_chromosome(self.renamed.get(name, name)))

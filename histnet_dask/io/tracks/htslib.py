@@ -1,6 +1,5 @@
 """CRAM and SAM, through htslib."""
 
-import os
 import re
 import tempfile
 from collections import Counter
@@ -16,8 +15,8 @@ import pysam
 from isal import isal_zlib
 
 from histnet_dask.errors import HistnetError
-from histnet_dask.io.binary import cut_short, file_ends
-from histnet_dask.io.files import open_text, reading
+from histnet_dask.io.binary import bytes_at, cut_short, file_ends
+from histnet_dask.io.files import on_disk, open_text, reading
 from histnet_dask.io.tracks.alignments import Alignments, Fragments
 from histnet_dask.io.tracks.base import Batch, Format, Request, Track
 
@@ -117,22 +116,22 @@ class Cram(Track):
         if b"EOF" not in end:
             raise cut_short(path)
         self._has_checksums = start[4] >= 3
-        with reading(path, ValueError), self._open() as file:
+        # The header is in the first container, which begins with its length.
+        header = int.from_bytes(start[_CRAM_DEFINITION_BYTES:][:4], "little") + 2**16
+        with reading(path, ValueError), on_disk(path, header) as copy, self._open(copy) as file:
             self._references = dict(zip(file.references, file.lengths, strict=True))
         self.sizes = self._references
 
-    def _open(self, reference: str | None = None) -> Any:
+    def _open(self, copy: Path, reference: str | None = None) -> Any:
         pysam.set_verbosity(0)
         settings: Any = [_CRAM_FIELDS]
-        return pysam.AlignmentFile(
-            str(self.path.absolute()), "rc", reference_filename=reference, format_options=settings
-        )
+        return pysam.AlignmentFile(str(copy), "rc", reference_filename=reference, format_options=settings)
 
     def read(self, part: Any, request: Request, tally: Counter[str]) -> Iterator[Batch]:
-        with reading(self.path, ValueError, IndexError):
+        with reading(self.path, ValueError, IndexError), on_disk(self.path) as copy:
             if self._has_checksums:
-                _check_blocks(self.path)
-            with _blank_reference(self._references) as reference, self._open(reference) as file:
+                _check_blocks(copy)
+            with _blank_reference(self._references) as reference, self._open(copy, reference) as file:
                 yield from _fragments(file.fetch(until_eof=True), list(self._references), request, tally)
 
 
@@ -147,7 +146,7 @@ def _varint(file: BinaryIO, most_bytes: int = 4) -> int:
 
 def _check_sum(file: BinaryIO, start: int) -> None:
     """Of the bytes from `start` to here, against the CRC that follows."""
-    content = os.pread(file.fileno(), file.tell() - start, start)
+    content = bytes_at(file, start, file.tell() - start)
     if isal_zlib.crc32(content) != int.from_bytes(file.read(4), "little"):
         raise ValueError(f"the block at byte {start:,} fails its checksum")
 
@@ -155,7 +154,7 @@ def _check_sum(file: BinaryIO, start: int) -> None:
 def _check_blocks(path: Path) -> None:
     """htslib checks only the blocks that it decodes, and most of a CRAM is bases and qualities."""
     size = path.stat().st_size
-    with open(path, "rb") as file:
+    with path.open("rb") as file:
         file.seek(_CRAM_DEFINITION_BYTES)
         while (container := file.tell()) < size:
             length = int.from_bytes(file.read(4), "little")

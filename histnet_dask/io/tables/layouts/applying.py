@@ -1,7 +1,8 @@
 """A table read by its layout's record."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,9 @@ from histnet_dask.io.tables.numbers import BLANKS, as_numbers, as_text, looks_nu
 
 
 class LaidOut(Derived):
+    is_by_rows = True
+    _is_piece = False
+
     def __init__(self, table: Cells, layout: Layout, choice: Choice) -> None:
         if layout.refusal:
             raise HistnetError(f"{table.path} seems to be a {layout.name}: {layout.refusal}.")
@@ -50,7 +54,6 @@ class LaidOut(Derived):
         self._flags = [j for j, name in enumerate(headings) if _like(layout.flags, name)]
         self._id = headings.index(id_column) if id_column else 0
         self._places = coordinate_columns(headings)
-        self._left_out = self._scattered = 0
         if layout.values and (taken := _what_was_taken(renamed)):
             self.notes.append(f"took {taken}")
         if layout.base == 1 and "start" in self._places:
@@ -63,21 +66,21 @@ class LaidOut(Derived):
     def account(self) -> list[str]:
         if not self.layout.name:
             return self.notes
-        rows = [f"left out {self._left_out:,} rows that are no features"] if self._left_out else []
-        if self._scattered:
-            rows.append(f"{self._scattered:,} rows have exons on several chromosomes, and are placed on the first")
+        left_out, scattered = self.met["left out"], self.met["scattered"]
+        rows = [f"left out {left_out:,} rows that are no features"] if left_out else []
+        if scattered:
+            rows.append(f"{scattered:,} rows have exons on several chromosomes, and are placed on the first")
         return ["; ".join([self.layout.name, *self.layout.treatment(), *self.notes, *rows])]
 
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
-        self._left_out = self._scattered = 0
-        rows = 0
-        for columns, places in self.table_batches():
+        self.met["left out"] = self.met["scattered"] = self.met["rows"] = 0
+        for columns, places in self.table.batches():
             if not len(places):
                 continue
-            rows += len(places)
+            self.met["rows"] += len(places)
             is_feature = ~self._not_features(columns)
             if not is_feature.all():
-                self._left_out += int((~is_feature).sum())
+                self.met["left out"] += int((~is_feature).sum())
                 columns = [column.filter(is_feature) for column in columns]
                 places = places[is_feature]
             if len(places):
@@ -88,7 +91,20 @@ class LaidOut(Derived):
                 for j in self._variables:
                     columns[j] = self._mended(columns[j])
                 yield [columns[j] for j in self._kept], places
-        if self.header.rows not in (None, rows):
+        if not self._is_piece:
+            self._require_announced_rows()
+
+    def pieces(self, whole_files: bool = False) -> Sequence[Cells]:
+        return [piece.piece(met=piece.met, _is_piece=True) for piece in super().pieces(whole_files)]
+
+    def settle(self, met: Iterator[Counter[str]], whole_files: bool) -> None:
+        super().settle(met, whole_files)
+        summarising = {layout.name: layout for layout in SUMMARISING}
+        self.layout = next((summarising[name] for name in self.met if name in summarising), self.layout)
+        self._require_announced_rows()
+
+    def _require_announced_rows(self) -> None:
+        if self.header.rows not in (None, rows := self.met["rows"]):
             raise HistnetError(
                 f"{self.path} has {rows:,} rows, and its first lines announce {self.header.rows:,}. If it is cut "
                 "short, download or copy it again. If you changed its rows, correct the number there."
@@ -108,6 +124,7 @@ class LaidOut(Derived):
                 rows |= _matches(columns[text], layout.not_features) & ~_matches(columns[text], "ambiguous")
             if rows.any() and self.layout in (PLAIN, HEADERLESS):
                 self.layout = layout
+                self.met[layout.name] = 1
             found |= rows
         return found
 
@@ -135,7 +152,7 @@ class LaidOut(Derived):
         lists = pc.split_pattern(as_text(columns[self._places["chrom"]]), self.layout.exon_separator)
         rows = pc.list_parent_indices(lists)
         elsewhere = pc.not_equal(lists.flatten(), pc.list_element(lists, 0).take(rows)).to_numpy(zero_copy_only=False)
-        self._scattered += len(np.unique(rows.to_numpy()[elsewhere]))
+        self.met["scattered"] += len(np.unique(rows.to_numpy()[elsewhere]))
         return elsewhere if elsewhere.any() else None
 
     def _outermost(self, cells: pa.Array, which: np.ufunc, skipped: np.ndarray | None, places: np.ndarray) -> pa.Array:

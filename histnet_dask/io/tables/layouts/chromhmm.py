@@ -80,7 +80,7 @@ class BinCoordinates(Derived):
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
         size = self.header.facts["bin_size"]
         done = 0
-        for columns, places in self.table_batches():
+        for columns, places in self.table.batches():
             starts = (done + np.arange(len(places))) * size
             done += len(places)
             chrom = pa.repeat(self.header.facts["chrom"], len(places))

@@ -94,7 +94,7 @@ class BinMeans(Derived):
 
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
         done = 0
-        for columns, places in self.table_batches():
+        for columns, places in self.table.batches():
             described = columns[: self._described]
             if len(self._groups) > 1:
                 groups = np.searchsorted(self._group_ends[:-1], done + np.arange(len(places)), side="right")
