@@ -8,7 +8,7 @@ from histnet_dask.passes.digests import KB
 from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.tracks import Tracks
 from histnet_dask.stats.attenuation import LEAST_UNEXPLAINED
-from histnet_dask.stats.correlation import RIDGE
+from histnet_dask.stats.correlation import RIDGE, inverse
 from histnet_dask.stats.counted import fit_counted, reliabilities
 from histnet_dask.stats.replicates import MIN_AGREEMENT, counting_share, extra_noise, pooled_reliability
 from histnet_dask.stats.scores import correlation_given, histogram_of
@@ -129,7 +129,7 @@ def noise_of(usable: Usable, kind: str, cor: np.ndarray, left: Left) -> Noise:
     from_replicates = 1 / (1 / np.maximum(np.nan_to_num(of_counts, nan=1), 1e-9) + extra)
     kept = left.at_last / left.after_covariates
     of_counts, from_replicates = (np.maximum(1 - (1 - own) / kept, 1e-9) for own in (of_counts, from_replicates))
-    unexplained = 1 / np.diag(np.linalg.inv(cor + RIDGE * np.eye(p)))
+    unexplained = 1 / np.diag(inverse(cor + RIDGE * np.eye(p)))
     predicted = 1 - unexplained
     least = predicted - p / usable.rows - np.minimum(0.05 + 3 / np.sqrt(len(stats.sample)), predicted / 2 + 0.02)
     of_counts[of_counts < least] = from_replicates[from_replicates < least] = np.nan

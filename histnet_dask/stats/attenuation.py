@@ -6,7 +6,7 @@ Noise only adds to each variable's variance. So the true levels have the covaria
 
 import numpy as np
 
-from histnet_dask.stats.correlation import diagonal, partial_from_precision
+from histnet_dask.stats.correlation import diagonal, exceeds, inverse, less_on_diagonal, partial_from_precision
 
 #: Taking noise out magnifies whatever else is wrong: sampling error, and what ranks do not fit. So at least this share
 #: of the variance of any sum of variables is taken to be signal.
@@ -20,23 +20,15 @@ def headroom(rows: float) -> float:
     return float(min(np.hypot(LEAST_SIGNAL, 1.5 * np.sqrt(2 / rows)), 0.5))
 
 
-def _is_positive(matrices: np.ndarray) -> bool:
-    try:
-        np.linalg.cholesky(matrices)
-    except np.linalg.LinAlgError:
-        return False
-    return True
-
-
 def corrected_precision(cor: np.ndarray, noise: np.ndarray, least: float) -> np.ndarray:
     """The inverse of `cor` − diag(`noise`), in which every direction keeps `least` of its variance.
 
     A direction that keeps twice as much is exact. Below that, Huber's curve bends its share smoothly to `least`.
     """
     noisy = np.flatnonzero(noise)
-    if not (noise > 0).any() or _is_positive((1 - 2 * least) * cor - np.diag(noise)):
-        return np.linalg.inv(cor - np.diag(noise))
-    precision = np.linalg.inv(cor)
+    if not (noise > 0).any() or (least < 0.5 and exceeds(cor, noise / (1 - 2 * least))):
+        return inverse(less_on_diagonal(cor, noise))
+    precision = inverse(cor)
     root = np.sqrt(noise[noisy])
     loadings = precision[..., noisy] * root
     noise_shares, directions = np.linalg.eigh(loadings[..., noisy, :] * root[:, None])

@@ -22,6 +22,11 @@ def pairs_of(matrices: np.ndarray) -> np.ndarray:
     return matrices.reshape(*matrices.shape[:-2], -1).take(_upper(matrices.shape[-1]), axis=-1)
 
 
+def sides_of(pairs: np.ndarray, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """The two variables of each of these pairs."""
+    return np.divmod(_upper(p)[pairs], p)
+
+
 def by_strength(pcor: np.ndarray) -> np.ndarray:
     """The pairs by falling |pcor|. Those equal to within rounding keep the order of their names."""
     return np.argsort(-np.round(np.abs(pcor), 12), kind="stable")
@@ -40,7 +45,7 @@ def jackknife_variance(replicates: np.ndarray) -> np.ndarray:
 def _jackknife(moments: np.ndarray, groups: range, estimate: Estimate, centre: np.ndarray) -> Iterator[np.ndarray]:
     total, centre = moments.sum(axis=0), fisher_z(centre)
     for some in np.array_split(groups, min(len(groups), 1 + len(groups) * total.size // 2**19)):
-        yield fisher_z(estimate(correlation(total - moments[some], RIDGE))) - centre
+        yield fisher_z(estimate(correlation(total - moments[some[0] : some[-1] + 1], RIDGE))) - centre
 
 
 def jackknife(moments: np.ndarray, groups: range, estimate: Estimate, centre: np.ndarray) -> np.ndarray:
@@ -52,13 +57,14 @@ def jackknife_sums(moments: np.ndarray, groups: range, estimate: Estimate, centr
     """The sums of the `jackknife` and of its squares, for which it is never held whole."""
     sums = np.zeros((2, len(centre)))
     for changes in _jackknife(moments, groups, estimate, centre):
-        sums += changes.sum(axis=0), (changes**2).sum(axis=0)
+        sums[0] += changes.sum(axis=0)
+        sums[1] += np.einsum("gi,gi->i", changes, changes)
     return sums
 
 
 def variance_from_sums(parts: list[np.ndarray], groups: int) -> np.ndarray:
     """The jackknife's variance, from the `jackknife_sums` of all the groups."""
-    changes, squares = np.sum(parts, axis=0) / groups
+    changes, squares = sum(parts[1:], parts[0]) / groups
     return np.maximum((groups - 1) * (squares - changes**2), 1e-300)
 
 

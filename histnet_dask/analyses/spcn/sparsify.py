@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from histnet_dask.analyses.spcn.significance import by_strength, log10_p, pairs_of
+from histnet_dask.analyses.spcn.significance import by_strength, log10_p, pairs_of, sides_of
 from histnet_dask.stats.correlation import (
     RIDGE,
     correlation,
+    inverse,
     inverse_deviations,
     mean_and_covariance,
     partial_from_precision,
@@ -33,9 +34,10 @@ def split(moments: np.ndarray, number: int, folds: int, shrinkage: float = 0.0) 
     """Holds out every `folds`-th group, from the group `number`."""
     held = np.arange(len(moments)) % folds == number
     training, testing = np.tensordot((~held).astype(float), moments, 1), moments[number::folds].sum(axis=0)
-    weight, (mean, covariance) = inverse_deviations(training), mean_and_covariance(testing)
-    shift = mean - mean_and_covariance(training)[0]
-    test = (covariance + np.outer(shift, shift)) * np.outer(weight, weight)
+    weight, (mean, test) = inverse_deviations(training), mean_and_covariance(testing)
+    shift = mean - training[-1, :-1] / max(training[-1, -1], 1)
+    test += np.outer(shift, shift)
+    test *= np.outer(weight, weight)
     train = shrunk(correlation(training, RIDGE), shrinkage)
     return Split(train, test, round(training[-1, -1]), round(testing[-1, -1]))
 
@@ -57,12 +59,12 @@ class Fold(Split):
 
 def fold(rows: Split, steps: int) -> Fold:
     """With a path of this many pairs."""
-    precision = np.linalg.inv(rows.train)
+    precision = inverse(rows.train)
     precision = (precision + precision.T) / 2
     pcor = pairs_of(partial_from_precision(precision))
     strong = np.flatnonzero(np.abs(pcor) >= np.partition(np.abs(pcor), -steps)[-steps] - 1e-9)
     order = strong[by_strength(pcor[strong])][:steps]
-    a, b = (side[order] for side in np.triu_indices(len(precision), 1))
+    a, b = sides_of(order, len(precision))
     place = np.full(precision.shape, steps, np.int32)
     place[a, b] = place[b, a] = np.arange(steps)
     return Fold(rows.train, rows.test, rows.train_rows, rows.test_rows, precision, pcor, order, place)

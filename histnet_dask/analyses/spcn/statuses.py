@@ -4,6 +4,7 @@ import numpy as np
 
 from histnet_dask.analyses.spcn.correction import Corrected, Correction
 from histnet_dask.stats.attenuation import noise_to_explain, noisiest_between
+from histnet_dask.stats.correlation import inverse
 from histnet_dask.stats.tables import text
 
 EDGE, EXPLAINED, SMALL, UNDECIDED = "edge", "explained by noise in ", "shown to be small", "undecided"
@@ -34,7 +35,7 @@ def statuses(
     # Its interval reaches 0, and does not reach what was measured.
     near, far = np.where(measured > 0, [corrected.low, corrected.high], [-corrected.high, -corrected.low])
     explained = looked_like_edge & (near <= 0) & (far < np.abs(measured))
-    precision = np.linalg.inv(cor)
+    precision = inverse(cor) if explained.any() else cor
     for pairs in _batches(np.flatnonzero(explained), len(names)):
         third = noisiest_between(precision, correction.noise, a[pairs], b[pairs])
         status[pairs[third >= 0]] = EXPLAINED + names[third[third >= 0]]

@@ -28,8 +28,8 @@ def _edge(edge: Any) -> list[str]:
 
 
 def summary(result: xr.DataTree) -> str:
-    facts, pairs = result.attrs, frame(result["edges"])
-    edges = pairs[pairs["kept"]]
+    facts, every = result.attrs, result["edges"].to_dataset()
+    pairs, edges = frame(every[["status"]]), frame(every.isel(dict.fromkeys(every.dims, every["kept"].values)))
     lines = [rows_used(facts), f"Blocks: {facts['blocks']}, in {facts['groups']} bundles"]
     lines.append(
         f"{count(len(edges), 'edge')} among {count(len(pairs), 'pair')}, {(edges['pcor_corrected'] < 0).sum()} negative"

@@ -25,7 +25,7 @@ class Moments:
     cor: np.ndarray
 
     def _batches(self) -> list[range]:
-        return list(batches(self.groups, max(self.groups // 8, int(TASK_WORK / (20 * len(self.cor) ** 3)))))
+        return list(batches(self.groups, max(self.groups // 8 + 1, int(TASK_WORK / (20 * len(self.cor) ** 3)))))
 
     def jackknife(self, estimate: Correction, centre: Delayed) -> Delayed:
         parts = [task(significance.jackknife, self.task, some, estimate.pcor, centre) for some in self._batches()]
