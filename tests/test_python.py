@@ -8,14 +8,16 @@ import sys
 from xml.etree import ElementTree
 
 import networkx
+import numpy as np
 import pytest
 
 import histnet_dask as hn
 from histnet_dask.analyses.registry import ANALYSES
+from histnet_dask.analyses.results import as_source
 from histnet_dask.counting.options import CountOptions
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.tables.options import TableOptions
-from tests.helpers import ROOT, run_spcn, write_marks
+from tests.helpers import ROOT, assert_same, run_spcn, write_marks
 
 OPTIONS = {analysis.command.replace("-", "_"): analysis.options for analysis in ANALYSES.values()}
 OPTIONS |= {"read_table": TableOptions, "import_table": TableOptions, "count": CountOptions}
@@ -82,3 +84,24 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, undrawn):
     hn.export("~/s.zarr", "spcn/t", "~/n.dot")
     hn.report("~/s.zarr")
     assert {"s.zarr", "s.html", "n.dot"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_a_stored_dataset_keeps_its_digest_until_it_is_cut_or_changed(store, tmp_path):
+    hn.import_table(store, "t", write_marks(tmp_path / "t.tsv"))
+    node = hn.open_store(store)["data/t"]
+    data = node.to_dataset()
+    assert as_source(node).known
+    assert as_source(data.copy(deep=True)).known
+    zeroed = data.copy(deep=True)
+    zeroed["signal"][:50, 0] = 0
+    changed = [
+        zeroed,
+        data.isel(region=slice(300)),
+        data.assign(signal=data["signal"] + 1),
+        data.assign_coords(variable=data["variable"].values[::-1]),
+        data.assign_coords(plate=("region", np.arange(600) % 2)),
+        data.assign_attrs(expression=data["variable"].values[0]),
+    ]
+    assert [as_source(own).known for own in changed] == [None] * len(changed)
+    assert_same(hn.spcn(node, bootstraps=0), hn.spcn(data.compute(), bootstraps=0))
+    assert_same(hn.spcn(zeroed, bootstraps=0), hn.spcn(zeroed.compute(), bootstraps=0))

@@ -16,6 +16,7 @@ from histnet_dask.errors import HistnetError
 from histnet_dask.passes.source import Source
 from histnet_dask.signatures import keyword_options
 from histnet_dask.stats.tables import Tables
+from histnet_dask.store.reading import as_stored
 from histnet_dask.store.schema.tables import validate
 
 #: Regions × variables: an xarray Dataset or a node of a store, a data frame, an AnnData, or a table's path.
@@ -65,7 +66,7 @@ def as_current(result: xr.DataTree) -> xr.DataTree:
 def as_source(data: Any, name: str = "The dataset") -> Source:
     """A dataset, or any table that `read_table` takes."""
     if isinstance(data, Source | xr.Dataset | xr.DataArray | xr.DataTree):
-        return Source.of(data, name)
+        return as_stored(Source.of(data, name))
     if data is None or isinstance(data, dict | list | tuple | int | float | np.ndarray):
         raise HistnetError(f"{name} must be an xarray Dataset, a data frame or a table's path, not {type(data)}.")
     return Source.of(_read_table(data), name)

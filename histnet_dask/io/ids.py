@@ -14,7 +14,7 @@ def plain_id(name: object) -> str:
     text = str(name)
     if not text.isascii():
         text = " ".join(unicodedata.normalize("NFC", text).split())
-    return _VERSIONED.sub(r"\1", text)
+    return _VERSIONED.sub(r"\1", text) if "." in text else text
 
 
 def none_match(first: str, some: Iterable[object], second: str, others: Iterable[object]) -> HistnetError:

@@ -14,6 +14,7 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from histnet_dask.errors import HistnetError, listing, one_line
@@ -22,6 +23,8 @@ from histnet_dask.paths import is_url
 # A spreadsheet would run these as formulas, also in their full-width forms, and behind characters that it drops.
 # A lone sign is a strand, and a signed number is harmless.
 _FORMULA = re.compile(r"^(?=[\s\x00-\x1f\x7f\u200b\ufeff]*(?:[=@\uff1d\uff20\uff0b\uff0d]|[+-](?![\d.]*\Z))|[\t\r\n])")
+#: So many cells are turned into text at a time.
+_TEXT_CELLS = 2**21
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or write it elsewhere.",
     errno.EDQUOT: "Free some space, or write it elsewhere.",
@@ -73,21 +76,31 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-class _LineFeeds(io.TextIOBase):
-    """Takes rows that end in CR LF, and writes them with LF.
-
-    Before Python 3.13, `csv` quotes a cell's carriage return only if rows end in one.
-    """
-
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-
-    def write(self, row: str) -> int:
-        return self._file.write(row[:-2] + "\n")
-
-
 def _without_formula(cell: object) -> str:
     return _FORMULA.sub("'", str(cell))
+
+
+def _cells(column: pd.Series, separator: str, guard: Callable[[object], str] | None, is_alone: bool) -> pa.Array:
+    """As text. Numbers have every digit that they need, and a cell is quoted only where it must be."""
+    if column.dtype.kind == "b":
+        cells = pc.if_else(pa.array(column), "True", "False")
+    elif column.dtype.kind in "iu":
+        cells = pa.array(column).cast(pa.string())
+    elif column.dtype.kind == "f":
+        # The shortest decimal of a float32 is not its value.
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        cells = pa.array(values, from_pandas=True).cast(pa.string())
+        is_whole = pc.and_(pa.array(values == np.rint(values)), pc.ascii_is_decimal(pc.ascii_ltrim(cells, "-")))
+        cells = pc.binary_join_element_wise(cells, pc.if_else(is_whole, ".0", ""), "")
+    else:
+        words = column.map(guard, na_action="ignore") if guard else column
+        cells = pa.chunked_array(pa.array(words.astype("str"))).combine_chunks().cast(pa.string())
+        # A row of one empty cell would be an empty line.
+        is_quoted = pc.match_substring_regex(cells, f'[{separator}"\r\n]' + "|^$" * is_alone)
+        if pc.any(is_quoted).as_py():
+            quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+            cells = pc.if_else(is_quoted, quoted, cells)
+    return cells.fill_null("NA")
 
 
 def _write_text(
@@ -97,21 +110,16 @@ def _write_text(
     guard: Callable[[object], str] | None = None,
     has_header: bool = True,
 ) -> None:
+    def write(frame: pd.DataFrame) -> None:
+        for start in range(0, len(frame), step := max(1, _TEXT_CELLS // frame.shape[1])):
+            columns = (column for _, column in frame[start : start + step].items())
+            cells = [_cells(column, separator, guard, frame.shape[1] == 1) for column in columns]
+            file.write("\n".join(pc.binary_join_element_wise(*cells, separator).to_pylist()) + "\n")
+
     for i, frame in enumerate(frames):
-        # The shortest decimal of a float32 is not its value.
-        frame = frame.astype({name: np.float64 for name in frame if frame[name].dtype == np.float32})
-        if guard:
-            for name in [name for name in frame if frame[name].dtype.kind in "OT"]:
-                frame[name] = frame[name].map(guard, na_action="ignore")
-            frame = frame.rename(columns=guard)
-        frame.to_csv(
-            _LineFeeds(file),
-            sep=separator,
-            index=False,
-            header=has_header and not i,
-            na_rep="NA",
-            lineterminator="\r\n",
-        )
+        if has_header and not i:
+            write(pd.DataFrame([list(map(str, frame.columns))]))
+        write(frame)
 
 
 def _as_bed(frame: pd.DataFrame, path: Path, is_graph: bool) -> pd.DataFrame:

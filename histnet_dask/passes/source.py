@@ -73,7 +73,7 @@ class Stored:
 class Source:
     """A dataset, with whatever its store has already worked out about it.
 
-    A dataset that has been through a user's hands may have been cut or changed, so it comes with nothing.
+    A dataset that a user has cut or changed comes with nothing.
     """
 
     dataset: xr.Dataset

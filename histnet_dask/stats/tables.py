@@ -56,4 +56,6 @@ def column(tree: xr.DataTree, name: str, heading: str) -> np.ndarray:
 
 def frame(table: Any) -> pd.DataFrame:
     """A table of a result as a DataFrame."""
-    return pd.DataFrame({name: column.values for name, column in table.data_vars.items()})
+    columns = {name: column.values for name, column in table.data_vars.items()}
+    # pandas takes NumPy's own strings one by one.
+    return pd.DataFrame({name: own.astype(object) if own.dtype.kind == "T" else own for name, own in columns.items()})

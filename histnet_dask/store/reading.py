@@ -1,5 +1,6 @@
 """Opening an entry lazily."""
 
+import hashlib
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,27 @@ from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.digests import Coded
 from histnet_dask.store.layout import DATA_KINDS, Store
 from histnet_dask.store.opening import StoredDataset
+
+#: The lazy datasets that users were given, by the name of their signal's Dask array.
+_handed_out: dict[str, tuple[CheckedEntry, str]] = {}
+
+
+def _identity(dataset: xr.Dataset) -> str:
+    """Any change to a Dask array gives it another name."""
+    arrays = {
+        str(name): [own.dims, own.data.name if own.chunks else own.values.tolist()]
+        for name, own in dataset.variables.items()
+    }
+    return hashlib.sha256(repr([sorted(arrays.items()), dataset.attrs]).encode()).hexdigest()
+
+
+def as_stored(source: Source) -> Source:
+    """With its store's digest and quick readers, if it is a stored dataset that no one has cut or changed."""
+    signal = source.dataset["signal"]
+    if source.known or not signal.chunks or signal.data.name not in _handed_out:
+        return source
+    entry, identity = _handed_out[signal.data.name]
+    return stored_source(StoredDataset.of(entry), source.name) if _identity(source.dataset) == identity else source
 
 
 def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True) -> xr.Dataset:
@@ -59,6 +81,8 @@ def open_entry(store: Store, name: str, dask: bool = True, whole: bool = False) 
     entry = entry.fetched() if whole else entry
     stored = StoredDataset.of(entry) if kind == "data" else None
     root = _open_dataset(stored, dask) if stored else open_group(entry, dask=dask)
+    if stored and dask:
+        _handed_out[root["signal"].data.name] = entry, _identity(root)
     if kind not in DATA_KINDS:
         # Results from before 0.3.0 do not say what made them.
         root.attrs.setdefault("analysis", kind)
@@ -70,8 +94,13 @@ def open_entry(store: Store, name: str, dask: bool = True, whole: bool = False) 
 
 def open_source(store: Store, name: str, scratch: Place | None = None, resume: Place | None = None) -> Source:
     """A stored dataset with its digest, ready for an analysis."""
-    opened = StoredDataset.named(store, name)
-    source = Source(_open_dataset(opened, dask=False), f"data/{name}", None, scratch, resume, opened.digest())
+    return stored_source(StoredDataset.named(store, name), f"data/{name}", scratch, resume)
+
+
+def stored_source(
+    opened: StoredDataset, name: str, scratch: Place | None = None, resume: Place | None = None
+) -> Source:
+    source = Source(_open_dataset(opened, dask=False), name, None, scratch, resume, opened.digest())
     entry, signal, is_coded = opened.entry, opened.matrices["signal"], not opened.is_of_format_1
     source.stored = Stored(
         signal.rows,

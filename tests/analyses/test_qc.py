@@ -143,3 +143,12 @@ def test_a_track_whose_peaks_the_sample_misses_is_not_called_constant():
     reasons = frame(hn.qc(dataset(values))["tracks"]).set_index("track")["reason"]
     assert "only 25 regions" in reasons["m002"]
     assert "one value" in reasons["m003"]
+
+
+def test_a_target_that_is_gone_gets_a_warning_and_another_mark_fails():
+    table = replicated()
+    for column in ("m0_rep1", "m0_rep2", "m1_rep1", "m1_rep2"):
+        table[column] = np.random.default_rng(list(column.encode())).poisson(20, ROWS)
+    sheet = pd.DataFrame({"column": table.columns, "mark": table.columns.str[:2], "condition": "ko", "target": "m0"})
+    found = frame(hn.qc(hn.read_table(table, samples=sheet)["ko"])["tracks"]).groupby("mark")["verdict"].agg(set)
+    assert (found["m0"], found["m1"]) == ({"warn"}, {"fail"})

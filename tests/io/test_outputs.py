@@ -1,6 +1,8 @@
 """An output that fails gives one message, and leaves what was there."""
 
+import csv
 import gzip
+import math
 import os
 import resource
 import subprocess
@@ -8,9 +10,13 @@ import sys
 from contextlib import contextmanager
 from unittest.mock import patch
 
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from histnet_dask import import_table
+from histnet_dask.io.outputs import write_table
 from tests.helpers import HISTNET, run_spcn, write_marks
 
 COMMANDS = {
@@ -93,3 +99,17 @@ def test_a_full_standard_output_is_one_message(analysed):
     assert done.returncode == 1
     (said,) = done.stderr.splitlines()
     assert said.startswith("Error: Cannot write the table to standard output: No space left")
+
+
+@given(st.lists(st.tuples(st.text('a "\t,\r\né', max_size=4), st.floats(), st.integers(-9, 2**62), st.booleans())))
+def test_text_reads_back_as_the_same_cells(tmp_path, rows):
+    table = pd.DataFrame(rows, columns=['a "name"', "x,y", "n", "is"]).astype({"x,y": float, "n": int, "is": bool})
+    for name, separator in (("t.tsv", "\t"), ("t.csv", ",")):
+        write_table([table[:2], table[2:]], tmp_path / name)
+        with open(tmp_path / name, newline="", encoding="utf-8") as file:
+            header, *lines = csv.reader(file, delimiter=separator)
+        assert header == list(table)
+        for (text, x, n, flag), cells in zip(rows, lines, strict=True):
+            assert [cells[0].replace("'", ""), *cells[2:]] == [text, str(n), str(flag)]
+            assert cells[1] == "NA" if math.isnan(x) else float(cells[1]) == x
+            assert not cells[1].lstrip("-").isdigit()

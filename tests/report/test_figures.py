@@ -113,7 +113,9 @@ def test_a_mark_that_a_cluster_lacks_is_white_and_every_cluster_is_named(monkeyp
         axis=1
     )
     regions = frame(found["regions"])
-    bands = np.array_split(values[regions["row"], 0], len(darkness))
+    # A band is of the regions at whose height it is drawn.
+    heights = (np.arange(len(regions)) + 0.5) * len(darkness) // len(regions)
+    bands = [values[regions["row"][heights == k], 0] for k in range(len(darkness))]
     lacking = np.array([not band.any() for band in bands])
     assert lacking.sum() > 100
     assert darkness[lacking].max() < 0.02 < 0.2 < np.median(darkness[~lacking])

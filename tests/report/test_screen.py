@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import histnet_dask as hn
+from tests.analyses.test_qc import replicated
 from tests.helpers import run_spcn
 from tests.report.pages import column, filtered, saved, section, table, words
 from tests.report.test_page_networks import ALONG, STEM
@@ -25,10 +26,24 @@ def test_the_first_screen_and_a_scatter_plot_have_something_to_see(demo, visit):
     expect(page.locator(".lead svg")).to_be_in_viewport(ratio=1)
     assert blue_pixels(page.locator(".lead svg")) > 300
     first, *others = page.locator("#glance li").all_text_contents()
-    assert first.startswith("Quality: knock-outs-triptolide. 10 tracks: 8 pass, 2 fail")
+    verdicts = hn.query(demo / "study.zarr", "qc/*/tracks")["verdict"]
+    passed, warned = (verdicts == "pass").sum(), (verdicts == "warn").sum()
+    assert first == f"Quality. {passed + warned} tracks: {passed} pass, {warned} with a warning."
     assert len(others) == 5
     table(section(page, STEM), "Edges").locator("tbody tr").first.click()
     assert min(blue_pixels(plot) for plot in page.locator("#evidence .scatter").all()) > 1000
+
+
+def test_a_failing_track_is_the_first_finding(histnet, store, tmp_path, visit, undrawn):
+    for name, table in (
+        ("good", replicated()),
+        ("spoilt", replicated().assign(flat=np.random.default_rng(0).poisson(20, 3000))),
+    ):
+        hn.import_table(store, name, table)
+        histnet("qc", store, name)
+    first = visit(hn.report(store, tmp_path / "r.html")).locator("#glance li").first
+    expect(first).to_be_in_viewport()
+    expect(first).to_contain_text("Quality: spoilt. 9 tracks: 8 pass, 1 fail")
 
 
 def test_an_edge_has_one_size_and_one_interval_wherever_it_stands(demo, light, visit):

@@ -37,7 +37,8 @@ def effects(result: xr.DataTree) -> Figure:
     down, across = np.nonzero(moved)
     axes.scatter(across, down, s=10, c=np.where(np.abs(effect[moved]) > 0.6 * limit, "white", INK), linewidths=0)
     for y, x in np.argwhere(aimed):
-        axes.fill(x + np.array([-1, 1, 1, -1]) * 0.46, y + np.array([-1, -1, 1, 1]) * 0.46, fill=False, edgecolor=INK)
+        ink = "white" if abs(effect[y, x]) > 0.6 * limit else INK
+        axes.fill(x + np.array([-1, 1, 1, -1]) * 0.42, y + np.array([-1, -1, 1, 1]) * 0.42, fill=False, edgecolor=ink)
     name_ticks(axes.xaxis, variables, rotation=90)
     name_ticks(axes.yaxis, conditions)
     figure.colorbar(image, label=result.attrs["unit"].partition(" where")[0], shrink=min(1, 1.6 / (side * shape[0])))

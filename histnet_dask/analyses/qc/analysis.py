@@ -48,6 +48,7 @@ def qc(data: Data, options: Adjusting) -> xr.DataTree:
         sibling=_most_alike(tracks, same_mark & ~np.eye(len(controls), dtype=bool)),
         control=_most_alike(tracks, controls & ~controls[:, None]),
         regions=regions[[source.index(mark) for mark in tracks.marks]],
+        is_target=np.isin(tracks.marks, (source.dataset.attrs.get("target") or "").split(";")),
     )
     verdicts, reasons = zip(*(verdict(tracks, i, measures) for i in range(len(controls))), strict=True)
     names, present = text(tracks.names), np.maximum((~np.isnan(tracks.sample)).sum(axis=0), 1)

@@ -31,6 +31,8 @@ class Measures:
     control: np.ndarray
     #: Of all the dataset's rows, those in which its mark is not 0; none if the mark is constant.
     regions: np.ndarray
+    #: Whether the dataset's condition perturbs its mark.
+    is_target: np.ndarray
 
 
 def _true_correlation(tracks: Tracks, i: int, j: int, reliability: np.ndarray) -> float:
@@ -38,7 +40,14 @@ def _true_correlation(tracks: Tracks, i: int, j: int, reliability: np.ndarray) -
 
 
 def verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
-    """The verdict on a track, and its reason."""
+    """The verdict on a track, and its reason. A knock-out that works leaves its target nothing but noise."""
+    grade, reason = _verdict(tracks, i, measures)
+    if grade == FAIL and measures.is_target[i] and not any(swap.track == i for swap in tracks.swaps):
+        return WARN, "It has next to no signal. That is expected if this condition, whose target it is, removed it."
+    return grade, reason
+
+
+def _verdict(tracks: Tracks, i: int, measures: Measures) -> tuple[str, str]:
     values, own = tracks.sample[:, i], measures.reliability[i]
     sibling, control = measures.sibling[i], measures.control[i]
     if len(np.unique(values[~np.isnan(values)])) < 2:

@@ -39,8 +39,10 @@ def within(row: Any) -> str:
 
 def tally(pairs: pd.DataFrame, facts: Mapping[Any, Any]) -> str:
     times = prose(sorted({len(own) for own in facts["times"].values()}), last="or")
+    ordered = (pairs["first"] != "").sum()
+    verb = "has" if 1 in (ordered, len(pairs)) else "have"
     return (
-        f"{(pairs['first'] != '').sum():,} of {count(len(pairs), 'pair')} have an order, from {times} times of up to "
+        f"{ordered:,} of {count(len(pairs), 'pair')} {verb} an order, from {times} times of up to "
         f"{pairs['genes'].max():,} genes or regions."
     )
 

@@ -1,5 +1,6 @@
 """What is drawn of a unit, by the page and by `unit_figure`."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -55,7 +56,7 @@ def sample_times(series: xr.DataTree, condition: str) -> list[list[float]] | Non
 
 
 def _rounded(value: float) -> float | None:
-    return float(f"{value:.7g}") if np.isfinite(value) else None
+    return float(f"{value:.7g}") if math.isfinite(value) else None
 
 
 def _series(series: xr.DataTree, condition: str, wanted: Collection[str]) -> dict[Feature, list[Any]]:
@@ -69,7 +70,7 @@ def _series(series: xr.DataTree, condition: str, wanted: Collection[str]) -> dic
     ]
     found = {}
     for j, layer in enumerate(layers):
-        rows = np.flatnonzero(pd.Index(layer["feature"].values).isin(wanted))
+        rows = np.flatnonzero(pd.Index(layer["feature"].values, object).isin(wanted))
         values = layer["value"].values[rows].astype(float)
         if is_cohort:
             values = pd.DataFrame(values, columns=subjects[j]).reindex(columns=subjects[-1]).to_numpy()

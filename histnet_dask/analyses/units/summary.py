@@ -82,7 +82,8 @@ def _verdict(found: ConditionResult) -> Iterator[str]:
     else:
         yield f"These samples show no sign that {child} follows its {parent}."
     if many_real and supported < 0.8 * least * links:
-        yield f"Taken together, at least {least:.0%} of the links from {parent} to {child} are real."
+        share = np.average(kinds["real_share"], weights=kinds["links"])
+        yield f"Taken together, at least {share:.0%} of the links from {parent} to {child} are real."
     for status in (REPRESSED, CHANGES_FIRST, PATH_AROUND, CHANGES_ALONE):
         if units.get(status, 0):
             yield f"In {count(units[status], 'unit')}, {statuses['meaning'][status]}."
@@ -176,9 +177,7 @@ def _links(found: ConditionResult) -> list[str]:
     for kind, own in found.table("links").dropna(subset="half_life").groupby("kind"):
         fixed = (own["half_life_high"] <= 4 * own["half_life_low"]).sum()
         median = _time(found, own["half_life"].median())
-        lines.append(
-            f"Half-lives of {count(len(own), f'{kind} link')}: median {median}; {fixed:,} are fixed within 4-fold"
-        )
+        lines.append(f"Half-lives of {count(len(own), f'{kind} link')}: median {median}; {fixed:,} fixed within 4-fold")
     logs = [name for name, layer in found.facts["layers"].items() if layer.get("taken_for_logs")]
     if logs and found.table("links")["half_life"].notna().any():
         lines.append(f"For those, {prose(logs)} were taken for log2 values. For amounts, add --normalise LAYER=log")

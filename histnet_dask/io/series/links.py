@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -58,10 +58,8 @@ class Features:
         """The features that a cell names. It may list several, between semicolons."""
         if found := self._index.get(cell):
             return found
-        names = (name.strip() for name in cell.split(";"))
-        return [
-            i for name in names for i in self._index.get(plain_id(name), self._index.get(plain_chromosome(name), []))
-        ]
+        index, names = self._index, map(str.strip, cell.split(";"))
+        return [i for name in names for i in index.get(plain_id(name), []) or index.get(plain_chromosome(name), [])]
 
 
 def id_columns(path: TableSource, layers: Sequence[Features]) -> dict[str, list[str]]:
@@ -111,7 +109,8 @@ def read_links(path: TableSource, layers: Sequence[Features], linked: set[int]) 
         for j, layer in enumerate(layers):
             probe = cells[:: max(1, len(cells) // 2000)]
             if any(map(layer.find, probe)) or len(table) == 2:
-                found[name, j] = list(map(layer.find, cells))
+                # With two columns every layer is tried, and most cells of a long table repeat.
+                found[name, j] = list(map(cache(layer.find), cells))
     readings = []
     for j, (earlier, later) in enumerate(pairwise(layers)):
         for a, b in permutations(table, 2):
@@ -177,7 +176,8 @@ def links_by_id(earlier: Features, later: Features, layer: int, id_maps: Sequenc
         mapped = f", also through {listing(path.name for path in id_maps)}" if id_maps else ""
         raise HistnetError(
             f"No table links {earlier.layer} ({listing(earlier.ids[:3])}, …) to {later.layer} "
-            f"({listing(later.ids[:3])}, …), and they have no id in common{mapped}. Give one with --links or --id-map."
+            f"({listing(later.ids[:3])}, …), and they have no id in common{mapped}. Give one with --links or --id-map. "
+            "For peaks, --annotation genes.gtf links each to the genes near it."
         )
     return best
 

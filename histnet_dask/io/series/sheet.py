@@ -15,7 +15,7 @@ from histnet_dask.io.tables.design import folded
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.io.tables.sheets import columns_by_role
 from histnet_dask.io.tables.times import UNIT, read_time
-from histnet_dask.options import TableSource
+from histnet_dask.options import InMemory, TableSource
 
 _SPELLINGS = {
     "time": rf"time.*|{UNIT}",
@@ -190,5 +190,6 @@ def read_sample_sheet(
     }
     notes = [f"{path.name}: conditions are from {listing(chosen)}"] if chosen else []
     if further:
-        notes.append(f"{path.name}: unused columns: {listing(further, 30)} (for --condition, or units --covariate)")
+        sheet = "The samples" if isinstance(path, InMemory) else path.name
+        notes.append(f"{sheet}: unused columns: {listing(further, 30)} (for --condition, or units --covariate)")
     return SeriesSheet(layers, further, notes)

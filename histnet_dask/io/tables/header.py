@@ -147,7 +147,9 @@ def _no_header(plain: Sequence[Row], data: int, where: str, width: int) -> Histn
         data -= 1
     message = f"{where} has no header that names each of its {width} columns: line {plain[data][0]} holds data already."
     if any(sum(map(bool, title)) > 1 for _, title in plain[:data]):
-        return HistnetError(f"{message} Name every column on the line above it.")
+        gaps = " If columns are lined up with spaces, an empty cell is lost: separate them with tabs or commas."
+        is_wider = any(len(title) > width for _, title in plain[:data])
+        return HistnetError(f"{message} Name every column on the line above it.{gaps * is_wider}")
     return NoHeaderError(message, plain[data:])
 
 

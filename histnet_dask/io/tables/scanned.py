@@ -142,16 +142,15 @@ class ScannedTable:
                 f"{options.samples} does not list all the columns of {listing(taken)}. Add them, or exclude them."
             )
         samples = self._with_kinds(self._with_roles([*listed, *others]))
-        known = [*marks, *(sample.mark for sample in samples)]
-        samples = [replace(s, design=check_targets(s.design, known, self.sheet.target_places)) for s in samples]
         unlisted = []
         if self.sheet.cells:
             # A column that nothing speaks of could be of any condition.
             unlisted = [
                 s.column for s in samples[len(listed) :] if s.role == "mark" and s.column not in options.variable
             ]
-        samples.sort(key=lambda sample: self.values[sample.column].place)
-        return [sample for sample in samples if sample.column not in unlisted], unlisted
+        samples = sorted((s for s in samples if s.column not in unlisted), key=lambda s: self.values[s.column].place)
+        known = [*marks, *(sample.mark for sample in samples)]
+        return [replace(s, design=check_targets(s.design, known, self.sheet.target_places)) for s in samples], unlisted
 
     def _with_roles(self, samples: list[ColumnSample]) -> list[ColumnSample]:
         """An option can name a mark, or any of its columns."""
