@@ -60,7 +60,7 @@ def _multiply(codes: Any, transform: Transform, total: np.ndarray) -> None:
 
 
 def _changes(group: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(group.astype(np.int16), prepend=-1))
+    return np.flatnonzero(np.append(True, group[1:] != group[:-1])[: len(group)])
 
 
 def _chunk_moments(coded: tuple[Any, np.ndarray], transform: Transform, groups: int) -> dict[int, np.ndarray]:

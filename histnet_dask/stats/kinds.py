@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from histnet_dask.stats.columns import ColumnStats, Histogram
+from histnet_dask.stats.columns import ColumnStats, Histogram, occurrences
 from histnet_dask.stats.poisson import fit_mixtures
 from histnet_dask.stats.scores import histogram_of, standardised
 
@@ -48,10 +48,12 @@ class Tally:
         self.whole = self.whole and (values.dtype.kind != "f" or bool((values == np.rint(values)).all()))
         self.values += len(values) if times is None else int(times.sum())
         if self.is_whole:
-            classes = np.bincount(_classes(values, self.high), times, len(self.classes)).astype(np.int64, copy=False)
+            if times is None and self.high < _EXACT:
+                classes = occurrences(values, self.high)
+            else:
+                classes = np.bincount(_classes(values), times).astype(np.int64, copy=False)
             self.zeros += int(classes[0])
-            classes[: len(self.classes)] += self.classes
-            self.classes = classes
+            self.classes = _added(classes, self.classes)
         elif self.low <= 0:
             self.zeros += int(np.count_nonzero(values == 0) if times is None else times[values == 0].sum())
         if not self.is_graded:
@@ -61,9 +63,7 @@ class Tally:
 
     def joined(self, other: "Tally") -> "Tally":
         """Of the values of both."""
-        short, long = sorted((self.classes, other.classes), key=len)
-        classes = long.copy()
-        classes[: len(short)] += short
+        classes = _added(self.classes, other.classes)
         low, high = min(self.low, other.low), max(self.high, other.high)
         some = self.some if self.is_graded else self.some | other.some
         return Tally(
@@ -102,9 +102,14 @@ class Tally:
         return self.low == 0 and self.zeros >= _MIN_ZEROS * self.values
 
 
-def _classes(values: np.ndarray, high: float) -> np.ndarray:
-    if high < _EXACT:
-        return values.astype(np.intp)
+def _added(*counts: np.ndarray) -> np.ndarray:
+    short, long = sorted(counts, key=len)
+    total = long.copy()
+    total[: len(short)] += short
+    return total
+
+
+def _classes(values: np.ndarray) -> np.ndarray:
     return np.where(values < _EXACT, values, (values.astype(np.float32).view(np.int32) >> 12) - _SHIFT).astype(np.intp)
 
 

@@ -35,11 +35,11 @@ def test_the_first_screen_and_a_scatter_plot_have_something_to_see(demo, visit):
 
 
 def test_a_failing_track_is_the_first_finding(histnet, store, tmp_path, visit, undrawn):
-    for name, table in (
+    for name, reads in (
         ("good", replicated()),
         ("spoilt", replicated().assign(flat=np.random.default_rng(0).poisson(20, 3000))),
     ):
-        hn.import_table(store, name, table)
+        hn.import_table(store, name, reads)
         histnet("qc", store, name)
     first = visit(hn.report(store, tmp_path / "r.html")).locator("#glance li").first
     expect(first).to_be_in_viewport()

@@ -7,6 +7,8 @@ import numpy as np
 
 #: Pairs are taken this many values at a time, so that they stay in the cache.
 _TILE = 2**15
+#: Adding this rounds to 12 decimals, so that changes that are equal but for rounding go to the first variable.
+_ROUNDING = 2.0**12
 
 
 def given_each(cor: np.ndarray, a: int, b: np.ndarray) -> np.ndarray:
@@ -25,21 +27,23 @@ def explain_away(cor: np.ndarray, firsts: range) -> tuple[np.ndarray, np.ndarray
         return np.array([-1]), np.array([np.nan])
     scale = 1 / np.sqrt(1 - cor**2 + np.eye(p))
     scaled = cor * scale
-    best, values = [], []
-    for a in firsts:
-        for first in range(a + 1, p, step := max(1, _TILE // p)):
-            b = slice(first, min(first + step, p))
-            pairs, plain = np.arange(b.stop - first), cor[a, b, None]
-            change = scale[b] * scale[a]
-            change *= plain
-            change -= scaled[b] * scaled[a]
-            change -= plain
-            # Changes that are equal to within rounding go to the first variable.
-            size = np.rint(np.abs(change) * 1e12)
-            size[:, a] = size[pairs, first + pairs] = -1
-            best.append(size.argmax(axis=1))
-            values.append(plain[:, 0] + change[pairs, best[-1]])
-    return np.concatenate(best), np.concatenate(values)
+    best = np.zeros((len(firsts), p), np.intp)
+    # Each tile of second variables is read from memory once, for all the first ones.
+    for first in range(firsts.start + 1, p, step := max(1, _TILE // p)):
+        b = slice(first, min(first + step, p))
+        size, crossed = np.empty((2, b.stop - first, p))
+        for a in range(firsts.start, min(firsts.stop, b.stop - 1)):
+            np.multiply(scale[b], scale[a], out=size)
+            size -= 1
+            size *= cor[a, b, None]
+            size -= np.multiply(scaled[b], scaled[a], out=crossed)
+            np.abs(size, out=size)
+            size += _ROUNDING
+            size[:, a] = size.reshape(-1)[first :: p + 1] = 0
+            best[a - firsts.start, b] = size.argmax(axis=1)
+    rows, seconds = np.nonzero(np.arange(p) > np.array(firsts)[:, None])
+    ours, theirs = (rows + firsts.start, best[rows, seconds]), (seconds, best[rows, seconds])
+    return ours[1], cor[ours[0], seconds] * scale[ours] * scale[theirs] - scaled[ours] * scaled[theirs]
 
 
 def antibody_marks(a: Sequence[str], b: Sequence[str], pcor: np.ndarray, reactions: list[tuple[str, str]]) -> list[str]:
