@@ -2,12 +2,19 @@
 
 import os
 import re
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
+from typing import Any, TypeVar
 
 from histnet_dask.errors import HistnetError
 
 #: A Path has made one slash of the two.
 _S3 = re.compile(r"s3:/+", re.IGNORECASE)
+_AT_ONCE = 16
+
+Answer = TypeVar("Answer")
 
 
 def is_url(path: str | os.PathLike[str]) -> bool:
@@ -31,3 +38,14 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise HistnetError(f"A file's path is needed here, not {type(path).__name__}.")
     return path_of(os.path.expanduser(path))
+
+
+def each_file(action: Callable[[Any], Answer], items: Sequence[Any], files: Iterable[Any]) -> list[Answer]:
+    """`map`, for an action that opens these `files`. If any is on S3, many wait for it at once."""
+    if not any(map(is_url, files)):
+        return list(map(action, items))
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        return [each.result() for each in [pool.submit(copy_context().run, action, item) for item in items]]
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,7 +1,8 @@
 """A dataset's columns, from the sums that the tracks' parts have left."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -78,12 +79,22 @@ def mean_of_present(replicates: list[np.ndarray]) -> np.ndarray:
 Column = Sums | SiteMeans | np.ndarray
 
 
+def each_column(read: Callable[[int], Any], columns: Sequence[Column]) -> list[Any]:
+    """Calls `read` with the place of each. Where their sums are on a server, many wait for it at once."""
+    file = next((own.parts[0][0] for own in columns if isinstance(own, Sums) and own.parts), None)
+    return file.together(read, range(len(columns))) if file else list(map(read, range(len(columns))))
+
+
 def chunk_values(columns: list[Column], regions: Regions, rows: np.ndarray | range) -> np.ndarray:
     """rows × columns, with each column contiguous."""
     index = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
     values = np.empty((len(columns), len(index))).T
-    for j, column in enumerate(columns):
+
+    def fill(j: int) -> None:
+        column = columns[j]
         values[:, j] = column[index] if isinstance(column, np.ndarray) else column.values(regions, index)
+
+    each_column(fill, columns)
     return values
 
 
@@ -98,7 +109,7 @@ def nonzero_values(column: Column, regions: Regions, rows: range) -> tuple[np.nd
 
 def sparse_chunks(columns: list[Column], regions: Regions, rows: range, step: int) -> Iterator[csc_array]:
     """As `chunk_values`, `step` rows at a time, for columns that are mostly 0."""
-    found = [nonzero_values(column, regions, rows) for column in columns]
+    found = each_column(lambda j: nonzero_values(columns[j], regions, rows), columns)
     starts = np.arange(0, len(rows) + step, step, dtype=np.int32)
     cuts = np.array([np.searchsorted(places, starts) for places, _ in found])
     for k, start in enumerate(starts[:-1].tolist()):

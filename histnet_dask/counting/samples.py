@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from histnet_dask.counting import encode, nfcore
@@ -17,7 +18,7 @@ from histnet_dask.io.tables.groups import split_groups, with_marks_from_groups
 from histnet_dask.io.tables.sheets import columns_by_role
 from histnet_dask.io.tracks.recognising import is_track
 from histnet_dask.options import TableSource
-from histnet_dask.paths import user_path
+from histnet_dask.paths import each_file, user_path
 from histnet_dask.store.layout import check_name
 
 #: The columns, and their other names.
@@ -207,20 +208,22 @@ def _sheet(lines: list[Line], home: Path, time_heading: str, note: str) -> Sampl
     listed: list[tuple[Line, SheetSample]] = []
     added: dict[tuple[str, Path], tuple[Line, SheetSample]] = {}
     names = []
+    locate, spellings = cache(partial(_located, home)), [line["file"] for line in lines]
+    each_file(locate, spellings, [home, *spellings])
     for line in marks:
         own = designs[line["where"]]
         for timed in _times_of(line, marks):
             target = _target(line.get("cell_type", ""), own.condition, targets)
             dataset = _dataset(line, replace(designs[timed["where"]], target=target), columns, home)
             names.append((line["where"], dataset.name, (line.get("cell_type", ""), own.condition, timed["time"])))
-            listed.append((line, _sample(line, dataset, own, home)))
+            listed.append((line, _sample(line, dataset, own, locate)))
             # A control is in the datasets that name it, and in those that its own line gives.
             beside = [other for other in named if _is_beside(other, timed)]
             beside += [other for other in shared if _joins(other, timed)]
             for control in (*controls[line["where"]], *beside):
                 its_design = designs[control["where"]] if control in (*named, *shared) else Design()
                 control = control | {"mark": control.get("mark") or _control_name(control)}
-                its = replace(_sample(control, dataset, its_design, home), role="control")
+                its = replace(_sample(control, dataset, its_design, locate), role="control")
                 added.setdefault((its.dataset, its.file), (control, its))
     design.refuse_shared_names(names)
     return SampleSheet(_with_replicates([*listed, *added.values()]), note, target_places)
@@ -308,12 +311,16 @@ def _dataset(line: Line, own: Design, columns: list[str], home: Path) -> _Datase
         raise HistnetError(f"{line['where']}: {error}") from None
 
 
-def _sample(line: Line, dataset: _Dataset, own: Design, home: Path) -> SheetSample:
+def _located(sheet: Path, cell: str) -> Path:
+    spellings = dict.fromkeys(unicodedata.normalize(form, cell).replace("\\", "/") for form in ("NFC", "NFD"))
+    files = [sheet.parent / user_path(spelling) for spelling in spellings]
+    return next((file for file in files if without_sheet(file)[0].exists()), files[0])
+
+
+def _sample(line: Line, dataset: _Dataset, own: Design, locate: Callable[[str], Path]) -> SheetSample:
     if not line.get("mark"):
         raise HistnetError(f"{line['where']} has no mark. {MERGED}")
-    spellings = [unicodedata.normalize(form, line["file"]).replace("\\", "/") for form in ("NFC", "NFD")]
-    files = [home.parent / user_path(spelling) for spelling in spellings]
-    file = next((file for file in files if without_sheet(file)[0].exists()), files[0])
+    file = locate(line["file"])
     try:
         require_file(without_sheet(file)[0])
     except HistnetError as error:

@@ -11,7 +11,8 @@ from histnet_dask.io.tables.design import Design, folded
 from histnet_dask.io.tracks.base import Track
 from histnet_dask.io.tracks.methylation import may_be_calls
 from histnet_dask.io.tracks.recognising import is_track, open_track
-from histnet_dask.provenance import FileState, state_when_read
+from histnet_dask.paths import each_file, is_url
+from histnet_dask.provenance import FileState, note_file, state_when_read
 
 _TAKEN = {
     "chrom",
@@ -77,8 +78,11 @@ class SheetRow:
 def opened(samples: list[SheetSample]) -> dict[str, dict[str, list[SheetRow]]]:
     """By dataset and then by mark, with every track's header read."""
     datasets: dict[str, dict[str, list[SheetRow]]] = {}
-    for sample in samples:
-        row = _opened(sample)
+    files = [without_sheet(sample.file)[0] for sample in samples]
+    # Noted in the sheet's order, whichever is opened first.
+    for file in filter(is_url, files):
+        note_file(file)
+    for sample, row in zip(samples, each_file(_opened, samples, files), strict=True):
         marks = datasets.setdefault(row.cell_type, {})
         _refuse_other_spelling(sample.where, row.mark, marks)
         for replicate in marks.get(row.mark, []):

@@ -9,7 +9,7 @@ from dask.delayed import Delayed
 
 from histnet_dask.clusters.graph import batches, constant, run, task, tree_reduce
 from histnet_dask.counting import signatures
-from histnet_dask.counting.columns import Column, chunk_values, nonzero_values, sparse_chunks
+from histnet_dask.counting.columns import Column, chunk_values, each_column, nonzero_values, sparse_chunks
 from histnet_dask.counting.counted import Counted
 from histnet_dask.counting.jobs import Job
 from histnet_dask.counting.plan import Plan, dataset_name
@@ -243,7 +243,8 @@ def _dense_extremes(values: np.ndarray) -> np.ndarray:
 
 
 def _column_extremes(columns: list[Column], which: range, regions: Regions, rows: range) -> np.ndarray:
-    return np.array([_extremes(nonzero_values(columns[j], regions, rows)[1]) for j in which])
+    some = columns[which.start : which.stop]
+    return np.array(each_column(lambda j: _extremes(nonzero_values(some[j], regions, rows)[1]), some))
 
 
 @dataclass(frozen=True)

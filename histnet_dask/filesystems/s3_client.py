@@ -20,7 +20,7 @@ from botocore.exceptions import (
 
 from histnet_dask.errors import HistnetError
 
-AT_ONCE = 16
+AT_ONCE = 32
 _DOWNLOAD_ATTEMPTS = 5
 _ERRNOS = {
     401: errno.EACCES,
@@ -34,6 +34,8 @@ _ERRNOS = {
 }
 _KEYS = "the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or in ~/.aws"
 
+_connecting = threading.Lock()
+
 Answer = TypeVar("Answer")
 
 
@@ -43,7 +45,7 @@ def _status(error: ClientError) -> int:
 
 def _new_client(session: Any, signed: bool) -> Any:
     config = Config(
-        max_pool_connections=2 * AT_ONCE,
+        max_pool_connections=4 * AT_ONCE,
         connect_timeout=10,
         retries={"mode": "standard"},
         signature_version=None if signed else UNSIGNED,
@@ -94,7 +96,8 @@ def _connection(process: int, settings: tuple[tuple[str, str], ...]) -> _Connect
 
 
 def _current_connection() -> _Connection:
-    return _connection(os.getpid(), tuple(each for each in os.environ.items() if each[0].startswith("AWS_")))
+    with _connecting:
+        return _connection(os.getpid(), tuple(each for each in os.environ.items() if each[0].startswith("AWS_")))
 
 
 def has_keys() -> bool:

@@ -29,7 +29,7 @@ class _Object:
 
 
 class S3Path(PosixPath):
-    """Its parts are those of /BUCKET/KEY. Once it has been opened, it reads that version of the object or fails."""
+    """Its parts are those of /BUCKET/KEY. Once it has been looked at, it reads that version of the object or fails."""
 
     def __str__(self) -> str:
         plain = posixpath.join(*self.parts) if self.parts else "."
@@ -72,30 +72,28 @@ class S3Path(PosixPath):
 
         return dict(self._ask(question))
 
-    def _look(self, size: int) -> _Object | None:
+    @cached_property
+    def _object(self) -> _Object | None:
         """By a GET, since the refusal of a HEAD gives no reason."""
+        if len(self.parts) < 3:
+            return None
         try:
-            answer = self._get(0, size) if len(self.parts) > 2 else None
+            answer = self._get(0, _LEAST_BYTES)
         except OSError as error:
             # An empty object has no first byte.
             return _Object(0, "", b"") if error.errno == errno.ERANGE else None
-        if answer is None:
-            return None
         whole = answer.get("ContentRange", "").rpartition("/")[2] or answer["ContentLength"]
         return _Object(int(whole), answer["ETag"], answer["Body"])
 
-    @cached_property
-    def _object(self) -> _Object | None:
-        return self._look(_LEAST_BYTES)
-
-    def _required(self, found: _Object | None) -> _Object:
-        if found is None:
+    @property
+    def _found(self) -> _Object:
+        if self._object is None:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self))
-        return found
+        return self._object
 
     def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
-        """As it is now. A hash of its ETag stands for its inode and its times, so only another content changes them."""
-        found = self._required(self._look(1))
+        """A hash of its ETag stands for its inode and its times, so only another content changes them."""
+        found = self._found
         version = int.from_bytes(hashlib.sha256(found.etag.encode()).digest()[:7])
         fields = stat.S_IFREG | 0o444, version, 0, 1, 0, 0, found.size, 0, 0, 0
         return os.stat_result(fields, {"st_mtime_ns": version, "st_ctime_ns": version})
@@ -136,7 +134,7 @@ class S3Path(PosixPath):
     def open(self, mode: str = "rb", buffering: int = -1, *_: Any, **__: Any) -> Any:
         if mode != "rb":
             raise io.UnsupportedOperation(f"{self} can only be read as bytes")
-        found = self._required(self._object)
+        found = self._found
         return io.BufferedReader(_Ranges(found, lambda *span: self._get(*span, IfMatch=found.etag)["Body"]))
 
 

@@ -37,18 +37,18 @@ class CheckedEntry:
     @classmethod
     def of(cls, store: Store, entry: str, is_deferred: bool = False) -> Self:
         folder, metadata = store.locate(entry)
-        return cls(folder, google_crc32c.value(metadata), store.root / entry, is_deferred)
+        return cls(folder, google_crc32c.value(metadata), store.root / entry, is_deferred or store.defers)
 
     def confirm(self) -> None:
         """An entry that has been replaced never comes back, so all that was read before now is this one's."""
         self._confirmed(lambda folder: None)
 
-    def fetched(self) -> Self:
-        """On a server, with all its files read together and held."""
+    def fetched(self, is_wanted: Callable[[str], bool] = bool) -> Self:
+        """On a server, with its files read together and held: all, or those whose path `is_wanted`."""
         if isinstance(self.folder, Local):
             return self
         held = Snapshot.of(self.folder)
-        held.fetch(held.sizes())
+        held.fetch(filter(is_wanted, held.sizes()))
         self.confirm()
         return replace(self, folder=held) if (held / METADATA).read() else self
 
@@ -132,7 +132,8 @@ class CheckedEntry:
     def frame(self, table: str) -> pd.DataFrame:
         """A whole table. It spares a command that has no other use for xarray and Zarr their imports."""
         columns = self.metadata(table)["attributes"]["columns"]
-        return pd.DataFrame({name: self.array(f"{table}/{name}") for name in columns})
+        arrays = self.folder.together(lambda name: self.array(f"{table}/{name}"), columns)
+        return pd.DataFrame(dict(zip(columns, arrays, strict=True)))
 
     def reader(self, path: str) -> "ChunkReader":
         about = self.metadata(path)

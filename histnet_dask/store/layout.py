@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -138,6 +139,10 @@ class Store:
     root: Place
     #: The workers of a killed command can go on writing, so no two commands have their drafts in one folder.
     _drafts: str = field(default_factory=lambda: f"{_DRAFTS}-{os.urandom(6).hex()}")
+    #: Whether this command has locked and tidied it, so that every entry is in its place.
+    _is_held: bool = False
+    #: Whether its readers may skip the look, after each read, that the entry has not been replaced.
+    defers: bool = False
 
     @classmethod
     def open(cls, path: StorePath) -> "Store":
@@ -200,7 +205,7 @@ class Store:
         with self._locked(waiting), sharing(self.scratch, str(self.root)):
             self._tidy()
             try:
-                yield self
+                yield replace(self, _is_held=True, defers=True)
             except BaseException:
                 # What stopped the work may well stop this too, and the next command does it.
                 with suppress(OSError, HistnetError):
@@ -389,6 +394,8 @@ class Store:
         if not (_NAME.fullmatch(kind) and _NAME.fullmatch(name)):
             return None
         placed = self.root / entry
+        if self._is_held:
+            return _if_whole(placed)
         # A dataset can be one of several that were published together, of which only some have moved.
         if kind != "data" and (found := _if_whole(placed)):
             return found
@@ -409,7 +416,8 @@ class Store:
         names = set((self.root / kind).children())
         names |= {entry.split("/")[1] for entry in self._pending() if entry.startswith(f"{kind}/")}
         names |= set((self.root / kind).children())
-        return sorted(name for name in names if self.has(f"{kind}/{name}"))
+        ordered = sorted(names)
+        return list(compress(ordered, self.root.together(lambda name: self.has(f"{kind}/{name}"), ordered)))
 
     def entries(self) -> list[str]:
         """Users' data, and then the results by the names of their kinds."""
@@ -454,4 +462,5 @@ class Store:
 
     def stale_inputs(self, entry: str) -> list[str]:
         """The entries that have changed or gone since this result was made from them."""
-        return [name for name, then in self.attributes(entry).get("inputs", {}).items() if not self.holds(name, then)]
+        inputs = self.attributes(entry).get("inputs", {})
+        return list(compress(inputs, self.root.together(lambda each: not self.holds(*each), inputs.items())))

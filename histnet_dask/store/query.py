@@ -169,7 +169,7 @@ def _tables(store: Store, path: str) -> dict[str, StoredTable]:
 
 
 def query_batches(
-    store: StorePath,
+    store: Store,
     path: str,
     where: str | None = None,
     columns: Sequence[str] | None = None,
@@ -180,8 +180,8 @@ def query_batches(
     """`query`, a chunk at a time. There is always a first batch, though it may be empty."""
     if limit is not None and limit < 0:
         raise HistnetError(f"--limit {limit} is not valid: it should be 0 or more.")
-    opened, locus = Store.open(store), None if region is None else Locus.of(region)
-    tables = _tables(opened, path)
+    locus = None if region is None else Locus.of(region)
+    tables = _tables(store, path)
     is_pattern = "" not in tables
     known = list(
         dict.fromkeys([*["entry"] * is_pattern, *(name for table in tables.values() for name in table.places)])
@@ -287,7 +287,8 @@ def query(
     A pattern such as "spcn/*/edges" reads several results, and adds the column `entry`. `region` is a locus such as
     "chr1:1,000,000-2,000,000".
     """
-    return Store.open(store).steadily(
-        lambda: pd.concat(query_batches(store, path, where, columns, sort, limit, region), ignore_index=True),
+    opened = Store.open(store)
+    return opened.steadily(
+        lambda: pd.concat(query_batches(opened, path, where, columns, sort, limit, region), ignore_index=True),
         None if re.search(r"[*?]", path) else entry_of(path),
     )

@@ -1,6 +1,7 @@
 """Opening an entry lazily."""
 
 import hashlib
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from histnet_dask.stats.tables import Tables, table, text
 from histnet_dask.store.adapter import ZarrEntry
 from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.digests import Coded
-from histnet_dask.store.layout import DATA_KINDS, Store
+from histnet_dask.store.layout import DATA_KINDS, METADATA, Store
 from histnet_dask.store.opening import StoredDataset
 
 #: The lazy datasets that users were given, by the name of their signal's Dask array.
@@ -57,8 +58,9 @@ def open_group(entry: CheckedEntry, group: str | None = None, dask: bool = True)
     labels = xr.Coordinates({name: dataset.variables[name] for name in order if name in dataset.coords}, indexes={})
     dataset = xr.Dataset({n: dataset.variables[n] for n in order if n not in labels}, labels, dataset.attrs)
     dataset = with_own_dimensions(dataset)
-    for name in (set(dataset.sizes) - {"region"} | {KIND, "replicate_of"}) & set(dataset.coords):
-        held = dataset.variables[name].compute(scheduler=get_sync)
+    names = list((set(dataset.sizes) - {"region"} | {KIND, "replicate_of"}) & set(dataset.coords))
+    read = entry.folder.together(lambda name: dataset.variables[name].compute(scheduler=get_sync), names)
+    for name, held in zip(names, read, strict=True):
         dataset = dataset.assign_coords({name: (held.dims, held.values.astype(object))})
     return dataset
 
@@ -75,10 +77,21 @@ def _open_dataset(stored: StoredDataset, dask: bool) -> xr.Dataset:
     return dataset
 
 
+def _is_held(attrs: dict[str, Any], path: str) -> bool:
+    first, _, last = path.rpartition("/")
+    columns = attrs.get("columns", ["signal"])
+    by_row = {*columns[: columns.index("signal")], "signal", "replicate_signal"}
+    return last == METADATA or (first not in by_row and last in ("c.0", "c.0.0"))
+
+
 def open_entry(store: Store, name: str, dask: bool = True, whole: bool = False) -> xr.DataTree:
-    """A dataset or a result, KIND/NAME, as the analysis or the reader gave it. One may be wanted `whole`, at once."""
+    """A dataset or a result, KIND/NAME, as the analysis or the reader gave it.
+
+    One that is wanted `whole` is fetched at once, but for a dataset's rows and the later chunks of a series.
+    """
     entry, kind = CheckedEntry.of(store, name), name.split("/")[0]
-    entry = entry.fetched() if whole else entry
+    if whole:
+        entry = entry.fetched(partial(_is_held, entry.metadata("")["attributes"]) if kind in DATA_KINDS else bool)
     stored = StoredDataset.of(entry) if kind == "data" else None
     root = _open_dataset(stored, dask) if stored else open_group(entry, dask=dask)
     if stored and dask:
@@ -100,11 +113,17 @@ def open_source(store: Store, name: str, scratch: Place | None = None, resume: P
 def stored_source(
     opened: StoredDataset, name: str, scratch: Place | None = None, resume: Place | None = None
 ) -> Source:
-    source = Source(_open_dataset(opened, dask=False), name, None, scratch, resume, opened.digest())
+    parts = [
+        partial(_open_dataset, opened, dask=False),
+        opened.digest,
+        lambda: list(map(opened.entry.reader, opened.labels)),
+    ]
+    dataset, digest, readers = opened.entry.folder.together(lambda part: part(), parts)
+    source = Source(dataset, name, None, scratch, resume, digest)
     entry, signal, is_coded = opened.entry, opened.matrices["signal"], not opened.is_of_format_1
     source.stored = Stored(
         signal.rows,
-        {**{label: entry.reader(label) for label in opened.labels}, **opened.matrices},
+        {**dict(zip(opened.labels, readers, strict=True)), **opened.matrices},
         signal,
         signal.sparse,
         is_mostly_empty(opened.sample),

@@ -1,6 +1,7 @@
 """Commands that print a table from a store, or write it to a file."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -40,16 +41,21 @@ def write_query(
     entry = entries[0] if len(entries) == 1 else None
 
     def begun() -> Iterator[pd.DataFrame]:
-        batches = query_batches(path, table, where, columns, sort, limit, region)
+        batches = query_batches(store, table, where, columns, sort, limit, region)
         return chain([next(batches)], batches)
 
-    if output:
-        store.steadily(lambda: write_table(begun(), output), entry)
-    else:
-        # Rows that were printed cannot be taken back, so only the first batch is read again.
-        write_table(store.steadily(begun, entry), None)
-    stale = {own: why for own in entries if not own.startswith("data/") and (why := staleness(store, own))}
-    return "\n".join(f"{'This result' if entry else own} is stale: {why}." for own, why in stale.items())
+    def warning() -> str:
+        stale = {own: why for own in entries if not own.startswith("data/") and (why := staleness(store, own))}
+        return "\n".join(f"{'This result' if entry else own} is stale: {why}." for own, why in stale.items())
+
+    with ThreadPoolExecutor(1) as meanwhile:
+        said = meanwhile.submit(store.steadily, warning, entry)
+        if output:
+            store.steadily(lambda: write_table(begun(), output), entry)
+        else:
+            # Rows that were printed cannot be taken back, so only the first batch is read again.
+            write_table(store.steadily(begun, entry), None)
+        return said.result()
 
 
 def inspect_result(

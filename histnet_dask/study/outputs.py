@@ -15,9 +15,12 @@ def check_output(path: Path, store: Store | None) -> None:
     require_replaceable(path)
     if outer := enclosing_store(path):
         raise HistnetError(f"{path} lies inside the store {outer}, which only histnet may change. Write it elsewhere.")
-    for entry in store.entries() if store and path.exists() else ():
-        if store and _is_input(path, store, entry):
-            raise HistnetError(f"{path} is a file that {entry} was made from. Give the output another name.")
+
+    def made_from_it(now: Store) -> str | None:
+        return next((entry for entry in now.entries() if _is_input(path, now, entry)), None)
+
+    if store and path.exists() and (entry := store.surveyed(made_from_it)):
+        raise HistnetError(f"{path} is a file that {entry} was made from. Give the output another name.")
 
 
 def _is_input(path: Path, store: Store, entry: str) -> bool:

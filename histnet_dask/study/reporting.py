@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from histnet_dask.passes.description import describe
 from histnet_dask.passes.source import Source
 from histnet_dask.paths import user_path
 from histnet_dask.stats.tables import result
+from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.fingerprints import fingerprint
 from histnet_dask.store.layout import DATA_KINDS, Store, StorePath
 from histnet_dask.store.reading import open_entry, open_source
@@ -86,15 +89,21 @@ def _page_of(store: Store, notice: str) -> bytes:
     with store.workroom() as scratch:
         # Taken first: should a writer change an entry meanwhile, the page is not taken for current.
         signature = _signature(now := store.as_of_now(), notice)
+        # On a server, one look at the end shows that no data was replaced meanwhile.
+        store, names = replace(store, defers=now is not store), known_entries(now)
+        deferred = [name for name in names if store.defers and name.split("/")[0] in DATA_KINDS]
+        data = store.root.together(partial(CheckedEntry.of, store), deferred)
         opened = store.root.together(lambda name: open_source(store, name, scratch), now.names("data"))
         sources = {source.name: digested(source) for source in opened}
-        entries = [_stored(store, now, entry, sources) for entry in known_entries(now)]
+        entries = store.root.together(lambda name: _stored(store, now, name, sources), names)
         evidence = gather_evidence(entries, sources)
-        return sealed(page(store.name.removesuffix(".zarr"), _related(entries), evidence, notice), signature)
+        content = page(store.name.removesuffix(".zarr"), _related(entries), evidence, notice)
+        store.root.together(CheckedEntry.confirm, data)
+        return sealed(content, signature)
 
 
 def _stored(store: Store, now: Store, entry: str, sources: dict[str, Source]) -> Shown:
-    tree = open_entry(store, entry, dask=False, whole=entry.split("/")[0] not in DATA_KINDS)
+    tree = open_entry(store, entry, dask=False, whole=True)
     attrs: dict[Any, Any] = store.attributes(entry)
     if entry in sources:
         described = describe(sources[entry])

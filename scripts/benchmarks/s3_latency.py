@@ -103,5 +103,5 @@ def main(folder: Path) -> None:
             *([HISTNET, command, f"{at}/study.zarr", *(word.format(at) for word in more)] for at in ("s3://b", demo))
         )
         requests = f"{len(asked) // 3:,} requests"
-        print(f"{command}: {far.seconds:.1f} s in {requests}; on disk {near.seconds:.1f} s", flush=True)
+        print(f"{command}: {far.seconds:.2f} s in {requests}; on disk {near.seconds:.2f} s", flush=True)
     server.shutdown()

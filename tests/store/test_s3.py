@@ -16,6 +16,7 @@ from histnet_dask.filesystems import lease, place_of
 from histnet_dask.filesystems.processes import Process
 from histnet_dask.filesystems.s3 import S3
 from histnet_dask.store.layout import Store
+from histnet_dask.study import reporting
 from tests.helpers import assert_same, free_port, write_marks
 
 
@@ -170,3 +171,16 @@ def test_readers_ask_for_little_twice(url, tmp_path, histnet, monkeypatch):
     asked.clear()
     assert len(query(url, "spcn/t/edges", limit=5)) == 5
     assert sum(key.endswith("spcn/t/zarr.json") for key in asked) <= 8
+
+
+def test_a_report_starts_again_if_its_data_is_replaced_meanwhile(url, tmp_path, monkeypatch, undrawn):
+    import_table(url, "t", write_marks(tmp_path / "t.tsv", 300))
+    gather, later = reporting.gather_evidence, [write_marks(tmp_path / "u.tsv", 417)]
+
+    def replacing(*given):
+        if later:
+            import_table(url, "t", later.pop(), force=True)
+        return gather(*given)
+
+    monkeypatch.setattr(reporting, "gather_evidence", replacing)
+    assert "417 rows" in reporting.report(url, tmp_path / "r.html").read_text()

@@ -21,6 +21,7 @@ from histnet_dask.io.tables.names import coordinate
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.options import TableSource
 from histnet_dask.passes.strata import natural_order
+from histnet_dask.paths import each_file
 from histnet_dask.provenance import search
 
 
@@ -59,7 +60,9 @@ def open_table(given: object, options: TableOptions) -> Cells:
         sources += table_files(source) if isinstance(source, Path) else [source]
     is_folder = isinstance(source, Path) and source.is_dir() and sources == table_files(source)
     if is_folder and len(sources) > 1 and str(sources[0]).endswith((".parquet", ".pq")):
-        table: Cells = _laid_out(as_parts([open_cells(part, options.decimal) for part in sources]), options)
+        table: Cells = _laid_out(
+            as_parts(each_file(partial(open_cells, decimal=options.decimal), sources, sources)), options
+        )
         coordinates = _open_coordinates(options.coordinates, options) if options.coordinates else None
     else:
         parts, coordinates = _parts(sources, options)
