@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import histnet_dask as hn
+from histnet_dask import HistnetError
+from histnet_dask.analyses.perturb.files import read_spike_reads
 from histnet_dask.analyses.perturb.paths import Intervention, Relations, direct_effect
 from histnet_dask.analyses.perturb.summary import summary
 from histnet_dask.errors import HistnetError
@@ -362,3 +364,11 @@ def test_real_mutants_lose_their_states(shared):
     largest = by_pair(aimed)["total"].abs().nlargest(2).index
     assert set(largest) == {("H3K4me1", "H3K4me2"), ("H3K4me2", "H3K4me3")}
     assert arrows(aimed) <= set(largest)
+
+
+def test_spike_in_reads_may_group_thousands_and_may_not_be_absent(tmp_path):
+    (file := tmp_path / "s.tsv").write_text("condition\tmark\tspike_in\n")
+    with pytest.raises(HistnetError, match="a header and no rows"):
+        read_spike_reads(file)
+    file.write_text(file.read_text() + "wt\tA\t950\nwt\tB\t1.200\nko\tA\t1,250,300\nko\tB\t45 120\n")
+    assert list(read_spike_reads(file).values()) == [950, 1200, 1_250_300, 45_120]

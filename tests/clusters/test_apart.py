@@ -113,7 +113,7 @@ def test_a_study_on_workers_that_share_only_s3_outlives_one_and_gives_the_bytes_
             assert machines.start(5, sys.executable, "-c", COPY, *words).wait() == 0
 
         copy("put", tmp_path / "in", "lab/in")
-        run = [*HISTNET, "run", tmp_path / "study.toml", "--force", "-v", "--store"]
+        run = [*HISTNET, "run", tmp_path / "study.toml", "-o", tmp_path / "r.html", "--force", "-v", "--store"]
         study = machines.start(5, *run, "s3://lab/far.zarr", "--scheduler", address, stderr=subprocess.PIPE)
         said = ""
         for line in study.stderr:

@@ -8,6 +8,7 @@ import numpy as np
 from histnet_dask.errors import HistnetError, unknown
 from histnet_dask.io.tables.cells import read_text_columns
 from histnet_dask.io.tables.design import plain
+from histnet_dask.io.tables.numbers import ungrouped
 from histnet_dask.io.tables.sheets import columns_by_role
 from histnet_dask.options import TableSource
 
@@ -15,6 +16,8 @@ from histnet_dask.options import TableSource
 def _lines(path: TableSource, spellings: Mapping[str, str], required: list[str]) -> list[dict[str, str]]:
     names, columns, places = read_text_columns(path, merged=True)
     found = columns_by_role(path, names, spellings, required)
+    if not places:
+        raise HistnetError(f"{path} has a header and no rows.")
     return [
         {"where": f"{path}, line {place}"} | {role: plain(columns[j][i]) for role, j in found.items()}
         for i, place in enumerate(places)
@@ -45,7 +48,7 @@ def read_spike_reads(path: TableSource) -> dict[tuple[str, str, str], float]:
     reads: dict[tuple[str, str, str], float] = {}
     for line in _lines(path, spellings, ["condition", "mark", "spike_in"]):
         try:
-            number = float(line["spike_in"] or "nan")
+            number = float(ungrouped(line["spike_in"]) or "nan")
         except ValueError:
             number = -1
         if number <= 0 or np.isinf(number):

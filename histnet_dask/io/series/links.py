@@ -14,11 +14,10 @@ from histnet_dask.io.ids import plain_id
 from histnet_dask.io.knowledge.genes import Genes
 from histnet_dask.io.tables.cells import FIRST_COLUMN, read_text_columns
 from histnet_dask.io.tables.columns import coordinate
-from histnet_dask.io.tables.numbers import MISSING, as_numbers
+from histnet_dask.io.tables.numbers import MISSING, as_numbers, ungrouped
 from histnet_dask.options import TableSource
 from histnet_dask.stats.hashing import plain_chromosome
 
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
 _DISTANCE = re.compile(r"(tss[\W_]?)?dist(ance)?([\W_]?(to|from)?[\W_]?tss)?[\W_]*(?P<unit>bp|kb)?\W?", re.IGNORECASE)
 
 
@@ -92,8 +91,7 @@ def _distances(path: TableSource, table: dict[str, list[str]]) -> list[float]:
         return []
     cells, scale = table.pop(named[0]), 1000 if (named["unit"] or "").lower() == "kb" else 1
     if scale == 1:
-        # Bases are whole, so 1.200 and 1,200 both group thousands.
-        cells = [re.sub("[.,]", "", cell) if _THOUSANDS.fullmatch(cell) else cell for cell in cells]
+        cells = list(map(ungrouped, cells))
     numbers, texts = as_numbers(pa.array(cells, pa.string()), None)
     if len(wrong := [*texts, *np.flatnonzero(np.isinf(numbers))]):
         raise HistnetError(f"{path} has {cells[wrong[0]]!r} as a {named[0]}. Write a plain number there, or nothing.")

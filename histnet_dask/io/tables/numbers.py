@@ -25,6 +25,11 @@ def looks_numeric(cell: str) -> bool:
     return _NUMBERLIKE.fullmatch(cell) is not None
 
 
+def ungrouped(cell: str) -> str:
+    """Of a number that must be whole, so that 1.200, 1,200 and 1 200 all group thousands."""
+    return re.sub("[., ]", "", cell) if re.fullmatch(r"[-+−]?[1-9]\d{0,2}([., ]\d{3})+", cell) else cell
+
+
 def _grouped(marks: str, decimal: str) -> str:
     return rf"^[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{decimal}]\d*)?$"
 
