@@ -10,7 +10,6 @@ from histnet_dask import HistnetError
 from histnet_dask.analyses.perturb.files import read_spike_reads
 from histnet_dask.analyses.perturb.paths import Intervention, Relations, direct_effect
 from histnet_dask.analyses.perturb.summary import summary
-from histnet_dask.errors import HistnetError
 from histnet_dask.simulate.perturbations import Causes, knock_outs, library, perturbed_levels, perturbed_samples
 from histnet_dask.stats.tables import frame
 
