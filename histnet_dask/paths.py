@@ -1,6 +1,7 @@
 """The paths of users' files, which may be s3:// URLs."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,10 @@ def path_of(path: str | os.PathLike[str]) -> Path:
     require_s3(path)
     from histnet_dask.filesystems.s3_path import S3Path
 
-    return S3Path("/", _S3.sub("", os.fspath(path), count=1))
+    place = _S3.sub("", os.fspath(path), count=1)
+    if not re.fullmatch(r"[\w.-]+", place.partition("/")[0]):
+        raise HistnetError(f"{path} does not begin with a bucket's name. Write s3://BUCKET/PATH.")
+    return S3Path("/", posixpath.normpath(place))
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:

@@ -96,6 +96,7 @@ def test_a_stored_dataset_keeps_its_digest_until_it_is_cut_or_changed(store, tmp
     zeroed["signal"][:50, 0] = 0
     changed = [
         zeroed,
+        data.persist(),
         data.isel(region=slice(300)),
         data.assign(signal=data["signal"] + 1),
         data.assign_coords(variable=data["variable"].values[::-1]),

@@ -10,6 +10,7 @@ from typing import Any
 from histnet_dask.clusters.options import ClusterOptions
 from histnet_dask.errors import HistnetError, unknown
 from histnet_dask.options import Placement, flag
+from histnet_dask.paths import is_url
 from histnet_dask.toml_files import read_toml
 
 
@@ -47,6 +48,8 @@ def cluster(path: str | os.PathLike[str]) -> AbstractContextManager[Any]:
 
 
 def read_cluster(path: Path) -> ClusterOptions:
+    if is_url(path):
+        raise HistnetError(f"{path}: a cluster's file must be in a folder. Copy it to one.")
     try:
         settings = read_toml(path)
     except OSError as error:

@@ -31,6 +31,13 @@ class _Object:
 class S3Path(PosixPath):
     """Its parts are those of /BUCKET/KEY. Once it has been looked at, it reads that version of the object or fails."""
 
+    #: On a worker, the condition that it is the version that the command saw.
+    _as_seen: dict[str, str] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        seen = vars(self).get("_object")
+        return S3Path, self.parts, {"_as_seen": {"IfMatch": seen.etag} if seen and seen.etag else self._as_seen}
+
     def __str__(self) -> str:
         plain = posixpath.join(*self.parts) if self.parts else "."
         return f"s3:/{plain}" if self.root else plain
@@ -60,7 +67,8 @@ class S3Path(PosixPath):
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ERANGE):
                 raise
-            advice = "Check the keys and their permissions" if error.errno == errno.EACCES else "Run this again"
+            keys = "Check the keys and their permissions. On a cluster, each worker needs keys of its own"
+            advice = keys if error.errno == errno.EACCES else "Run this again"
             raise HistnetError(f"{self} cannot be read: {error.strerror}. {advice}.") from None
 
     def _get(self, start: int, size: int, **condition: str) -> dict[str, Any]:
@@ -78,7 +86,7 @@ class S3Path(PosixPath):
         if len(self.parts) < 3:
             return None
         try:
-            answer = self._get(0, _LEAST_BYTES)
+            answer = self._get(0, _LEAST_BYTES, **(self._as_seen or {}))
         except OSError as error:
             # An empty object has no first byte.
             return _Object(0, "", b"") if error.errno == errno.ERANGE else None
@@ -102,7 +110,8 @@ class S3Path(PosixPath):
         return self._object is not None
 
     def is_dir(self, **_: Any) -> bool:
-        if len(self.parts) < 3 or self.is_file():
+        # Some tools mark a folder with an empty object of its name.
+        if len(self.parts) < 3 or (self._object and self._object.size):
             return len(self.parts) < 3
         return bool(next(self._below(MaxKeys=1), ""))
 

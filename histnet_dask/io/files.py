@@ -27,6 +27,7 @@ from histnet_dask.provenance import note_file
 _COMPRESSED = re.compile(r"\.(b?gz|bz2|zst)$")
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 _BLOCK_BYTES = 2**18
+_SLASHES = " If its key has two slashes in a row, copy it to one that has not."
 #: What reading a damaged zip archive raises, such as an .xlsx or an .npz.
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, NotImplementedError)
 
@@ -40,7 +41,7 @@ def require_file(path: Path) -> None:
     if not path.is_file():
         refuse_url(path)
         reason = "is a folder or a pipe, not a file" if path.exists() else "does not exist"
-        raise HistnetError(f"{path} {reason}.")
+        raise HistnetError(f"{path} {reason}.{_SLASHES * is_url(path)}")
 
 
 def _not_text(path: Path) -> HistnetError:

@@ -24,9 +24,9 @@ _handed_out: dict[str, tuple[CheckedEntry, str]] = {}
 
 
 def _identity(dataset: xr.Dataset) -> str:
-    """Any change to a Dask array gives it another name."""
+    """Any change to a Dask array gives it another name. One that is persisted keeps that, but has fewer tasks."""
     arrays = {
-        str(name): [own.dims, own.data.name if own.chunks else own.values.tolist()]
+        str(name): [own.dims, (own.data.name, len(own.data.dask)) if own.chunks else own.values.tolist()]
         for name, own in dataset.variables.items()
     }
     return hashlib.sha256(repr([sorted(arrays.items()), dataset.attrs]).encode()).hexdigest()

@@ -14,6 +14,7 @@ import xarray as xr
 
 from histnet_dask import HistnetError, count, import_series, read_table
 from histnet_dask.filesystems.s3_path import S3Path
+from histnet_dask.io.tables import importing
 from histnet_dask.paths import user_path
 from tests.counting.bbi import write_bbi
 from tests.counting.conftest import Lab
@@ -150,3 +151,30 @@ def test_a_seek_fetches_little_and_a_long_read_takes_few_requests(upload, tmp_pa
         file.seek(0)
         assert b"".join(iter(lambda: file.read(1000), b"")) == content
     assert len(asked) <= 7
+
+
+def test_a_table_that_is_replaced_between_the_workers_readings_is_refused(
+    upload, tmp_path, store, histnet, monkeypatch
+):
+    write_marks(tmp_path / "t.tsv", 300)
+    there, write = upload(), importing.write_datasets
+
+    def replacing(*given):
+        write_marks(tmp_path / "t.tsv", 300, seed=1)
+        upload()
+        return write(*given)
+
+    monkeypatch.setattr(importing, "write_datasets", replacing)
+    said = histnet("import", store, "t", f"{there}/t.tsv", "--workers", 1, fails=True).err
+    assert "t.tsv changed while it was being read" in said
+    assert not (store / "data").exists()
+
+
+def test_a_folder_may_be_marked_by_an_empty_object_and_reached_by_way_of_another(upload, tmp_path):
+    (tmp_path / "parts").mkdir()
+    pd.DataFrame({"a": [1, 5, 2], "b": [7, 3, 3]}).to_parquet(tmp_path / "parts/0.parquet")
+    there = upload()
+    botocore.session.Session().create_client("s3").put_object(Bucket=there.split("/")[2], Key="my lab/parts")
+    assert read_table(f"{there}/x/../parts/")["signal"].values.tolist() == [[1, 7], [5, 3], [2, 3]]
+    with pytest.raises(HistnetError, match="does not begin with a bucket's name"):
+        read_table("s3://a b/t.tsv")
