@@ -36,3 +36,7 @@ def printable(text: str) -> str:
 def one_line(name: object) -> str:
     """A name as `printable` gives it, and with its line feeds spelt out too."""
     return printable(str(name)).replace("\n", "\\n")
+
+
+def changed_while_read(path: object) -> HistnetError:
+    return HistnetError(f"{path} changed while it was being read. Run this again once it is whole.")

@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +12,6 @@ from histnet_dask.errors import HistnetError
 
 #: A Path has made one slash of the two.
 _S3 = re.compile(r"s3:/+", re.IGNORECASE)
-_AT_ONCE = 16
 
 Answer = TypeVar("Answer")
 
@@ -48,8 +46,7 @@ def each_file(action: Callable[[Any], Answer], items: Sequence[Any], files: Iter
     """`map`, for an action that opens these `files`. If any is on S3, many wait for it at once."""
     if not any(map(is_url, files)):
         return list(map(action, items))
-    pool = ThreadPoolExecutor(_AT_ONCE)
-    try:
-        return [each.result() for each in [pool.submit(copy_context().run, action, item) for item in items]]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    from histnet_dask.filesystems.base import at_once
+
+    context = copy_context()
+    return at_once(lambda item: context.copy().run(action, item), items)

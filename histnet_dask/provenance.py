@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import changed_while_read
 from histnet_dask.paths import is_url, path_of
 
 #: A file up to this size is known by its content. A larger one is known by its size, its time and samples.
@@ -29,10 +29,6 @@ def status_of(path: Path) -> list[int]:
     """What any write, replacement or touch changes."""
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-
-
-def changed_while_read(path: object) -> HistnetError:
-    return HistnetError(f"{path} changed while it was being read. Run this again once it is whole.")
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any, Self, TypeVar
 
 from histnet_dask.errors import HistnetError
 
+#: So many requests wait on a server together.
+AT_ONCE = 32
+
 Answer = TypeVar("Answer")
+
+
+def at_once(action: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
+    """`map`, for an action that mostly waits on a network."""
+    pool = ThreadPoolExecutor(AT_ONCE)
+    try:
+        return list(pool.map(action, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class Place(ABC):

@@ -3,15 +3,14 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 from histnet_dask.filesystems import lock_object
-from histnet_dask.filesystems.base import Answer, Place
+from histnet_dask.filesystems.base import Answer, Place, at_once
 from histnet_dask.filesystems.lease import Lease, confirm_hold
-from histnet_dask.filesystems.s3_client import AT_ONCE, ask, has_keys
+from histnet_dask.filesystems.s3_client import ask, has_keys
 
 
 @dataclass(frozen=True)
@@ -102,11 +101,7 @@ class S3(Place):
         return self._listed()
 
     def together(self, action: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
-        pool = ThreadPoolExecutor(AT_ONCE)
-        try:
-            return list(pool.map(action, items))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return at_once(action, items)
 
     def _delete(self, paths: Iterable[str]) -> None:
         self.together(lambda path: (self / path).request("delete_object"), paths)

@@ -19,8 +19,8 @@ from botocore.exceptions import (
 )
 
 from histnet_dask.errors import HistnetError
+from histnet_dask.filesystems.base import AT_ONCE
 
-AT_ONCE = 32
 _DOWNLOAD_ATTEMPTS = 5
 _ERRNOS = {
     401: errno.EACCES,

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path, PosixPath
 from typing import Any, Self
 
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import HistnetError, changed_while_read
 from histnet_dask.filesystems.s3_client import ask
 
 #: A request after a seek is for the first size. Each that goes on from the last is four times as large.
@@ -63,7 +63,7 @@ class S3Path(PosixPath):
         try:
             return ask(str(self), bucket, lambda client: question(client, bucket, key))
         except FileExistsError:
-            raise HistnetError(f"{self} changed while it was being read. Run this again once it is whole.") from None
+            raise changed_while_read(self) from None
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ERANGE):
                 raise

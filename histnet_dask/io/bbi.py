@@ -76,8 +76,7 @@ class Container:
         return isal_zlib.decompress(block, 15, self._inflated_bytes) if self._inflated_bytes else block
 
     def _unpack(self, file: BinaryIO, offset: int, layout: str) -> tuple[Any, ...]:
-        file.seek(offset)
-        return struct.unpack(self.order + layout, file.read(struct.calcsize(self.order + layout)))
+        return struct.unpack(self.order + layout, bytes_at(file, offset, struct.calcsize(self.order + layout)))
 
     def _chromosomes(self, file: BinaryIO, tree: int) -> list[tuple[str, int, int]]:
         width, count = self._unpack(file, tree, "8xI4xQ")

@@ -1,9 +1,9 @@
 """Chunks of mostly empty tracks, as sparse matrices of rows × variables. A missing value is held, as NaN."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array, csr_array, issparse
 
 #: A chunk, in either form.
 Chunk: TypeAlias = np.ndarray | csc_array
@@ -31,8 +31,8 @@ def to_sparse(values: Chunk) -> csc_array:
     return csc_array(parts, shape=values.shape) if by_column else csr_array(parts, shape=values.shape).tocsc()
 
 
-def to_dense(values: Chunk) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else np.asarray(values.toarray())
+def to_dense(values: Any) -> np.ndarray:
+    return np.asarray(values.toarray() if issparse(values) else values)
 
 
 def in_best_form(values: Chunk) -> Chunk:

@@ -22,6 +22,13 @@ _REMEDY = "Restore the store from a copy, or make this entry again."
 Found = TypeVar("Found")
 
 
+def _arrays_in(packed: memoryview) -> list[np.ndarray]:
+    content, arrays = io.BytesIO(plain := Blosc().decode(packed)), []
+    while content.tell() < len(plain):
+        arrays.append(np.load(content))
+    return arrays
+
+
 @dataclass(frozen=True)
 class CheckedEntry:
     """One entry as it was when opened. Each chunk must exist, match its checksum and belong to that entry."""
@@ -114,13 +121,11 @@ class CheckedEntry:
 
     def extras(self, *keys: str) -> list[list[np.ndarray]]:
         """The arrays of each of these files of `write_extra`."""
-        found = []
-        for packed in self.packed(keys):
-            content, arrays = io.BytesIO(plain := Blosc().decode(packed)), []
-            while content.tell() < len(plain):
-                arrays.append(np.load(content))
-            found.append(arrays)
-        return found
+        return list(map(_arrays_in, self.packed(keys)))
+
+    def optional_extra(self, key: str) -> list[np.ndarray] | None:
+        (chunk,) = self.optional_chunks([key])
+        return None if chunk is None else _arrays_in(memoryview(chunk)[:-4])
 
     def metadata(self, path: str) -> dict[str, Any]:
         """That of a group or an array within the entry."""

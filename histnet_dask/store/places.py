@@ -42,9 +42,9 @@ def write_places(folder: Place, found: list[Reach]) -> None:
 
 def chunks_with(entry: CheckedEntry, chroms: list[str], low: float, high: float, must_exist: bool) -> set[int] | None:
     """Those that reach between these coordinates on one of these chromosomes; None where that was not noted."""
-    if entry.optional_chunks([PLACES])[0] is None:
+    if (noted := entry.optional_extra(PLACES)) is None:
         return None
-    ((chunks, names, lows, highs),) = entry.extras(PLACES)
+    chunks, names, lows, highs = noted
     is_wanted = np.isin(list(map(plain_chromosome, names.tolist())), list(map(plain_chromosome, chroms)))
     if must_exist and not is_wanted.any():
         raise unknown("chromosome", chroms[0], dict.fromkeys(names.tolist()), "The dataset")

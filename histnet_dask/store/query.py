@@ -148,10 +148,14 @@ def _side_by_side(store: Store, name: str, cells: list[Cell], of_replicates: boo
     return table
 
 
+def _is_pattern(path: str) -> bool:
+    return re.search(r"[*?]", entry_of(path)) is not None
+
+
 def entries_matching(store: Store, path: str) -> list[str]:
     """Those that a table's path names. It can have * or ? in the place of a name."""
     entry = entry_of(path)
-    if not re.search(r"[*?]", entry):
+    if not _is_pattern(path):
         return [entry]
     if not (found := fnmatch.filter(store.as_of_now().entries(), entry)):
         raise HistnetError(f"Nothing in {store.path} matches {entry}. It has: {listing(store.entries(), 20)}.")
@@ -160,7 +164,7 @@ def entries_matching(store: Store, path: str) -> list[str]:
 
 def _tables(store: Store, path: str) -> dict[str, StoredTable]:
     """By entry, for a pattern: those that have such a table. Any other path has one, under no name."""
-    if not re.search(r"[*?]", entry_of(path)):
+    if not _is_pattern(path):
         return {"": _table(store, path)}
     entries, part = entries_matching(store, path), "/".join(path.strip("/").split("/")[2:])
     having = [entry for entry in entries if part in store.attributes(entry).get("tables", ())] or entries
@@ -290,5 +294,5 @@ def query(
     opened = Store.open(store)
     return opened.steadily(
         lambda: pd.concat(query_batches(opened, path, where, columns, sort, limit, region), ignore_index=True),
-        None if re.search(r"[*?]", path) else entry_of(path),
+        None if _is_pattern(path) else entry_of(path),
     )

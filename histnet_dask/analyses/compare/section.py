@@ -20,9 +20,9 @@ _MAX_NAMED_PAIRS = 4
 def report_section(entry: Shown) -> Section:
     names = list(entry.attrs["networks"])
     every, tested = entry.table("consensus"), entry.table("differences")
-    above_chance = _overlap(entry, len(every))
-    section = Section(entry, f"Comparison: {entry.name}", [*_shared(every, names), above_chance, *_differing(tested)])
-    section.headline = f"The consensus has {count(every['consensus'].sum(), 'edge')}. {_differing(tested)[0]}"
+    above_chance, differing = _overlap(entry, len(every)), _differing(tested)
+    section = Section(entry, f"Comparison: {entry.name}", [*_shared(every, names), above_chance, *differing])
+    section.headline = f"The consensus has {count(every['consensus'].sum(), 'edge')}. {differing[0]}"
     section.caveat = caveat(entry.attrs)
     section.warnings += [*refitted(entry.attrs), *unmatched(entry.attrs), *adjustments(entry.attrs)]
     for name, facts in entry.attrs["networks"].items():

@@ -35,10 +35,11 @@ def statuses(
     # Its interval reaches 0, and does not reach what was measured.
     near, far = np.where(measured > 0, [corrected.low, corrected.high], [-corrected.high, -corrected.low])
     explained = looked_like_edge & (near <= 0) & (far < np.abs(measured))
-    precision = inverse(cor) if explained.any() else cor
-    for pairs in _batches(np.flatnonzero(explained), len(names)):
-        third = noisiest_between(precision, correction.noise, a[pairs], b[pairs])
-        status[pairs[third >= 0]] = EXPLAINED + names[third[third >= 0]]
+    if explained.any():
+        precision = inverse(cor)
+        for pairs in _batches(np.flatnonzero(explained), len(names)):
+            third = noisiest_between(precision, correction.noise, a[pairs], b[pairs])
+            status[pairs[third >= 0]] = EXPLAINED + names[third[third >= 0]]
     status[all_noise[a] | all_noise[b]] = UNDECIDED
     status[kept] = EDGE
     return status

@@ -1,6 +1,5 @@
 """Layers of omics on shared samples, and the links between them, as a series."""
 
-from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -17,7 +16,7 @@ from histnet_dask.io.annotation.transcripts import Annotation, read_annotation
 from histnet_dask.io.files import user_table
 from histnet_dask.io.ids import plain_id
 from histnet_dask.io.series.coordinates import distances_of, gene_links, peak_links, starts_of
-from histnet_dask.io.series.layers import Layer, dense, read_layer, with_distinct_ids
+from histnet_dask.io.series.layers import Layer, read_layer, with_distinct_ids
 from histnet_dask.io.series.links import Links, NoLinks, equal_ids, links_by_id, read_links, read_partners
 from histnet_dask.io.series.options import SeriesOptions
 from histnet_dask.io.series.orientation import samples_as_columns
@@ -30,6 +29,7 @@ from histnet_dask.options import TableLike
 from histnet_dask.passes.series import CELLS_A_CHUNK, MIN_CELLS
 from histnet_dask.provenance import recording
 from histnet_dask.signatures import keyword_options
+from histnet_dask.stats.sparse import to_dense
 from histnet_dask.stats.tables import result, stack, table, text
 from histnet_dask.store.datasets import refuse_existing
 from histnet_dask.store.layout import Store, StorePath, check_name
@@ -113,12 +113,11 @@ def _links(
         notes += [each.note for each in found]
         for j, (parents, children) in enumerate(pairwise(chain[:2] if k else chain)):
             own = [each for each in found if each.layer == j]
-            pairs, given = (
-                sorted(set().union(*(each.pairs for each in own))),
-                ChainMap(*(dict(each.distances) for each in own)),
-            )
+            pairs = sorted(set().union(*(each.pairs for each in own)))
+            # The first table that gives a link's distance has the say.
+            given = {pair: bases for each in reversed(own) for pair, bases in each.distances.items()}
             rows = np.array(pairs)
-            distances = pd.Series(map(dict(given).get, pairs) if given else np.nan, range(len(pairs)), float).to_numpy()
+            distances = pd.Series(map(given.get, pairs) if given else np.nan, range(len(pairs)), float).to_numpy()
             if (
                 not j
                 and parents.places
@@ -172,7 +171,7 @@ def _link(layers: list[Layer], annotation: Annotation | None, options: SeriesOpt
 
 
 def _block(values: Any, columns: list[int]) -> np.ndarray:
-    return dense(values[:, columns]).astype(np.result_type(values.dtype, np.float32), copy=False)
+    return to_dense(values[:, columns]).astype(np.result_type(values.dtype, np.float32), copy=False)
 
 
 def _in_blocks(values: Any, columns: list[int]) -> da.Array:
@@ -199,7 +198,7 @@ def _group(layer: Layer, samples: dict[str, Sample]) -> xr.Dataset:
     }
     if any(sample.condition for sample in samples.values()):
         coords["condition"] = "sample", text(samples[name].condition for name in listed)
-    values = _in_blocks(layer.values, columns) if is_large else dense(layer.values[:, columns]).astype(float)
+    values = _in_blocks(layer.values, columns) if is_large else to_dense(layer.values[:, columns]).astype(float)
     return xr.Dataset({"value": (("feature", "sample"), values)}, coords)
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.series.links import Features, place_id
@@ -27,6 +26,7 @@ from histnet_dask.io.tables.opening import files_of, open_one
 from histnet_dask.io.tables.options import TableOptions
 from histnet_dask.io.tables.places import places_in
 from histnet_dask.options import TableSource
+from histnet_dask.stats.sparse import to_dense
 
 _QUANTIFICATIONS = ("quant.sf", "*.sf", "*abundance.tsv", "*.isoforms.results", "*.genes.results", "*t_data.ctab")
 _COUNTS = ("*ReadsPerGene.out.tab", "*htseq*.txt", "*.counts")
@@ -53,10 +53,6 @@ class Layer:
         if list(columns) == list(range(len(self.samples))):
             return self
         return replace(self, samples=[self.samples[j] for j in columns], values=self.values[:, columns])
-
-
-def dense(values: Any) -> np.ndarray:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values)
 
 
 def layer_files(path: Path) -> list[Path]:
@@ -105,7 +101,8 @@ def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
     patterns = {layer: pattern for layer, _, pattern in (each.rpartition("=") for each in options.values)}
     shared = {"exclude": options.exclude, "decimal": options.decimal, "no_value": options.no_value}
     given = TableOptions.parse(shared | {"values": patterns.get(name, patterns.get(""))})
-    table = open_one(path, given, _listed(options), f"{name}=")
+    listed = _listed(options)
+    table = open_one(path, given, listed, f"{name}=")
     if table.header.is_made_up:
         raise HistnetError(
             f"{path} has no header, so nothing names the samples of {name}. Add one or, if each sample has a file, "
@@ -121,7 +118,7 @@ def _table(name: str, path: TableSource, options: SeriesOptions) -> Layer:
         ids = [f"{chrom}:{start}-{end}" for chrom, start, end in zip(*spelt, strict=True)]
     else:
         raise HistnetError(f"{path} needs a column of ids, or chrom, start and end, to name the features of {name}.")
-    samples = _as_listed(list(held.variables), table.renamed, options)
+    samples = _as_listed(list(held.variables), table.renamed, listed)
     layer = _with_places(name, ids, samples, np.column_stack(list(held.variables.values())), places)
     features = layer.features
     if spelt and table.layout.base:
@@ -151,9 +148,8 @@ def _listed(options: SeriesOptions) -> set[str]:
     return set(names).union(*columns)
 
 
-def _as_listed(samples: list[str], renamed: dict[str, str], options: SeriesOptions) -> list[str]:
+def _as_listed(samples: list[str], renamed: dict[str, str], listed: set[str]) -> list[str]:
     """A sample whose heading was shortened keeps it if that is what the sheet has."""
-    listed = _listed(options) if renamed else set()
     headings = {short: heading for heading, short in renamed.items() if heading in listed and short not in listed}
     return [headings.get(sample, sample) for sample in samples]
 
@@ -191,7 +187,7 @@ def with_distinct_ids(layer: Layer) -> Layer:
     nameless = sum(len(rows.pop(name)) for name in repeated if name.lower() in MISSING)
     repeated = [name for name in repeated if name in rows]
     for name in repeated:
-        distinct = {dense(layer.values[[i]]).astype(float).tobytes(): i for i in rows[name]}
+        distinct = {to_dense(layer.values[[i]]).astype(float).tobytes(): i for i in rows[name]}
         rows[name] = [distinct[key] for key in sorted(distinct, key=lambda key: (-np.nansum(np.frombuffer(key)), key))]
         for number, i in enumerate(rows[name] if len(distinct) > 1 else (), 1):
             names[i].insert(0, f"{name}#{number}")

@@ -11,13 +11,14 @@ from scipy import sparse
 
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.io.files import user_table
-from histnet_dask.io.series.layers import Layer, dense
+from histnet_dask.io.series.layers import Layer
 from histnet_dask.io.series.matrices import BARCODE
 from histnet_dask.io.series.sheet import sheet_by_sample, time_columns
 from histnet_dask.io.tables.cells import read_text_columns
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.options import TableSource
 from histnet_dask.passes.series import MIN_CELLS
+from histnet_dask.stats.sparse import to_dense
 
 _SUFFIX = re.compile(r"[-_.](\d+)$")
 _OF_LAYERS = re.compile("layer|assay|omics?", re.IGNORECASE)
@@ -77,9 +78,9 @@ def _summed(layer: Layer, pools: pd.Series) -> Layer:
     member = sparse.csc_array((np.ones(len(listed)), (listed, number[listed])), (len(number), len(names)))
     values = layer.values.data if sparse.issparse(layer.values) else layer.values
     if np.nanmin(values, initial=0) >= 0 and not (np.nan_to_num(values) % 1).any() and not np.isnan(values).any():
-        pooled, how = dense(layer.values @ member), "summed"
+        pooled, how = to_dense(layer.values @ member), "summed"
     elif sparse.issparse(layer.values):
-        pooled, how = dense(layer.values @ member) / member.sum(axis=0), "averaged"
+        pooled, how = to_dense(layer.values @ member) / member.sum(axis=0), "averaged"
     else:
         pooled, how = pd.DataFrame(values[:, listed].T).groupby(number[listed]).mean().to_numpy().T, "averaged"
     note = f"{layer.features.layer}: {how} {len(listed):,} samples into {len(names):,} pools"

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -118,16 +117,16 @@ class Stacked(_Joined):
 
     def pieces(self, whole_files: bool = False) -> Sequence[Cells]:
         of_parts = [part.pieces(whole_files) for part in self._parts]
-        numbered = [(number, piece) for number, own in enumerate(of_parts) for piece in own if all(of_parts)]
+        if not all(of_parts):
+            return []
+        numbered = [(number, piece) for number, own in enumerate(of_parts) for piece in own]
         return [self.piece(_parts=[piece], _first=number, met=piece.met) for number, piece in numbered]
 
     def settle(self, met: Iterator[Counter[str]], whole_files: bool) -> None:
-        ours, theirs = tee(met)
-        for part in self._parts:
-            part.settle(theirs, whole_files)
         self.met.clear()
-        for own in islice(ours, len(self.pieces(whole_files))):
-            self.met.update(own)
+        for part in self._parts:
+            part.settle(met, whole_files)
+            self.met.update(part.met)
 
 
 def _keys(file: Held, roles: list[str]) -> pd.Index:

@@ -57,8 +57,9 @@ def open_table(given: object, options: TableOptions) -> Cells:
     sources: list[TableSource] = []
     for each in given if isinstance(given, list | tuple) and given else [given]:
         source = user_table(each)
-        sources += table_files(source) if isinstance(source, Path) else [source]
-    is_folder = isinstance(source, Path) and source.is_dir() and sources == table_files(source)
+        own: Sequence[TableSource] = table_files(source) if isinstance(source, Path) else [source]
+        sources += own
+    is_folder = isinstance(source, Path) and source.is_dir() and sources == own
     if is_folder and len(sources) > 1 and str(sources[0]).endswith((".parquet", ".pq")):
         table: Cells = _laid_out(
             as_parts(each_file(partial(open_cells, decimal=options.decimal), sources, sources)), options

@@ -79,10 +79,11 @@ class Spread:
 
     def __init__(self, cells: Cells, skip: Sequence[str], on_cluster: bool) -> None:
         self._whole_files = False
-        self._is_here = not (on_cluster and cells.pieces() and workers_can_read(cells.files))
+        pieces = len(cells.pieces())
+        self._is_here = not (on_cluster and pieces and workers_can_read(cells.files))
         #: The rows of each piece; empty if the table was read in one go.
         self.lengths: list[int] = []
-        cuts_files = len(cells.pieces()) > len(cells.files)
+        cuts_files = pieces > len(cells.files)
         for self._whole_files in (False, True) if cuts_files else (True,):
             if (found := self._scan(cells, skip)) is not None:
                 cells.settle(iter(found.met), self._whole_files)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from histnet_dask.clusters.graph import ahead
+from histnet_dask.errors import changed_while_read
 from histnet_dask.io.tables.base import Cells
 from histnet_dask.io.tables.replicates import Pooling
 from histnet_dask.io.tables.scanned import Conversion, ScannedTable
-from histnet_dask.provenance import changed_while_read
 from histnet_dask.store.datasets import Writer, Written, merge_written
 from histnet_dask.store.filling import Filling
 from histnet_dask.store.outline import Batch
