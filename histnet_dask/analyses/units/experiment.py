@@ -64,8 +64,9 @@ class Multiome:
     peers: Lookalikes
     #: layers × samples: what evening out depth took.
     depths: np.ndarray
-    #: marks × samples: what kinetics gives back of that.
+    #: marks × samples: what kinetics gives back of that, and what taking logs added to the `amounts`.
     trends: np.ndarray
+    pseudocounts: np.ndarray
     normality: list[dict[str, Any]]
     facts: dict[str, Any]
 
@@ -125,7 +126,7 @@ class Multiome:
         return np.searchsorted(self.link_keys, links["y"] * len(self.ids) + links["x"])
 
     def amounts(self, features: np.ndarray) -> np.ndarray:
-        """Their normalised values on the linear scale, and above 0."""
+        """Their normalised values on the linear scale. They are above 0, since they hold the `pseudocounts`."""
         values = self.placed[features] + self.trends[self.mark_of[features]]
         logs = np.exp2(np.clip(values, -500, 500))
         floors = np.maximum(np.fmax.reduce(values, axis=1, keepdims=True) / 100, 1e-100)
@@ -336,6 +337,7 @@ def assemble(
         peers=Lookalikes.of(peers, nodes, starts[-1]),
         depths=np.array([layer.depths for layer in layers]),
         trends=np.concatenate([layer.trends for layer in layers]),
+        pseudocounts=np.concatenate([layer.pseudocounts for layer in layers]),
         normality=normal,
         facts=facts,
     )

@@ -22,9 +22,9 @@ def _made(times: np.ndarray, half_life: float) -> tuple[np.ndarray, np.ndarray]:
     return left, matrix.T
 
 
-def _fits(times: np.ndarray, x: np.ndarray, y: np.ndarray, tried: np.ndarray) -> Iterator[np.ndarray]:
+def _fits(times: np.ndarray, x: np.ndarray, y: np.ndarray, sizes: np.ndarray, tried: np.ndarray) -> Iterator[np.ndarray]:
     """For each half-life, the best curves. `x` and `y` are links × times, and `y` may have gaps."""
-    weights, y = np.nan_to_num(y**-2.0), np.nan_to_num(y)
+    weights, y = np.where(np.isnan(y), 0, sizes**-2.0), np.nan_to_num(y)
     for half_life in tried:
         left, matrix = _made(times, half_life)
         made, of_start = x @ matrix, weights * left / np.maximum(weights @ left**2, 1e-300)[:, None]
@@ -37,13 +37,17 @@ def _fits(times: np.ndarray, x: np.ndarray, y: np.ndarray, tried: np.ndarray) ->
 
 def curve(times: np.ndarray, x: np.ndarray, y: np.ndarray, half_life: float) -> np.ndarray:
     """The child's fitted course, for one link."""
-    return np.asarray(next(_fits(times, x[None], y[None], np.array([half_life])))[0])
+    return np.asarray(next(_fits(times, x[None], y[None], y[None], np.array([half_life])))[0])
 
 
-def half_lives(times: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """3 × links: the posterior's geometric mean and its 95% interval, under a prior that is flat in the log."""
+def half_lives(times: np.ndarray, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """3 × links: the posterior's geometric mean and its 95% interval, under a prior that is flat in the log.
+
+    The errors of `y` are taken to be in proportion to `sizes`.
+    """
     tried = np.geomspace(np.diff(times).min() / 8, 10 * np.ptp(times), _TRIED)
-    misfit = np.column_stack([np.nansum((fit / y - 1) ** 2, axis=1) for fit in _fits(times, x, y, tried)]) + 1e-12
+    errors = ((fit - y) / sizes for fit in _fits(times, x, y, sizes, tried))
+    misfit = np.column_stack([np.nansum(own**2, axis=1) for own in errors]) + 1e-12
     freedom = np.count_nonzero(~np.isnan(y), axis=1)[:, None] - 2
     likely = (misfit / misfit.min(axis=1, keepdims=True)) ** (-(freedom - 1) / 2)
     posterior = likely / likely.sum(axis=1, keepdims=True)

@@ -42,6 +42,8 @@ class UsableLayer:
     marks: np.ndarray
     #: Marks × samples: the part of `depths` that may be biology, and that kinetics keeps.
     trends: np.ndarray
+    #: Marks × samples: what was added before logs were taken, on the scale that keeps `trends`.
+    pseudocounts: np.ndarray
     #: Whether each feature's values are logs.
     is_log: np.ndarray
     facts: dict[str, Any]
@@ -77,8 +79,8 @@ def prepare_layer(
     places = {mark: np.flatnonzero(marks == mark) for mark in sorted(set(marks))}
     parts = [_prepared(mark, ids[own], values[own], samples, design, options) for mark, own in places.items()]
     parts = [replace(part, rows=own[part.rows]) for part, own in zip(parts, places.values(), strict=True)]
-    by_feature = ("ids", "rows", "placed", "measured", "abundance", "keys", "marks", "trends", "is_log")
-    joined: dict[str, Any] = {field: np.concatenate([getattr(part, field) for part in parts]) for field in by_feature}
+    arrays = ("ids", "rows", "placed", "measured", "abundance", "keys", "marks", "trends", "pseudocounts", "is_log")
+    joined: dict[str, Any] = {field: np.concatenate([getattr(part, field) for part in parts]) for field in arrays}
     facts = {fact: sum(part.facts[fact] for part in parts) for fact in ("features", "mostly_missing", "constant")}
     facts["normalised"] = " or ".join(dict.fromkeys(part.facts["normalised"] for part in parts))
     return replace(parts[0], name=name, facts=parts[0].facts | facts, **joined)
@@ -115,6 +117,7 @@ def _prepared(
     scaled, depths = scaling.apply(given)
     placed = design.place(scaled, samples.labels)
     depths = np.nan_to_num(design.place(depths[None], samples.labels)[0])
+    trends = _trend(depths, design)[None] * (way == "auto" and bool((np.nan_to_num(given) % 1).any()))
 
     keys = np.zeros(len(rows), np.uint64)
     for column in given.T:
@@ -139,7 +142,8 @@ def _prepared(
         abundance=nan_mean(given),
         keys=keys,
         depths=depths,
-        trends=_trend(depths, design)[None] * (way == "auto" and bool((np.nan_to_num(given) % 1).any())),
+        trends=trends,
+        pseudocounts=scaling.pseudocount * np.exp2(trends - depths) if scaling.pseudocount else np.zeros_like(trends),
         marks=text([name]).repeat(len(rows)),
         is_log=np.full(len(rows), scaling.gives_logs),
         facts=facts,

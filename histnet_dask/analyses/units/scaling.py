@@ -45,6 +45,8 @@ class Scaling:
     words: str
     #: Whether the scaled values are logs, as they were given or since they were logged.
     gives_logs: bool
+    #: What was added to the amounts before their logs were taken, here or by the user.
+    pseudocount: float
 
     @classmethod
     def chosen(cls, layer: str, values: np.ndarray, way: str) -> "Scaling":
@@ -53,8 +55,10 @@ class Scaling:
         are_amounts = is_linear(present)
         # A correction for batches can leave a few amounts below 0.
         are_logs = not are_amounts and np.quantile(present, 0.99) <= LARGEST_LOG
+        # Logs that stop at exactly 0 are of x + 1.
+        added = float(are_logs and present.min() == 0)
         if way == "auto" and len(values) < MIN_TO_NORMALISE:
-            return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)", are_logs)
+            return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)", are_logs, added)
         logged = are_amounts if way == "auto" else "log" in way
         if logged and present.min() < 0:
             raise HistnetError(
@@ -63,7 +67,8 @@ class Scaling:
         even_depth = way == "auto" or "depth" in way
         steps = [word for word, done in (("logged", logged), ("depth evened out", even_depth)) if done]
         words = ", ".join(steps) or "as given"
-        return cls(log_offset(present) if logged else None, even_depth, words, logged or are_logs)
+        offset = log_offset(present) if logged else None
+        return cls(offset, even_depth, words, logged or are_logs, added if offset is None else offset)
 
     def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scaled values, and the depth that each sample has lost."""

@@ -62,7 +62,8 @@ def _scores(experiment: Multiome, kind: Columns, probability: np.ndarray) -> np.
     """Activity, against a typical peak's, per kilobase of distance; times what the data says of the link."""
     peaks, which = np.unique(kind["x"], return_inverse=True)
     of_cells = np.where(experiment.is_log, np.exp2(np.minimum(nan_mean(experiment.placed), 500)), experiment.abundance)
-    activity = (nan_mean(experiment.amounts(peaks)) if experiment.of_cells is None else of_cells[peaks])[which]
+    of_samples = nan_mean(experiment.amounts(peaks) - experiment.pseudocounts[experiment.mark_of[peaks]])
+    activity = (of_samples if experiment.of_cells is None else of_cells[peaks])[which]
     by_contact = activity / max(np.median(activity), 1e-300) * 1000 / np.maximum(kind["distance"], _NEAR)
     return np.asarray(by_contact * (_UNSHOWN + (1 - _UNSHOWN) * np.nan_to_num(probability)))
 
@@ -108,6 +109,13 @@ def with_support(experiment: Multiome, links: Columns, fdr: float) -> Columns:
     )
 
 
+def _courses(experiment: Multiome, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each time's mean amount; and the same with the pseudocount, which would flatten a course but keeps it above 0."""
+    means = experiment.design.time_means
+    raised = np.exp(means(np.log(experiment.amounts(features))))
+    return np.maximum(raised - means(experiment.pseudocounts)[experiment.mark_of[features]], 0), raised
+
+
 def kinetics(experiment: Multiome, links: Columns) -> Columns:
     """The half-lives of the links into the last layer, and of other supported ones. A peak's link must be supported."""
     found = np.full((3, len(links["x"])), np.nan)
@@ -115,9 +123,9 @@ def kinetics(experiment: Multiome, links: Columns) -> Columns:
     wanted = np.flatnonzero(np.where(links["supported"], links["r"] > 0, into_last) & ~links["is_reversed"])
     design = experiment.design
     if len(experiment.half_lives) > 1 and len(wanted):
-        x, y = (np.exp(design.time_means(np.log(experiment.amounts(links[end][wanted])))) for end in "xy")
+        (x, _), (y, sizes) = (_courses(experiment, links[end][wanted]) for end in "xy")
         y[experiment.measured[links["y"][wanted]] @ design.at_time == 0] = np.nan
-        found[:, wanted] = half_lives(np.unique(design.times), x, y)
+        found[:, wanted] = half_lives(np.unique(design.times), x, y, sizes)
     return dict(zip(("half_life", "half_life_low", "half_life_high"), found, strict=True))
 
 

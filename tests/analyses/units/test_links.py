@@ -79,10 +79,10 @@ def test_a_half_life_from_the_equation_itself():
     ).y[0]
     np.testing.assert_allclose(half_lives.curve(times, x, y, 5), y, rtol=1e-5)
     y[2] = np.nan
-    middle, low, high = half_lives.half_lives(times, x[None], y[None])[:, 0]
+    middle, low, high = half_lives.half_lives(times, x[None], y[None], y[None])[:, 0]
     assert 3.5 < low < 5 < high < 7
     assert middle == pytest.approx(5, rel=0.1)
-    assert half_lives.half_lives(times, np.ones((1, 6)), np.ones((1, 6)))[1:, 0].tolist() == [0, np.inf]
+    assert half_lives.half_lives(times, *np.ones((3, 1, 6)))[1:, 0].tolist() == [0, np.inf]
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +100,20 @@ def test_half_lives_cover_the_truth_from_amounts_and_from_their_logs(kinetic):
         links = frame(own["links"]).set_index("unit").loc[truth.index]
         assert truth.between(links["half_life_low"], links["half_life_high"]).mean() >= 0.9
         assert (np.abs(np.log2(links["half_life"] / truth)) < 1).mean() > 0.75
+
+
+@pytest.mark.parametrize(("layer", "is_logged"), [("rna", False), ("protein", False), ("rna", True)])
+def test_a_pseudocount_does_not_flatten_the_courses_of_faint_genes(kinetic, layer, is_logged):
+    layers, _, _, result = kinetic
+    with_zero = layers[layer].copy()
+    with_zero.iloc[0, 0] = 0
+    faint = with_zero[1:].mean(axis=1).nsmallest(60).index
+    with_zero = np.log2(with_zero + 1) if is_logged else with_zero
+    before, after = (
+        frame(own["links"]).set_index("unit")["half_life"][faint]
+        for own in (result, hn.units(hn.read_series(layers | {layer: with_zero}), zeros="kept"))
+    )
+    assert np.abs(np.log2(after / before)).median() < 0.05
 
 
 def test_a_units_figure_has_its_fitted_curve(kinetic):
