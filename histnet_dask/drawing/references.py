@@ -9,7 +9,11 @@ _WORKS = {
     "data. Uncertainty in Artificial Intelligence 15:116.",
     "Dempster et al. 1977": "Dempster AP, Laird NM, Rubin DB (1977). Maximum likelihood from incomplete data via the "
     "EM algorithm. J R Stat Soc B 39:1.",
+    "Efron 2004": "Efron B (2004). Large-scale simultaneous hypothesis testing: the choice of a null hypothesis. "
+    "J Am Stat Assoc 99:96.",
     "Efron 2008": "Efron B (2008). Microarrays, empirical Bayes and the two-groups model. Stat Sci 23:1.",
+    "Genovese et al. 2006": "Genovese CR, Roeder K, Wasserman L (2006). False discovery control with p-value "
+    "weighting. Biometrika 93:509.",
     "Hyttinen et al. 2012": "Hyttinen A, Eberhardt F, Hoyer PO (2012). Learning linear cyclic causal models with "
     "latent variables. J Mach Learn Res 13:3387.",
     "Lasserre et al. 2013": "Lasserre J, Chung HR, Vingron M (2013). Finding associations among histone modifications "

@@ -33,6 +33,7 @@ def evened(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     values = np.where(np.isfinite(values), values, np.nan).astype(np.float64)
     present = ~np.isnan(values)
     if present.any() and is_linear(values[present]):
+        values = np.maximum(values, 0)
         depths = np.maximum(np.nanmean(values, axis=0), 1e-300)
         values = np.log2(values * (depths.mean() / depths) + log_offset(values[present]))
     usable = present.mean(axis=1) >= _MIN_PRESENT

@@ -8,17 +8,26 @@ SKEWED = 1
 LARGEST_LOG = 50
 
 
-def is_linear(present: np.ndarray) -> bool:
-    """Logs of counts stay under 30 or so, and linear values have a long tail."""
-    if present.min() < 0:
+def is_signed(values: np.ndarray) -> bool:
+    """Whether values below 0 are part of the scale, as in log ratios. Amounts less a background have a few."""
+    present = values[~np.isnan(values)]
+    if not (present < 0).any():
         return False
-    return bool(
-        np.quantile(present, 0.99) > LARGEST_LOG or np.mean((present - present.mean()) ** 3) > 3 * present.std() ** 3
-    )
+    low, high = np.quantile(present, [0.01, 0.99])
+    return bool(low < (-high / 10 if high > LARGEST_LOG else 0))
+
+
+def is_linear(present: np.ndarray) -> bool:
+    """Logs of counts stay under 30 or so, and linear values have a long tail. No single value decides."""
+    if is_signed(present):
+        return False
+    tail, top = np.quantile(present, [0.99, 0.999], method="lower")
+    body = np.clip(present, 0, top)
+    return bool(tail > LARGEST_LOG or np.mean((body - body.mean()) ** 3) > 3 * body.std() ** 3)
 
 
 def log_offset(present: np.ndarray) -> float:
-    """What to add first, so that zeros lie near the least other values."""
+    """What to add first, so that zeros lie near the least other values. Amounts below 0 count as zeros."""
     if present.min() > 0:
         return 0.0
     return float(np.quantile(present[present > 0], 0.05)) if (present % 1).any() else 1.0

@@ -50,6 +50,19 @@ def _own_scores(values: np.ndarray, kind: str) -> np.ndarray:
     return scores((distinct.astype(np.float64), counts), kind)[which]
 
 
+def tamed(values: np.ndarray) -> np.ndarray:
+    """With wild values drawn in: none is further outside the range of the others than that range is wide.
+
+    The range takes in 0, and all but 0.2% at each end of the values that are not 0.
+    """
+    sample = values[:: -(-len(values) // 2**15)].astype(np.float64)
+    if not len(sample := sample[np.abs(sample) > 0]):
+        return values
+    low = min(float(np.quantile(sample, 0.002, method="higher")), 0)
+    high = max(float(np.quantile(sample, 0.998, method="lower")), 0)
+    return np.clip(values, max(2 * low - high, np.nanmin(values)), min(2 * high - low, np.nanmax(values)))
+
+
 def standardised(sample: np.ndarray, kinds: Kinds = "rank") -> np.ndarray:
     """Each column's scores, with mean 0 and variance 1. A missing value, and a constant column, become 0."""
     result = np.zeros(sample.shape[::-1])

@@ -312,6 +312,94 @@ def test_noise_settings_gaps_and_broad_effects_among_samples():
     assert hn.perturb(wide.assign(condition=(conditions == "A") * 0.5), control=0.0)["effects"]["moved"].all()
 
 
+def in_wells(rng, effects, targets, shift=0.0, cells=600):
+    """The cells of one well for each condition. A target falls by 3, and a well shifts each variable by `shift`."""
+    names, tables = [f"P{j}x" for j in range(len(effects))], []
+    for name, j in {"dmso": None, **targets}.items():
+        own = rng.normal(size=(cells, len(names))) - 3 * (np.arange(len(names)) == j)
+        levels = own @ np.linalg.inv(np.eye(len(names)) - effects) + rng.normal(0, shift, len(names))
+        tables.append(pd.DataFrame(levels, columns=names).assign(condition=name))
+    return pd.concat(tables, ignore_index=True)
+
+
+def test_in_a_loop_every_effect_is_real():
+    loop = 0.9 * np.eye(10, k=1) + 0.5 * np.eye(10, k=-9)
+    result = hn.perturb(in_wells(np.random.default_rng(16), loop, {f"P{j}x": j for j in range(0, 10, 2)}))
+    assert result["effects"]["moved"].all()
+    assert arrows(result) == {(f"P{j}x", f"P{j + 1}x") for j in range(0, 10, 2)}
+
+
+@pytest.mark.parametrize("conditions", [2, 6])
+def test_wells_that_differ_by_chance_give_no_arrow(conditions):
+    rng, failed = np.random.default_rng(17), dict.fromkeys(f"P{j}x" for j in range(conditions))
+    results = [hn.perturb(in_wells(rng, 0.6 * np.eye(10, k=1), failed, 0.15)) for _ in range(20)]
+    assert sum(bool(arrows(own)) for own in results) <= 1
+    assert np.median([own.attrs["between_samples"] for own in results]) == pytest.approx(0.15 * 2**0.5 / 1.2, rel=0.3)
+
+
+@pytest.mark.parametrize("fault", ["outlier", "outlier in the control", "negative amount", "gaps in the mediator"])
+def test_a_fault_elsewhere_changes_no_arrow_among_samples(fault):
+    rng = np.random.default_rng(18)
+    table = in_wells(rng, 0.8 * np.eye(4, k=1), {"P0x": 0, "P3x": 3}, cells=1500)
+    if fault == "negative amount":
+        table.iloc[:, :4] = 100 * np.exp(table.iloc[:, :4])
+        table.loc[5, "P3x"] = -1
+    elif fault == "gaps in the mediator":
+        table["P1x"] = table["P1x"].mask(rng.random(len(table)) < 0.5)
+    else:
+        table.loc[0 if "control" in fault else 4000, "P1x"] = 999 if fault == "outlier" else 99
+    result = hn.perturb(table)
+    assert arrows(result) == {("P0x", "P1x")}
+    assert by_pair(result).loc[("P0x", "P2x"), "status"] == "passed on"
+    assert (result.attrs["unit"] == "log2 fold change") == (fault == "negative amount")
+
+
+def test_a_discrete_table_with_no_complete_row_gives_arrows():
+    rng, conditions = np.random.default_rng(19), np.array(["wt", "A"] * 1000)
+    a = rng.random(2000) < np.where(conditions == "A", 0.1, 0.6)
+    table = pd.DataFrame({"A": a, "B": rng.random(2000) < 0.15 + 0.7 * a}).astype(int).assign(condition=conditions)
+    panel = rng.integers(2, size=2000).astype(float)
+    table = table.assign(C=np.where(table.index < 1000, panel, np.nan), D=np.where(table.index < 1000, np.nan, panel))
+    assert arrows(hn.perturb(table)) == {("A", "B")}
+
+
+@pytest.mark.parametrize("fault", ["amplicon", "negative amount", "gaps in the spike-in"])
+def test_a_fault_in_a_few_regions_moves_no_level(fault):
+    rng = np.random.default_rng(20)
+    wt = dict(zip("ABC", rng.lognormal(0, 0.8, (3, 4000)), strict=True))
+    table, sheet = libraries({"wt": wt, "ko": wt | {"A": wt["A"] / 4}}, rng, 0.02)
+    table, spoilt = table.set_index("id") / 2, ["ko_B_0", "ko_B_1"]
+    table = table if "spike" in fault else table[:-300]
+    clean = effects(perturb(table, sheet))
+    if "spike" in fault:
+        table.loc[table.index[-40:], spoilt] = np.nan
+    else:
+        table.loc["g7", spoilt] = 1e5 if fault == "amplicon" else -0.01
+    found = effects(perturb(table, sheet))
+    assert list(found.query("moved").index) == [("ko", "A")]
+    np.testing.assert_allclose(found["effect"], clean["effect"], atol=0.05)
+
+
+def test_a_lone_control_is_not_favoured_by_its_own_noise():
+    rng = np.random.default_rng(21)
+    flat = dict(zip("AB", rng.lognormal(-2, 0.3, (2, 4000)), strict=True))
+    table, sheet = libraries({"wt": flat, "ko": flat}, rng, replicates=3)
+    sheet = sheet.query("condition == 'ko' or replicate == 0")
+    assert np.abs(perturb(table[sheet["column"]][:-300], sheet)["effects"]["effect"]).max() < 0.06
+
+
+def test_responders_allow_for_depth_in_logs_and_for_spike_ins():
+    rng = np.random.default_rng(22)
+    wt = dict(zip("AB", rng.lognormal(1, 0.5, (2, 3000)), strict=True))
+    lost = np.where(np.arange(3000) < 5, wt["B"] / 20, wt["B"])
+    table, sheet = libraries({"wt": wt, "ko": {"A": (wt["A"] + 0.2) / 4 - 0.2, "B": lost}}, rng)
+    listed = hn.responders(hn.read_table(table, samples=sheet), "ko", "A", top=20)
+    assert listed["log2_change"].median() == pytest.approx(-2, abs=0.4)
+    logs = np.log2(table.set_index("id")[:-300] + 1)
+    logs[["ko_B_0", "ko_B_1"]] += 2
+    assert set(hn.responders(hn.read_table(logs, samples=sheet), "ko", "B", top=5)["row"].values) == set(range(5))
+
+
 SAMPLES = on_plates(np.random.default_rng(10))
 
 

@@ -12,6 +12,8 @@ from histnet_dask.analyses.perturb.effects import PRIOR_FREEDOM, WithErrors
 
 #: So many conditions have a median.
 _MIN_FOR_MEDIAN = 10
+#: A condition is wild if its variance is surely this many times the median one's.
+_WILD = 4
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,16 @@ class DesignCells:
     squares: np.ndarray
 
 
-def _typical(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    """Each variable's variance in a typical condition. Strong perturbations vary more, and would raise a mean."""
-    pooled, known = squares.sum(axis=0) / freedom.sum(), freedom >= 0.9
-    if np.count_nonzero(known) < _MIN_FOR_MEDIAN:
-        return np.asarray(pooled)
-    return np.maximum(np.median(squares[known] / chdtri(freedom[known], 0.5)[:, None], axis=0), pooled / 4)
+def _variances(squares: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each variable's pooled variance, and that in a typical condition, since strong perturbations vary more.
+
+    A wild condition is not pooled, so that its outlier hides no effect of the others.
+    """
+    known = freedom >= 0.9
+    median = np.median(squares[known] / chdtri(freedom[known], 0.5)[:, None], axis=0) if known.any() else 0
+    is_tame = (median < 1e-12) | (squares <= _WILD * median * chdtri(np.maximum(freedom, 1), 0.001)[:, None])
+    pooled = (squares * is_tame).sum(axis=0) / (freedom @ is_tame)
+    return pooled, np.maximum(median, pooled / 4) if np.count_nonzero(known) >= _MIN_FOR_MEDIAN else pooled
 
 
 def linear_effects(cells: DesignCells) -> tuple[WithErrors, np.ndarray]:
@@ -56,9 +62,9 @@ def linear_effects(cells: DesignCells) -> tuple[WithErrors, np.ndarray]:
         found[0][:, own] = slopes[: count - 1] * known
         if freedom.sum() < 0.5:
             continue
-        pooled[own] = squares.sum(axis=0) / freedom.sum()
+        pooled[own], typical = _variances(squares, freedom)
         prior = min(PRIOR_FREEDOM, freedom.sum())
-        variances = (squares + prior * _typical(squares, freedom)) / (freedom + prior)[:, None]
+        variances = (squares + prior * typical) / (freedom + prior)[:, None]
         weights = solver[: count - 1] ** 2 / np.maximum(sizes, 1) @ member
         variance = np.maximum(weights @ variances, 1e-300)
         # Satterthwaite's, but the conditions share their prior, so there are no more than all have.

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from histnet_dask.analyses.perturb.effects import Effects, q_values
+from histnet_dask.analyses.perturb.effects import Effects, log10_weights, q_values
 from histnet_dask.analyses.perturb.paths import Intervention, Relations, direct_effects
 from histnet_dask.analyses.perturb.schema import SCHEMA
-from histnet_dask.stats.correlation import partial_correlation
 from histnet_dask.stats.tables import text
-from histnet_dask.stats.testing import fisher_z, t_log10_p
+from histnet_dask.stats.testing import t_log10_p
 
 DIRECT, PASSED_ON, NO_EFFECT, UNDECIDED = "direct", "passed on", "no effect", "undecided"
-#: Two variables are related in the control if their partial correlation is this large, and so many errors.
-_RELATED, _ERRORS = 0.1, 3
+#: A direct effect nearly always shows as a relation in the control, so related pairs get this share of all the chance.
+_OF_RELATED = 0.9
 #: An effect is absent if its interval lies within so many times the least one.
 _ABSENT = 2.5
 #: The share of the searches of a discrete table that must agree.
@@ -57,9 +56,13 @@ def _tested(effects: Effects, relations: Relations, least: float, fdr: float, wo
     direct = [each for both in zip(worked, others, strict=True) for each in direct_effects(*both, relations).values()]
     ratios = np.array([each.effect / each.error for each in direct])
     # A pair that did not respond was a test too.
-    log10_p = np.zeros(len(worked) * (len(effects.variables) - 1))
-    log10_p[: len(tests)] = t_log10_p(ratios, np.array([own.freedom for own, _ in tests], float))
-    q = q_values(log10_p)[: len(tests)]
+    is_related = relations.related[[own.source for own in worked]]
+    log10_p, tested = (
+        np.zeros(is_related.shape),
+        np.array([own.responds for own in worked], bool).reshape(is_related.shape),
+    )
+    log10_p[tested] = t_log10_p(ratios, np.array([own.freedom for own, _ in tests], float))
+    q = q_values(log10_p - tested * log10_weights(is_related, _OF_RELATED))[tested]
     found: list[tuple[tuple[int, int], Verdict]] = []
     for (own, j), part, own_q in zip(tests, direct, q.tolist(), strict=True):
         # A target that is only partly lost still passes on what its fellow target does.
@@ -118,11 +121,8 @@ def _searched(effects: Effects, searched: np.ndarray) -> Verdicts:
 def _related(effects: Effects) -> np.ndarray:
     if effects.searched is not None:
         return np.asarray(effects.searched[0] >= _AGREEMENT)
-    p, relations = len(effects.variables), effects.relations
-    if relations is None or relations.rows < p + 10:
-        return np.zeros((p, p), bool)
-    pcor = np.abs(partial_correlation(relations.cor)) - np.eye(p)
-    return np.asarray((pcor >= _RELATED) & (fisher_z(pcor) * np.sqrt(relations.rows - p - 1) >= _ERRORS))
+    assert effects.relations is not None
+    return effects.relations.related
 
 
 def _with_reverse(verdict: Verdict, reverse: Verdict | None) -> Verdict:

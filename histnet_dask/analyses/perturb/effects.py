@@ -32,17 +32,23 @@ class WithErrors:
     def margin(self) -> np.ndarray:
         return np.asarray(stdtrit(self.freedom, 0.975) * self.error)
 
+    def widened(self, error: np.ndarray, freedom: float) -> "WithErrors":
+        """With one more source of error, by Satterthwaite's rule."""
+        total = np.hypot(self.error, error)
+        share = (error / np.maximum(total, 1e-300)) ** 2
+        return WithErrors(self.effect, total, 1 / ((1 - share) ** 2 / self.freedom + share**2 / freedom))
+
 
 def q_values(log10_p: np.ndarray) -> np.ndarray:
     return np.asarray(10 ** benjamini_hochberg(log10_p.ravel()).reshape(log10_p.shape))
 
 
-def log10_weights(is_target: np.ndarray) -> np.ndarray:
-    """That a target moves was foretold, so the targets get half of all the chance (Genovese et al. 2006)."""
-    share = is_target.mean()
-    if not 0 < share < 0.5:
-        return np.zeros(is_target.shape)
-    return np.log10(np.where(is_target, 0.5 / share, 0.5 / (1 - share)))
+def log10_weights(is_foretold: np.ndarray, chance: float = 0.5) -> np.ndarray:
+    """Tests such as that of a target's own change get this share of all the chance (Genovese et al. 2006)."""
+    share = np.count_nonzero(is_foretold) / max(is_foretold.size, 1)
+    if not 0 < share < chance:
+        return np.zeros(is_foretold.shape)
+    return np.log10(np.where(is_foretold, chance / share, (1 - chance) / (1 - share)))
 
 
 @dataclass(frozen=True)

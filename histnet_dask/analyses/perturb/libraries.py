@@ -14,7 +14,7 @@ from scipy.special import chdtri
 
 from histnet_dask.stats.columns import transposed
 from histnet_dask.stats.correlation import correlation, diagonal
-from histnet_dask.stats.scores import Scale, histogram_of
+from histnet_dask.stats.scores import Scale, histogram_of, tamed
 
 #: Stretches of rows are dealt in turn to the groups of the jackknife.
 GROUPS, _STRETCHES = 40, 400
@@ -37,7 +37,7 @@ class Libraries:
     #: Its variable's place among those that are analysed.
     marks: np.ndarray
     batches: np.ndarray
-    #: Its reads of a spike-in; NaN if it has none.
+    #: Libraries × parts of a spike-in: its reads there, or NaN for a gap.
     spike_ins: np.ndarray
 
     def of(self, mark: int) -> np.ndarray:
@@ -54,8 +54,11 @@ class Libraries:
 
 
 def libraries_of(parts: list[np.ndarray], marks: np.ndarray, batches: np.ndarray, spike_ins: np.ndarray) -> Libraries:
-    """From chunks of rows × libraries."""
-    libraries = Libraries(transposed(np.concatenate(parts)), marks, batches, spike_ins)
+    """From chunks of rows × libraries. One towering region, such as an amplicon, must not set a library's level."""
+    values = transposed(np.concatenate(parts))
+    for own in values:
+        own[:] = tamed(own)
+    libraries = Libraries(values, marks, batches, spike_ins)
     _ = libraries.scores
     return libraries
 
@@ -64,6 +67,13 @@ def pooled(*each: Libraries) -> Libraries:
     if len(each) == 1:
         return each[0]
     return Libraries(*(np.concatenate([getattr(own, field.name) for own in each]) for field in fields(Libraries)))
+
+
+def spike_totals(control: Libraries, other: Libraries, mark: int) -> np.ndarray:
+    """Of a mark's libraries in both, over the parts that all of them have. All are NaN if any has no reads there."""
+    parts = np.concatenate([own.spike_ins[own.of(mark)] for own in (control, other)])
+    totals = parts[:, ~np.isnan(parts).any(axis=0)].sum(axis=1)
+    return np.asarray(totals if (totals > 0).all() else totals * np.nan)
 
 
 def _levels(values: np.ndarray, chooser: np.ndarray, spike_ins: np.ndarray, kind: str) -> np.ndarray:
@@ -75,7 +85,7 @@ def _levels(values: np.ndarray, chooser: np.ndarray, spike_ins: np.ndarray, kind
     if kind == "log":
         return np.array([high - rest] * 2)
     # A mark that is gone has a level all the same.
-    high, rest = np.log2(np.array([high, rest]) + max(high.max() / 1000, 1e-300))
+    high, rest = np.log2(np.maximum([high, rest], 0) + max(high.max() / 1000, 1e-300))
     if np.isfinite(spike_ins).all():
         return np.array([high - np.log2(spike_ins), high - rest])
     return np.array([high if kind == "fraction" else high - rest, high - rest])
@@ -85,18 +95,23 @@ def _paired_levels(control: Libraries, other: Libraries, mark: int, kind: str) -
     """The `_levels` of the control's libraries, and of the condition's.
 
     A library is high in its own top regions partly by chance. So each of the control's is read where its replicates
-    are high, and each of the condition's in the regions of the control's library of its batch.
+    are high, and each of the condition's in the regions of the control's library of its batch. A lone control is read
+    with each of the condition's libraries where the two together are high.
     """
     ours, theirs = control.of(mark), other.of(mark)
-    values, scores = np.concatenate([control.values[ours], other.values[theirs]]), control.scores[ours]
+    values = np.concatenate([control.values[ours], other.values[theirs]])
+    scores = control.scores[ours] if len(ours) > 1 else control.scores[ours] + other.scores[theirs]
     if values.dtype.kind == "f":
         complete = ~np.isnan(values).any(axis=0)
         values, scores = values[:, complete], scores[:, complete]
     if not values.size:
         return np.full((2, len(ours)), np.nan), np.full((2, len(theirs)), np.nan)
-    spike_ins, total = np.concatenate([control.spike_ins[ours], other.spike_ins[theirs]]), scores.sum(axis=0)
-    choosers = [total - own for own in scores] if len(ours) > 1 else [total]
-    each = np.array([_levels(values, chooser, spike_ins, "log" if values.min() < 0 else kind) for chooser in choosers])
+    spike_ins, total = spike_totals(control, other, mark), scores.sum(axis=0)
+    choosers = [total - own for own in scores] if len(ours) > 1 else scores
+    each = np.array([_levels(values, chooser, spike_ins, kind) for chooser in choosers])
+    if len(ours) == 1:
+        before = each[:, :, :1].mean(axis=0)
+        return before, before + np.diagonal(each[:, :, 1:] - each[:, :, :1], axis1=0, axis2=2)
     before = np.diagonal(each, axis1=0, axis2=2)
     same = control.batches[ours, None] == other.batches[theirs]
     weights = same | ~same.any(axis=0)
@@ -241,7 +256,6 @@ def contrast(control: Libraries, other: Libraries, kinds: list[str], targets: li
         pairwise[:, pairs[:, 0], pairs[:, 1]] = np.array(instruments.changes(pairs))[..., 0]
     if targets and (rest := [j for j in range(p) if j not in targets]):
         by_target[:, rest] = instruments.changes(np.array([[j, *targets] for j in rest]))
-    unspiked = np.concatenate([own.marks[np.isnan(own.spike_ins)] for own in (control, other)])
-    spiked = ~np.isin(np.arange(p), unspiked) & (np.array(kinds) != "log")
+    spiked = np.array([kind != "log" and spike_totals(control, other, j)[0] > 0 for j, kind in enumerate(kinds)])
     rows = control.values.shape[1]
     return AgainstControl(before, after, spiked, pairwise, by_target, instruments.true, instruments.usable, rows)

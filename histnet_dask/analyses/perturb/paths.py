@@ -6,10 +6,16 @@ relations in the control must stand in.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from histnet_dask.stats.correlation import partial_correlation
+from histnet_dask.stats.testing import fisher_z
+
+#: Two variables are related in the control if their partial correlation is this large, and so many errors.
+_RELATED, _ERRORS = 0.1, 3
 #: What is passed on is known to within this share.
 _DOUBT = 0.12
 #: Noise may be this share of a variable's variance, or a quarter of what the others leave unexplained if that is less.
@@ -49,6 +55,15 @@ class Relations:
     rows: float
     #: Whether they are of measured levels instead, whose noise is unknown.
     is_noisy: bool = False
+
+    @cached_property
+    def related(self) -> np.ndarray:
+        """Variables × variables: which have a partial correlation."""
+        p = len(self.cor)
+        if self.rows < p + 10:
+            return np.zeros((p, p), bool)
+        pcor = np.abs(partial_correlation(self.cor)) - np.eye(p)
+        return np.asarray((pcor >= _RELATED) & (fisher_z(pcor) * np.sqrt(self.rows - p - 1) >= _ERRORS))
 
     def slopes(self, j: int, given: list[int], with_noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Of j on these variables, with their covariance. Noise in the first one, if asked, is taken out."""
@@ -98,12 +113,14 @@ def direct_effect(own: Intervention, j: int, others: dict[int, Intervention], re
     # What does not respond can still drive both j and what seems to pass it on.
     still = [k for k in np.flatnonzero(~own.responds).tolist() if k != own.source]
     still = sorted(still, key=lambda k: -abs(relations.cor[j, k]))[:most]
+    # One that does not act on j may be its effect, and holding that fixed would shrink every slope.
+    fixed = [own.source, *(k for k in held if others[k].responds[j]), *still]
     found = []
     paths = [[], *([k] for k in free), *([free] if len(free) > 1 else [])]
     for some, is_noisy in product(paths, {False, relations.is_noisy}):
         slopes, covariance = (np.zeros(0), np.zeros((0, 0)))
         if some:
-            slopes, covariance = relations.slopes(j, [*some, own.source, *held, *still], is_noisy and len(some) == 1)
+            slopes, covariance = relations.slopes(j, [*some, *fixed], is_noisy and len(some) == 1)
             slopes, covariance = slopes[: len(some)], covariance[: len(some), : len(some)]
         parts = np.concatenate([passed, slopes * change[some]])
         unsure = variance[j] + slopes**2 @ variance[some] + change[some] @ covariance @ change[some]

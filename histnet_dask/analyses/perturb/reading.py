@@ -24,7 +24,7 @@ from histnet_dask.passes.experiments import Columns, common_variables
 from histnet_dask.passes.reads import stored_reads
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.tracks import refuse_swaps, sampled_tracks
-from histnet_dask.stats.logs import SKEWED
+from histnet_dask.stats.logs import SKEWED, is_signed
 from histnet_dask.stats.runs import Runs
 from histnet_dask.stats.tables import text
 
@@ -32,6 +32,8 @@ MAX_MARKS = 100
 #: Of a longer table, runs of so many rows are read at even steps, up to about so many values of each condition.
 _RUN, _MAX_VALUES, MIN_ROWS = 64, 2**23, 200
 _LARGEST_LOG = 32
+#: A spike-in's rows are summed in so many parts, so that a gap costs only its own part.
+_SPIKE_PARTS = 128
 _GUESTS = r"dm[36]|bdgp6|e_?coli|saccer3|lambda"
 _SPIKE_IN = rf"spike|^ERCC-\d|^({_GUESTS})[_.-]|[_.-]({_GUESTS})$"
 
@@ -65,16 +67,17 @@ def _spike_rows(source: Source, given: str | None) -> Pass[Runs]:
 def _read(
     replicates: Any, variables: Any, columns: Columns, span: range, step: int, left_out: Runs, spikes: Runs
 ) -> Any:
-    """A chunk's used rows, and its sum over the spike-in's. The runs count from its first row."""
+    """A chunk's used rows, and its sums over the parts of the spike-in. The runs count from its first row."""
     firsts = np.arange(span.start // (_RUN * step), -(-span.stop // (_RUN * step))) * _RUN * step
     rows = Runs.union([Runs(firsts, firsts + _RUN)]).within(span.start, span.stop).row_numbers()
-    of_spikes = np.nansum(columns.taken(replicates, variables, spikes.row_numbers()), axis=0, dtype=np.float64)
-    return columns.taken(replicates, variables, rows[~left_out.holds(rows)]), of_spikes
+    reads = columns.taken(replicates, variables, spikes.row_numbers())
+    of_spikes = np.zeros((_SPIKE_PARTS, reads.shape[1]))
+    np.add.at(of_spikes, (span.start + spikes.row_numbers()) % _SPIKE_PARTS, reads)
+    return columns.taken(replicates, variables, rows[~left_out.holds(rows)]), of_spikes.T
 
 
 def _libraries(parts: list[Any], marks: np.ndarray, batches: np.ndarray, given: np.ndarray) -> Any:
-    counted = np.sum([own for _, own in parts], axis=0)
-    spike_ins = np.where(np.isnan(given) & (counted > 0), counted, given)
+    spike_ins = np.sum([own for _, own in parts], axis=0) if np.isnan(given).any() else given[:, None]
     return libraries_of([own for own, _ in parts], marks, batches, spike_ins)
 
 
@@ -114,16 +117,19 @@ class Readable:
             )
         return cls(digested, variables, cleaned, left_out, spikes, spike_reads, options.transform, options.trust_labels)
 
-    @property
+    @cached_property
     def kinds(self) -> list[str]:
         """As stored, or "log". Amounts have a long tail or large values, in most marks if not in each."""
         source = self.cleaned.source
         columns = np.array([source.index(name) for name in self.variables])
-        stats, kinds = source.stats.select(columns), text(source.kinds)[columns]
+        sample, kinds = source.stats.sample[:, columns].astype(np.float64), text(source.kinds)[columns]
         are_logs = self.transform == "none"
         if self.transform == "auto":
-            are_logs = stats.high.max() < _LARGEST_LOG and pd.DataFrame(stats.sample).skew().median() < SKEWED
-        return list(np.where((stats.low < 0) | (are_logs & ~np.isin(kinds, ["counts", "fraction"])), "log", kinds))
+            are_logs = (
+                float(np.nanquantile(sample, 0.999)) < _LARGEST_LOG and pd.DataFrame(sample).skew().median() < SKEWED
+            )
+        signed = np.array(list(map(is_signed, sample.T)))
+        return list(np.where(signed | (are_logs & ~np.isin(kinds, ["counts", "fraction"])), "log", kinds))
 
     @property
     def has_spike_ins(self) -> bool:

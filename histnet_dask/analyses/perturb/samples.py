@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from histnet_dask.analyses.perturb.cells import DesignCells, linear_effects
 from histnet_dask.analyses.perturb.design import Aim, aims_of, controls_of, targeted
@@ -14,18 +13,23 @@ from histnet_dask.analyses.perturb.effects import Effects, WithErrors, log10_wei
 from histnet_dask.analyses.perturb.options import PerturbOptions
 from histnet_dask.analyses.perturb.paths import Intervention, Relations
 from histnet_dask.analyses.perturb.summing import BLANK, Summed, summed
+from histnet_dask.analyses.perturb.wells import shift_of
 from histnet_dask.analyses.record import within
 from histnet_dask.clusters.graph import batches, constant, run, task
 from histnet_dask.errors import HistnetError, listing, unknown
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.covariates import Curve
-from histnet_dask.stats.scores import standardised
+from histnet_dask.stats.gaps import fill, regression
+from histnet_dask.stats.scores import tamed
 
 #: The least effect, in standard deviations of the rows within a condition.
 LEAST_EFFECT = 0.15
-#: Among so many effects of so many conditions, this share are taken to be nothing. They must spread so many times as
-#: far as their errors.
-_MIN_EFFECTS, _MIN_CONDITIONS, _QUIET, _BEYOND = 40, 5, 0.25, 2.5
+#: So many rows of a condition are no replicates, but cells.
+_CELLS_OF_A_WELL = 100
+#: Some variables shift more than others, so shifts have the tails of Student's distribution.
+_FREEDOM_OF_SHIFT = 10
+#: The search of a discrete table takes complete rows, so each condition needs this share of them.
+_COMPLETE = 0.1
 MAX_CONDITIONS, MAX_SEARCHED = 2000, 128
 _CONDITION = re.compile(r"conditions?|treatment|genotype|perturbation", re.IGNORECASE)
 #: numba is slow to load, and only a discrete table needs it.
@@ -56,10 +60,15 @@ def _relations(found: Summed, is_control: np.ndarray) -> Relations:
     by = [found.condition, *(name for name, term in found.terms.items() if not isinstance(term, Curve))]
     cell = found.sample_keys[rows].groupby(by, dropna=False).ngroup().to_numpy()
     values = pd.DataFrame(found.sample[rows])
-    scores = standardised((values - values.groupby(cell).transform("mean")).to_numpy(), "none")
-    # A gap counts as the mean, and one imaginary row of unrelated values keeps the correlations invertible.
-    products = scores.T @ scores + np.eye(p)
-    return Relations(products / np.sqrt(np.outer(*[np.diag(products)] * 2)), len(cell) - cell.max() - 1, is_noisy=True)
+    medians = values.groupby(cell).transform("median")
+    values = (values - medians).apply(lambda own: tamed(own.to_numpy()))
+    residuals = values - values.groupby(cell).transform("mean")
+    scores = (residuals / residuals.std().clip(lower=1e-300)).to_numpy(copy=True)
+    freedom = (len(cell) - cell.max() - 1) * values.count().mean() ** 2 / len(cell) ** 2
+    unknown = fill(scores, regression(scores, np.ones((len(cell), 1)), borrows=freedom >= 2 * p).precision)
+    # One imaginary row of unrelated values keeps the correlations invertible.
+    products = scores.T @ scores + unknown + np.eye(p)
+    return Relations(products / np.sqrt(np.outer(*[np.diag(products)] * 2)), freedom, is_noisy=True)
 
 
 def _searched(found: Summed, aims: dict[str, Aim], moved: np.ndarray, controls: list[str], seed: int) -> np.ndarray:
@@ -83,7 +92,7 @@ def _searched(found: Summed, aims: dict[str, Aim], moved: np.ndarray, controls: 
     if any(own.max(initial=0) >= 32 for own in covariates):
         raise HistnetError("In a discrete table, a covariate can have up to 32 different values. Use --where.")
     if np.count_nonzero(rows) < 2 * p:
-        return np.zeros((2, p, p))
+        return np.full((2, p, p), np.nan)
     given = task(
         _search("context").load(), constant(codes), constant(perturbed), np.reshape(covariates, (-1, codes.shape[1]))
     )
@@ -103,19 +112,6 @@ def _by_variable(found: Summed, every: WithErrors, sizes: np.ndarray) -> tuple[n
         log10_p[:, j] = np.minimum(np.fmin.reduce(of_columns[:, own], axis=1) + np.log10(len(own)), 0)
         largest[:, j] = np.copysign(np.fmax.reduce(np.abs(sizes[:, own]), axis=1), sizes[:, j])
     return log10_p, largest
-
-
-def _between_samples(every: WithErrors, deviations: np.ndarray) -> float:
-    """How far the variables shift from one sample to the next, in standard deviations, beyond the error of its mean.
-
-    The cells of one well are no replicates of it. Many effects are nothing, so the smallest show it (Efron 2004).
-    """
-    known = np.isfinite(every.effect) & (every.error > 1e-6 * deviations)
-    sizes, errors = np.abs(every.effect / deviations)[known], (every.error / deviations)[known]
-    if len(sizes) < _MIN_EFFECTS or np.count_nonzero(known.any(axis=1)) < _MIN_CONDITIONS:
-        return 0.0
-    spread = np.quantile(sizes, _QUIET) / ndtri((1 + _QUIET) / 2)
-    return float(np.sqrt(max(spread**2 - (_BEYOND * np.median(errors)) ** 2, 0)))
 
 
 def sample_effects(source: Source, options: PerturbOptions) -> Effects:
@@ -151,11 +147,19 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
         )
 
     p, deviations = len(found.variables), np.sqrt(np.maximum(variances, 1e-12))
-    between = 0.0 if options.replicate else _between_samples(every, deviations)
-    every = replace(every, error=np.hypot(every.error, between * deviations))
+    is_target = targeted(aims, p)
+    relations = _relations(found, found.sample_keys[column].isin(controls).to_numpy())
+    replicates = np.bincount(cells.conditions, cells.sizes.max(axis=1))[1:].astype(int).tolist()
+    between = 0.0
+    if not options.replicate and np.median(replicates) >= _CELLS_OF_A_WELL:
+        scaled = WithErrors(
+            *(own[:, :p] for own in (every.effect / deviations, every.error / deviations, every.freedom))
+        )
+        between = shift_of(scaled, relations, is_target)
+        every = every.widened(between * deviations, _FREEDOM_OF_SHIFT)
     levels = WithErrors(every.effect[:, :p], every.error[:, :p], every.freedom[:, :p])
     log10_p, sizes = _by_variable(found, every, every.effect / deviations)
-    q = q_values(log10_p - log10_weights(targeted(aims, p)))
+    q = q_values(log10_p - log10_weights(is_target | (is_target @ relations.related)))
     moved = (q <= options.fdr) & (np.abs(sizes) >= LEAST_EFFECT)
     experiments = []
     for c, (name, aim) in enumerate(aims.items()):
@@ -167,7 +171,12 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
                 float(levels.freedom[c].min(where=np.isfinite(error), initial=1e6)),
             )
             experiments.append(Intervention(name, j, sizes[c], error, freedom, responds, bool(moved[c, j])))
+    complete = pd.Series(~np.isnan(found.sample).any(axis=1)).groupby(found.sample_keys[column].to_numpy()).mean()
+    is_searched = bool(
+        found.is_discrete and p <= MAX_SEARCHED and complete.reindex(list(conditions)).min() >= _COMPLETE
+    )
     facts: dict[str, Any] = found.facts | {
+        "searched": is_searched,
         "shape": "samples",
         "condition": column,
         "controls": controls,
@@ -179,13 +188,12 @@ def sample_effects(source: Source, options: PerturbOptions) -> Effects:
     }
     apart = f"It shares no {' and '.join(found.terms) or 'variable'} with the control, even through other conditions."
     notes = {name: apart for name, own in zip(aims, levels.effect, strict=True) if np.isnan(own).all()}
-    if not found.is_discrete:
+    if not is_searched:
         several = "Its targets were perturbed together, so it gives no arrow."
         notes = {name: several for name, aim in aims.items() if aim.measured and len(aim.names) > 1} | notes
-    replicates = np.bincount(cells.conditions, cells.sizes.max(axis=1))[1:].astype(int).tolist()
     effects = Effects(found.variables, aims, replicates, levels, sizes, q, moved, facts, notes, experiments=experiments)
-    if not found.is_discrete or p > MAX_SEARCHED:
-        return replace(effects, relations=_relations(found, found.sample_keys[column].isin(controls).to_numpy()))
+    if not is_searched:
+        return replace(effects, relations=relations)
     has_targets = any(aim.measured for aim in aims.values())
     return replace(
         effects, searched=_searched(found, aims, moved, controls, options.seed) if has_targets else np.zeros((2, p, p))

@@ -31,7 +31,8 @@ def report_section(entry: Shown) -> Section:
 
 
 def _sentences(facts: Facts, options: Facts) -> Sentences:
-    of_regions, is_discrete = facts["shape"] == "regions", facts.get("discrete")
+    of_regions, is_searched = facts["shape"] == "regions", facts.get("searched")
+    shift = facts.get("between_samples", 0)
     return {
         "each condition was compared with {}, and an effect is the {}.": [prose(facts["controls"]), facts["unit"]],
         "a level was read in the tenth of the regions that were highest in another replicate of the control.": when(
@@ -47,11 +48,14 @@ def _sentences(facts: Facts, options: Facts) -> Sentences:
         "rows that were alike in {} were averaged into one replicate.": when(
             options["replicate"], prose(options["replicate"])
         ),
-        "variances were moderated (Smyth 2004), and a change needed q ≤ {}.": [options["fdr"]],
+        "the rows of a condition were taken for the cells of one well, and a shift between wells of {} standard "
+        "deviations was added to each error (Efron 2004).": when(shift, f"{shift:.2f}"),
+        "variances were moderated (Smyth 2004), and a change needed q ≤ {}, with more weight on what the targets "
+        "foretold (Genovese et al. 2006).": [options["fdr"]],
         "an arrow needed an effect that was left after those that other variables could pass on "
-        "(Hyttinen et al. 2012).": when(not is_discrete),
+        "(Hyttinen et al. 2012).": when(not is_searched),
         "arrows were from the best Bayesian networks of 20 halves of the rows, given the targets "
-        "(Cooper and Yoo 1999).": when(is_discrete),
+        "(Cooper and Yoo 1999).": when(is_searched),
     }
 
 

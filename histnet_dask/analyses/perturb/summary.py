@@ -70,11 +70,13 @@ def _of_regions(facts: Mapping[Any, Any]) -> list[str]:
 def _of_samples(facts: Mapping[Any, Any]) -> list[str]:
     said = {
         "Each row counts as a replicate. If rows share a well or a guide, name that column with --replicate.": (
-            not facts["options"]["replicate"]
+            not facts["options"]["replicate"] and not facts["between_samples"]
         ),
-        f"Nearly every variable shifts between conditions, so a shift of {facts['between_samples']:.2f} standard "
-        "deviations is taken for what any two samples differ by. With --replicate, your replicates show "
-        "that.": facts["between_samples"],
+        "The rows of each condition are taken for the cells of one well, and two wells seem to differ by "
+        f"{facts['between_samples']:.2f} standard deviations by chance. If you have several wells of each, name their "
+        "column with --replicate.": facts["between_samples"],
+        f"The values of {prose(facts['not_logged'], 6)} are often negative, so they were not logged, and their effects "
+        "are differences.": facts["not_logged"],
         f"Left out for having one value in each condition: {prose(facts.get('settings', []), 6)}.": facts.get(
             "settings"
         ),

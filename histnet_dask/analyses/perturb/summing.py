@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from histnet_dask.passes.source import Source
 from histnet_dask.passes.views import WithoutRows, by_chunk
 from histnet_dask.stats.covariates import Curve, Term, term_of
 from histnet_dask.stats.hashing import mix
-from histnet_dask.stats.logs import SKEWED
+from histnet_dask.stats.logs import SKEWED, is_signed
 
 BLANK = ("", "NA", "nan")
 MAX_VARIABLES, MAX_CELLS = 2000, 20_000
@@ -49,8 +50,8 @@ class Summed:
 
 @dataclass(frozen=True)
 class _Summing:
-    #: What is added to each variable before its log is taken; None for no logs.
-    offsets: np.ndarray | None
+    #: What each variable's values are raised to, if need be, before their log is taken; NaN for no log.
+    floors: np.ndarray
     centres: np.ndarray
     #: The variable and the level of each share.
     shares: list[tuple[int, float]]
@@ -90,7 +91,8 @@ def _chunk(values: np.ndarray, rows: np.ndarray, plan: _Summing, *columns: np.nd
     keys = pd.DataFrame(
         {name: _as_words(own) if name == plan.condition else _rounded(own, to) for (name, to), own in both}
     )
-    scaled = values.astype(np.float64) if plan.offsets is None else np.log2(values + plan.offsets)
+    scaled, logged = values.astype(np.float64), ~np.isnan(plan.floors)
+    scaled[:, logged] = np.log2(np.maximum(scaled[:, logged], plan.floors[logged]))
     shares = [np.where(np.isnan(values[:, j]), np.nan, values[:, j] == level) for j, level in plan.shares]
     centred = np.column_stack([scaled - plan.centres, *shares])
     present, centred = ~np.isnan(centred), np.nan_to_num(centred)
@@ -108,15 +110,29 @@ def _merged(parts: list[list[Any]]) -> list[Any]:
     ]
 
 
-def _offsets(source: Source, columns: np.ndarray, transform: str) -> np.ndarray | None:
-    """Half of each variable's least value above 0, where it has zeros."""
+def _floor(sample: np.ndarray, least: float) -> float:
+    """Half of the least value above 0. Negative values show that as many above 0 are mere noise, so it skips those."""
+    if least > 0:
+        return 0.0
+    positive = sample[sample > 0]
+    return (
+        float(np.quantile(positive, min(np.count_nonzero(sample < 0) / len(positive), 1))) / 2 if len(positive) else 1
+    )
+
+
+def _floors(source: Source, columns: np.ndarray, transform: str) -> np.ndarray:
     stats = source.stats.select(columns)
-    if transform == "log" and (stats.low < 0).any():
-        raise HistnetError(f"--transform log is for values of 0 or more, and {source.name} has negative ones.")
-    sample = pd.DataFrame(stats.sample.astype(np.float64))
-    if transform == "none" or (transform == "auto" and ((stats.low < 0).any() or not sample.skew().median() > SKEWED)):
-        return None
-    return np.where(stats.low > 0, 0, sample.where(sample > 0).min().fillna(1) / 2)
+    sample = stats.sample.astype(np.float64)
+    signed = np.array(list(map(is_signed, sample.T)))
+    if transform == "log" and signed.any():
+        raise HistnetError(
+            f"--transform log is for amounts, and {source.name} has many negative values in "
+            f"{listing(np.array(source.variables)[columns[signed]])}."
+        )
+    are_amounts = pd.DataFrame(sample).skew().where(~signed, 0).median() > SKEWED
+    if transform == "none" or (transform == "auto" and not are_amounts):
+        return np.full(len(columns), np.nan)
+    return np.where(signed, np.nan, list(map(_floor, sample.T, stats.low)))
 
 
 def _quantiles(source: Source, name: str) -> np.ndarray | None:
@@ -171,21 +187,23 @@ def summed(source: Source, condition: str, options: PerturbOptions) -> Summed:
     columns = np.array([source.index(name) for name in variables])
     levels = [own[0] if (own := stats.histograms[j]) and len(own[0]) <= _FEW_VALUES else None for j in columns]
     is_discrete = all(own is not None for own in levels) and stats.rows > 4 * _FEW_VALUES
-    offsets = _offsets(source, columns, "none" if is_discrete else options.transform)
+    floors = _floors(source, columns, "none" if is_discrete else options.transform)
     shares = [
         (j, level) for j, own in enumerate(levels) if is_discrete and own is not None and len(own) > 2 for level in own
     ]
-    centres = (stats.total / np.maximum(stats.rows - stats.missing, 1))[columns] * (offsets is None)
+    centres = (stats.total / np.maximum(stats.rows - stats.missing, 1))[columns] * np.isnan(floors)
     keys = {name: _quantiles(source, name) if name in covariates else None for name in design}
     used = WithoutRows(source, by_chunk(surveyed.unwanted, source))
     every_row = max(1, (source.rows - surveyed.unwanted.rows) / min(_SAMPLED_ROWS, _SAMPLED_VALUES / len(variables)))
-    plan = constant(_Summing(offsets, centres, shares, keys, condition, every_row))
+    plan = constant(_Summing(floors, centres, shares, keys, condition, every_row))
     chunks = zip(used.chunks(columns), used.row_numbers(), *(column_chunks(used, name) for name in design), strict=True)
     parts = [task(_chunk, values, rows, plan, *own) for values, rows, *own in chunks]
     cells, sums, sample_keys, sample = run("Summing conditions", tree_reduce(_merged, parts))
     terms: dict[str, Term] = {name: term_of(name, cells[name].to_numpy()) for name in covariates}
-    unit = "mean level" if is_discrete else "difference of the values" if offsets is None else "log2 fold change"
+    as_given = np.isnan(floors)
+    unit = "mean level" if is_discrete else "difference of the values" if as_given.all() else "log2 fold change"
     facts = {"unit": unit, "discrete": is_discrete, "constant": sorted(set(names) - set(variables))}
+    facts["not_logged"] = [] if as_given.all() else list(compress(variables, as_given))
     found = Summed(
         variables,
         condition,

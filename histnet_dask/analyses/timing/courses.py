@@ -22,6 +22,7 @@ from histnet_dask.passes.experiments import common_variables, in_chunks_of
 from histnet_dask.passes.series import whole
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.leads import MIN_TIMES, evened
+from histnet_dask.stats.logs import is_signed
 from histnet_dask.stats.runs import Runs
 from histnet_dask.stats.tables import text
 
@@ -169,7 +170,7 @@ class _Movers:
         for j, offset in enumerate(self.offsets):
             course = np.array([own[:, j] for own in by_time], np.float32)
             if not np.isnan(offset):
-                course = np.log2(course / self.depths[:, j, None].astype(np.float32) + np.float32(offset))
+                course = np.log2(course.clip(0) / self.depths[:, j, None].astype(np.float32) + np.float32(offset))
             course -= course.mean(axis=0)
             scores += np.nan_to_num(np.einsum("tr,tr->r", course[1:], course[:-1]))
         rows = np.flatnonzero(~left_out.holds(np.arange(len(scores))))
@@ -213,7 +214,7 @@ def of_experiment(sources: Mapping[str, Source], options: TimingOptions) -> Cour
         )
         stats = [each.stats.select(at) for each, at in zip(own.values(), columns, strict=True)]
         depths = np.maximum([each.total / np.maximum(each.rows - each.missing, 1) for each in stats], 1e-30)
-        offsets = np.where(np.min([each.low for each in stats], axis=0) < 0, np.nan, 1.0)
+        offsets = np.where(list(map(is_signed, np.concatenate([each.sample for each in stats]).T)), np.nan, 1.0)
         choice = _Movers(min(MAX_REGIONS, _MAX_VALUES // depths.size), depths, offsets)
         chunks = [in_chunks_of(leader, each, each.chunks(at)) for each, at in zip(own.values(), columns, strict=True)]
         parts = [

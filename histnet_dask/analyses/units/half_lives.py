@@ -22,7 +22,9 @@ def _made(times: np.ndarray, half_life: float) -> tuple[np.ndarray, np.ndarray]:
     return left, matrix.T
 
 
-def _fits(times: np.ndarray, x: np.ndarray, y: np.ndarray, sizes: np.ndarray, tried: np.ndarray) -> Iterator[np.ndarray]:
+def _fits(
+    times: np.ndarray, x: np.ndarray, y: np.ndarray, sizes: np.ndarray, tried: np.ndarray
+) -> Iterator[np.ndarray]:
     """For each half-life, the best curves. `x` and `y` are links × times, and `y` may have gaps."""
     weights, y = np.where(np.isnan(y), 0, sizes**-2.0), np.nan_to_num(y)
     for half_life in tried:

@@ -6,7 +6,7 @@ import numpy as np
 
 from histnet_dask.analyses.units.design import nan_mean
 from histnet_dask.errors import HistnetError
-from histnet_dask.stats.logs import LARGEST_LOG, is_linear, log_offset
+from histnet_dask.stats.logs import LARGEST_LOG, is_linear, is_signed, log_offset
 
 MIN_TO_NORMALISE = 500
 #: Counts, TPM and their logs have many values between 0 and this. Intensities and their logs have next to none.
@@ -53,14 +53,14 @@ class Scaling:
         """`way` is a choice of --normalise."""
         present = values[~np.isnan(values)]
         are_amounts = is_linear(present)
-        # A correction for batches can leave a few amounts below 0.
+        # Centred amounts are neither.
         are_logs = not are_amounts and np.quantile(present, 0.99) <= LARGEST_LOG
         # Logs that stop at exactly 0 are of x + 1.
         added = float(are_logs and present.min() == 0)
         if way == "auto" and len(values) < MIN_TO_NORMALISE:
             return cls(None, False, f"as given (under {MIN_TO_NORMALISE} features)", are_logs, added)
         logged = are_amounts if way == "auto" else "log" in way
-        if logged and present.min() < 0:
+        if logged and is_signed(present):
             raise HistnetError(
                 f"The layer {layer} has negative values, so it has no logs. Use --normalise {layer}=depth or none."
             )
@@ -73,7 +73,7 @@ class Scaling:
     def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scaled values, and the depth that each sample has lost."""
         if self.offset is not None:
-            values = np.log2(values + self.offset)
+            values = np.log2(np.maximum(values, 0) + self.offset)
         depths = _depths(values) if self.even_depth else np.zeros(values.shape[1])
         return values - depths, depths
 
