@@ -19,6 +19,8 @@ _GROUPS = 20
 _ROUGH = 1.3
 #: Adjacent terms share samples, so their spread understates the error by about this factor.
 _SHARED_SAMPLES = 1.2
+#: The p of a long lead's second test is multiplied by this.
+_SECOND_TEST = 5
 #: An order needs a lead of this share of the median step, and changes that correlate this much.
 _LEAST_LEAD, _LEAST_COR = 0.05, 0.03
 #: A gene needs values at this share of the times. Its own lead is given if its two courses correlate this much.
@@ -106,16 +108,25 @@ def lead_of(a: np.ndarray, b: np.ndarray, times: np.ndarray) -> Lead:
     shape /= np.linalg.norm(shape)
     terms = _areas(by_group) * weights
     area, freedom = terms.sum(axis=0) @ shape, len(times) - 3
-    over_times = np.sum((terms.sum(axis=0) - area * shape) ** 2) / freedom
-    error = _SHARED_SAMPLES * np.sqrt(max(over_times, _GROUPS * np.var(terms @ shape, ddof=1)))
     if abs(area) < 1e-12:
         return Lead(0, 0, 0, 0, 1, cor, len(a))
+
+    def tested(left: np.ndarray) -> tuple[float, float]:
+        """The area's error and p, from what a lead leaves of the terms."""
+        error = _SHARED_SAMPLES * np.sqrt(max(left @ left / freedom, _GROUPS * np.var(terms @ shape, ddof=1)))
+        return error, float(2 * stdtr(freedom, -abs(area) / max(error, 1e-300)))
+
+    error, p = tested(terms.sum(axis=0) - area * shape)
     lead, span = _shift(covariance, times, weights * shape), times[-1] - times[0]
     ends = np.outer(1 + stdtrit(freedom, 0.975) * error / area * np.array([-1, 1]), [lead / _ROUGH, lead * _ROUGH])
     low, high = np.clip([ends.min(), ends.max()], -span, span).tolist()
-    is_shown = low * high > 0 and abs(lead) >= _LEAST_LEAD * step
-    p = 2 * stdtr(freedom, -abs(area) / max(error, 1e-300))
-    return Lead(lead, low, high, int(np.sign(lead) * is_shown), float(p), cor, len(a))
+    if abs(lead) > step / 2:
+        # A long lead shows in other terms than a short one. What is left once it is undone can still settle its sign.
+        p = min(p, _SECOND_TEST * tested(_moved_apart(covariance, times, lead) * weights)[1])
+    is_shown = p < 0.05 and abs(lead) >= _LEAST_LEAD * step
+    if is_shown and low * high <= 0:
+        low, high = sorted([np.copysign(_LEAST_LEAD * step, lead), high if lead > 0 else low])
+    return Lead(lead, low, high, int(np.sign(lead) * is_shown), p, cor, len(a))
 
 
 def rises(a: np.ndarray, b: np.ndarray, sign: float) -> np.ndarray:

@@ -48,6 +48,25 @@ def test_a_repressive_mark_amounts_and_gaps():
     assert list(found["cor"] > 0) == [False, False, True]
 
 
+def test_one_negative_amount_changes_no_lead():
+    amounts = {name: 2**own for name, own in tables().items()}
+    clean = pairs(amounts)
+    amounts["b"].iloc[0, 0] = -0.01
+    pd.testing.assert_frame_equal(pairs(amounts), clean, atol=0.1)
+
+
+def test_a_lead_of_a_whole_step_at_uneven_times():
+    rng, times = np.random.default_rng(3), np.array([0, 1, 2, 4, 8, 12, 24.0])
+    onsets, sizes = rng.normal(4, 1, (2000, 1)), rng.normal(0, 1, (2000, 1))
+    layers = {
+        name: own * 0 + rng.normal(6, 1.5, (2000, 1)) + sizes / (1 + np.exp(onsets + lag - times))
+        for (name, own), lag in zip(tables({"a": 0, "b": 0}, times).items(), (0, 4), strict=True)
+    }
+    found = pairs({name: own + rng.normal(0, 0.15, own.shape) for name, own in layers.items()}).iloc[0]
+    assert found["first"] == "a"
+    assert 0 < found["low"] < 4 < found["high"]
+
+
 def test_no_lag_gives_next_to_no_order():
     designs = [TIMES, np.array([0, 1, 2, 4, 8, 24.0]), np.array([0, 1, 2, 3.0])]
     found = pd.concat(pairs(tables(dict.fromkeys("abcde", 0), designs[seed % 3], seed, 800)) for seed in range(12))
