@@ -18,7 +18,7 @@ from histnet_dask.store.reading import open_entry
 
 #: Raise it whenever the same files and options give another dataset. Studies then write their datasets again, from
 #: the counts that they have. If the counts themselves change, raise `signatures.TALLY_REVISION` too.
-REVISION = 4
+REVISION = 5
 
 
 @keyword_options

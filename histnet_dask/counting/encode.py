@@ -26,6 +26,13 @@ _OUTPUTS = (
 )
 _ENDINGS = (".bam", ".bigWig", ".bw")
 _ORGANISM = re.compile(r"-(human|mouse|dmelanogaster|celegans)$")
+#: The assays whose target is bound to chromatin. Another's is bound to RNA, or is knocked down.
+_OF_CHROMATIN = re.compile(r"ChIP|CUT&|^$")
+_TREATMENT = [f"biosample_treatments{part}" for part in ("", "_amount", "_duration")]
+_MODIFICATION = [
+    f"biosample_genetic_modifications_{part}"
+    for part in ("methods", "categories", "targets", "gene_targets", "site_coordinates", "zygosity")
+]
 
 
 def _role(heading: str) -> str:
@@ -62,8 +69,10 @@ def read_lines(sheet: Path, names: list[str], columns: list[list[str]], places: 
     notes.append(f"they are {listing(_values(chosen, 'output_type'))}")
     if lacking := [name for name in _values(rows, "experiment_accession") if name not in experiments]:
         notes.append(f"no alignments or signal lie beside it for {listing(lacking)}")
-    is_treated = bool(_values(chosen, "biosample_treatments"))
-    return [_line(row, chosen, is_treated) for row in chosen], "; ".join(notes)
+    lines = _lines(chosen)
+    if pooled := _values((line for line in lines if line["experiment"]), "mark"):
+        notes.append(f"several experiments are taken as replicates of {listing(pooled)}")
+    return lines, "; ".join(notes)
 
 
 def _values(rows: Iterable[Row], column: str) -> list[str]:
@@ -91,22 +100,74 @@ def _best(rows: list[Row]) -> list[Row]:
     return best
 
 
-def _mark(row: Row) -> str:
-    """A control has no target, or the target Control."""
-    name = _ORGANISM.sub("", row.get("experiment_target", "")) or row.get("assay", "")
-    return "Input" if "control" in name.lower() else name
+def _words(row: Row, columns: Sequence[str]) -> str:
+    """EP300, from /targets/EP300-human/."""
+    cells = (cell for column in columns for cell in row.get(column, "").split(","))
+    return " ".join(filter(None, (_ORGANISM.sub("", re.sub(r"/\w+/(.+)/", r"\1", cell.strip())) for cell in cells)))
 
 
-def _line(row: Row, rows: list[Row], is_treated: bool) -> Row:
-    alike = [r for r in rows if (_mark(r), r["biosample_term_name"]) == (_mark(row), row["biosample_term_name"])]
-    experiment = row["experiment_accession"] if len(_values(alike, "experiment_accession")) > 1 else ""
-    treatment = [row.get(f"biosample_treatments{part}", "") for part in ("", "_amount", "_duration")]
-    line = {
-        "where": row["where"],
-        "file": row["file"],
-        "mark": _mark(row),
-        "role": "control" if _mark(row) == "Input" else "",
-        "cell_type": plain(row["biosample_term_name"]),
-        "replicate": "-".join(filter(None, [experiment, *re.findall(r"\d+", row.get("biological_replicate_s", ""))])),
-    }
-    return line | {"condition": plain(" ".join(filter(None, treatment))) or "untreated"} if is_treated else line
+def _target(row: Row) -> str:
+    return _words(row, ["experiment_target"])
+
+
+def _is_knock_down(row: Row) -> bool:
+    return "RNA-seq" in row.get("assay", "")
+
+
+def _is_control(row: Row) -> bool:
+    """It has the assay Control ChIP-seq or the like, or the target Control."""
+    return not _is_knock_down(row) and "control" in f"{row.get('assay', '')} {_target(row)}".lower()
+
+
+def _bound(row: Row) -> str:
+    """What an assay of chromatin has pulled down; and nothing, for any other."""
+    if not _OF_CHROMATIN.search(row.get("assay", "")):
+        return ""
+    return "Input" if _is_control(row) else _target(row)
+
+
+def _mark(row: Row, biosample: list[Row]) -> str:
+    """Two assays never share one."""
+    bound = _bound(row)
+    if bound and len(_values((other for other in biosample if _bound(other) == bound), "assay")) < 2:
+        return bound
+    return _words(row, ["assay"] if _is_knock_down(row) else ["experiment_target", "assay"])
+
+
+def _may_be_tagged(row: Row) -> bool:
+    """ENCODE files a tag as an insertion, and its table does not give the purpose."""
+    is_inserted = row.get("biosample_genetic_modifications_categories") == "insertion"
+    gene = _words(row, ["biosample_genetic_modifications_targets"])
+    is_pulled_down = row.get("assay") in ("TF ChIP-seq", "ChIP-seq") and gene in _target(row)
+    return is_inserted and (is_pulled_down or _is_control(row)) and not _words(row, _TREATMENT)
+
+
+def _condition(row: Row, biosample: list[Row]) -> str:
+    """An insertion that serves only to pull down its own factor is none. One that holds a degron is."""
+    modification = _words(row, _MODIFICATION)
+    if modification and all(_may_be_tagged(r) for r in biosample if _words(r, _MODIFICATION) == modification):
+        modification = ""
+    if _is_knock_down(row) and _target(row) not in modification:
+        modification += f" {_target(row)}"
+    return plain(f"{modification} {_words(row, _TREATMENT)}")
+
+
+def _lines(rows: list[Row]) -> list[Row]:
+    biosamples: dict[str, list[Row]] = {}
+    for row in rows:
+        biosamples.setdefault(plain(row["biosample_term_name"]), []).append(row)
+    pools: dict[tuple[str, str, str], list[Row]] = {}
+    for cell_type, own in biosamples.items():
+        for row in own:
+            pools.setdefault((cell_type, _condition(row, own), _mark(row, own)), []).append(row)
+    unnamed = "untreated" if any(condition for _, condition, _ in pools) else ""
+    lines = []
+    for (cell_type, condition, mark), pool in pools.items():
+        for row in pool:
+            experiment = row["experiment_accession"] if len(_values(pool, "experiment_accession")) > 1 else ""
+            numbers = re.findall(r"\d+", row.get("biological_replicate_s", ""))
+            line = {"where": row["where"], "file": row["file"], "mark": mark, "experiment": experiment}
+            line |= {"role": "control" if _is_control(row) else "", "cell_type": cell_type}
+            line |= {"condition": condition or unnamed, "replicate": "-".join(filter(None, [experiment, *numbers]))}
+            lines.append(line)
+    return lines

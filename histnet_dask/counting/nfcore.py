@@ -6,6 +6,7 @@ from pathlib import Path
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.files import format_of
+from histnet_dask.io.tables.biological import split_replicate
 
 #: Where the pipelines leave their last BAMs, within their folder of results.
 _BAMS = (
@@ -13,7 +14,6 @@ _BAMS = (
     "*/mergedLibrary/{}.mLb.clN.sorted.bam",
     "02_alignment/*/target/markdup/{}.target.markdup.sorted.bam",
 )
-_REPLICATE = re.compile(r"[_.-](rep|r)(\d+)$", re.IGNORECASE)
 
 
 def completed(lines: list[dict[str, str]], folder: Path) -> list[dict[str, str]]:
@@ -24,9 +24,20 @@ def completed(lines: list[dict[str, str]], folder: Path) -> list[dict[str, str]]
             line = line | {"file": _bam(line, folder)}
         libraries.setdefault((line["sample"], line["file"]), line)
     lines = list(libraries.values())
+    lines = [line | _split(line["sample"], lines) for line in lines]
     if not any(line.get("cell_type") or line.get("condition") for line in lines) and _repeats_a_mark(lines):
         lines = [line | {"condition": _condition(line)} for line in lines]
-    return lines
+    # The pipeline calls each of WT_REP1 and WT_REP2 the first replicate of a sample.
+    return [line | {"replicate": line["number"] or "1"} if line.get("replicate") == "1" else line for line in lines]
+
+
+def _split(sample: str, lines: list[dict[str, str]]) -> dict[str, str]:
+    """The `stem` of its name and its replicate's `number`. Replicates count from 1, so R26 among a few is none."""
+    stem, number = split_replicate(sample)
+    is_group = len({line.get("replicate") for line in lines if line["sample"] == sample}) > 1
+    if not number or is_group or (int(number) > len(lines) and "rep" not in sample.lower()):
+        return {"stem": sample, "number": ""}
+    return {"stem": stem, "number": number}
 
 
 def _bam(line: dict[str, str], folder: Path) -> str:
@@ -54,12 +65,12 @@ def _repeats_a_mark(lines: list[dict[str, str]]) -> bool:
     for line in lines:
         if line["sample"] not in controls:
             # Samples that each have a replicate's number to themselves are replicates, whatever their names.
-            samples.setdefault((line["mark"], line.get("replicate", "")), set()).add(_REPLICATE.sub("", line["sample"]))
+            samples.setdefault((line["mark"], line.get("replicate", "")), set()).add(line["stem"])
     return any(len(names) > 1 for names in samples.values())
 
 
 def _condition(line: dict[str, str]) -> str:
     """WT, from WT_H3K4me3_IP_REP1."""
-    sample = _REPLICATE.sub("", line["sample"])
+    sample = line["stem"]
     words = "|".join(filter(None, [re.escape(line["mark"]), "ip", "chip"]))
     return re.sub(rf"(?i)(^|[_.-])({words})(?=$|[_.-])", "", sample).strip("_.-") or sample

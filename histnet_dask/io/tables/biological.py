@@ -21,8 +21,8 @@ COLUMNS = {
 }
 _ENDING = r"(?:\.(?:bam|bw|bigwig|bed|bedgraph|cram))?"
 _REP = r"(?:bio)?rep(?:licate)?[._ -]?"
-#: `rep1` can stand anywhere in a name, but a bare `R1` only at its end.
-_REPLICATE = re.compile(rf"(?i)(?:^|[._ -]+){_REP}(\d+)(?:{_ENDING}$|(?=[._ -]))|[._ -]+R(\d+){_ENDING}$")
+#: `rep1` can stand anywhere in a name, but a bare `R1` only at its end. R132 is a residue, and R1881 a drug.
+_REPLICATE = re.compile(rf"(?i)(?:^|[._ -]+){_REP}(\d+)(?:{_ENDING}$|(?=[._ -]))|[._ -]+R(\d\d?){_ENDING}$")
 #: These can mean nothing else.
 _PART = r"(?:(?:(?:tech(?:nical)?|pseudo)[._ -]?(?:rep(?:licate)?)?|lane|run|pr)[._ -]?\d+|L\d{3})"
 _PARTS = re.compile(rf"(?i)(?:[._ -]+{_PART})+(?=$|[._ -])")
