@@ -38,6 +38,9 @@ FILES = {
     "deepTools": """#'chr'|'start'|'end'|'A.bw'|'B.bigWig'
         1|100|160|3.0|4.0
         2|0|500|nan|6.0""",
+    "deepTools through R": """X..chr.|X.start.|X.end.|X.A.bw.|X.B.bigWig.
+        1|100|160|3|4
+        2|0|500|NA|6""",
     "computeMatrix": f"""{matrix_header()}
         1|100,150|120,160|g|.|+|1.000000|5.000000|8.000000|nan
         2|0|500|h|.|-|nan|nan|6.000000|6.000000""",

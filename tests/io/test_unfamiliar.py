@@ -36,6 +36,7 @@ Abundance: F1: A|Abundances (Normalized): F1: A|Abundances (Normalized): F2: B|A
         P2|False|G2|7|2|100|||6|""",
 }
 TRIED = [*PROTEINS, "Spectronaut long report", "bigWigAverageOverBed", "bedtools unionbedg", "bedtools multiinter"]
+TRIED += ["modkit stats"]
 
 
 @pytest.fixture
@@ -254,3 +255,212 @@ def test_a_sheet_and_links_as_spreadsheets_save_them():
     series = read_series({"rna": layer, "protein": layer}, samples=sheet, links=[links])
     assert series["rna"]["replicate"].values.tolist() == ["souris \u00e9", "m"] * 2
     assert series["links"]["distance"].values.tolist() == [1200, 35000, 1500]
+
+
+def encode_samples(write, *experiments):
+    """Each experiment is its assay, target, treatment, and its modification's method, category and target."""
+    header = "File accession|Output type|Experiment accession|Biosample term name|Assay|Experiment target"
+    modified = "|".join(f"Biosample genetic modifications {part}" for part in ("methods", "categories", "targets"))
+    rows = [f"F{k}|alignments|E{k}|K562|{own}" + "|" * (5 - own.count("|")) for k, own in enumerate(experiments)]
+    for k in range(len(rows)):
+        write("", f"F{k}.bam")
+    sheet = read_samples(write("\n".join([f"{header}|Biosample treatments|{modified}", *rows])))
+    return [(s.design.condition, s.mark, s.role) for s in sorted(sheet.samples, key=lambda s: s.file)], sheet.note
+
+
+def test_encodes_modifications_are_conditions_and_its_assays_are_kept_apart(write):
+    found, _ = encode_samples(
+        write,
+        "Histone ChIP-seq|H3K27ac-human",
+        "Histone ChIP-seq|H3K27ac-human||CRISPR|deletion|/targets/EP300-human/",
+        "TF ChIP-seq|CTCF-human",
+        "shRNA RNA-seq|CTCF-human||RNAi|interference|/targets/CTCF-human/",
+        "shRNA RNA-seq|Non-specific target control-human",
+        "eCLIP|CTCF-human",
+        "Control eCLIP|CTCF-human",
+        "Control ChIP-seq",
+        "TF ChIP-seq|MYC-human",
+        "CUT&RUN|MYC-human",
+    )
+    assert found == [
+        ("untreated", "H3K27ac", ""),
+        ("CRISPR deletion EP300", "H3K27ac", ""),
+        ("untreated", "CTCF", ""),
+        ("RNAi interference CTCF", "shRNA RNA-seq", ""),
+        ("Non-specific target control", "shRNA RNA-seq", ""),
+        ("untreated", "CTCF eCLIP", ""),
+        ("untreated", "CTCF Control eCLIP", "control"),
+        ("untreated", "Input", "control"),
+        ("untreated", "MYC TF ChIP-seq", ""),
+        ("untreated", "MYC CUT&RUN", ""),
+    ]
+
+
+def test_a_tag_is_no_condition_and_a_degron_is(write):
+    def inserted(gene):
+        return f"CRISPR|insertion|/targets/{gene}-human/"
+
+    tagged = [f"TF ChIP-seq|{gene}-human||{inserted(gene)}" for gene in ("ATF1", "RAD21")]
+    found, note = encode_samples(write, *tagged, f"Control ChIP-seq|||{inserted('ATF1')}", "Control ChIP-seq")
+    assert found == [("", "ATF1", ""), ("", "RAD21", ""), *[("", "Input", "control")] * 2]
+    assert "several experiments are taken as replicates of Input" in note
+    found, _ = encode_samples(write, *tagged, f"Histone ChIP-seq|H3K27ac-human|auxin|{inserted('RAD21')}")
+    assert [own[0] for own in found] == ["untreated", "CRISPR insertion RAD21", "CRISPR insertion RAD21 auxin"]
+
+
+@pytest.mark.parametrize(
+    ("samples", "expected"),
+    [
+        ("K4_R132:1 K4_R172:1", "R132:1 R172:1"),
+        ("K4_R17:1 K4_R26:1", "R17:1 R26:1"),
+        ("K4_R1881: K4_DMSO:", "R1881: DMSO:"),
+        ("K4_R1:1 K4_R1:2 K4_R2:1 K4_R2:2", "R1:1 R1:2 R2:1 R2:2"),
+        ("WT_K4_R1: WT_K4_R2: KO_K4_R1:", "WT: WT: KO:"),
+        ("WT_REP1:1 WT_REP2:1 KO_REP3:1", "WT:1 WT:2 KO:3"),
+    ],
+)
+def test_an_ending_of_an_nf_core_sample_is_not_always_its_replicate(write, samples, expected):
+    rows = [f"{own.replace(':', '|')}|K4|a.fq|{write('', f'{k}.bam')}" for k, own in enumerate(samples.split())]
+    sheet = read_samples(write("\n".join(["sample|replicate|antibody|fastq_1|file", *rows])))
+    assert [f"{s.design.condition}:{s.replicate}" for s in sheet.samples] == expected.split()
+
+
+def test_a_residue_is_no_replicate_in_a_table(write):
+    holds(read_table(write("gene|K4_R132|K4_R172\ng|3|4")), K4_R132=[3], K4_R172=[4])
+
+
+def test_nf_cores_peaks_with_homers_annotation(write):
+    data = read_table(
+        write("""chr|start|end|interval_id|num_peaks|A.bool|B.bool|A.fc|A.start|Peak Score|Distance to TSS|Gene Name
+        1|100|160|Interval_1|1|TRUE|FALSE|4.1|100|0|-76|G""")
+    )
+    holds(data, A=[1], B=[0])
+    assert [data[name].item() for name in ("start", "Distance_to_TSS", "Gene_Name")] == [100, -76, "G"]
+
+
+def peaks_with(write, columns, name="table.txt", slop=0, **changes):
+    """A narrowPeak's first so many columns, as MACS fills them, and then those that are new in `changes`."""
+    rng = np.random.default_rng(0)
+    start, length, p = np.arange(1, 41) * 10_000, rng.integers(300, 900, 40), rng.uniform(5, 50, 40)
+    own = {"chrom": "chr1", "start": start - slop, "end": start + length + slop, "name": start.astype(str) + "p"}
+    own |= {"score": (10 * p).astype(int), "strand": ".", "signal": p**0.5, "p": p, "q": p - np.log10(p) - 2}
+    frame = pd.DataFrame(own | {"summit": length // 2}).iloc[:, :columns].assign(**changes)
+    return write(frame.to_csv(sep="|", header=False, index=False), name)
+
+
+MEANS, MORE_MEANS = np.random.default_rng(1).uniform(0, 50, (2, 40)).round(3).tolist()
+COUNTS = list(range(20, 60))
+
+
+@pytest.mark.parametrize(
+    ("columns", "changes", "added"),
+    [
+        (9, {}, [MEANS, MORE_MEANS]),
+        (9, {"q": -1}, [MEANS]),
+        (9, {}, [[0, 1] * 20, MEANS]),
+        (10, {}, [MEANS, COUNTS]),
+        (10, {"summit": -1, "slop": 500}, [MEANS]),
+        (6, {"strand": "+"}, [MEANS, MORE_MEANS, MEANS[::-1], COUNTS]),
+        (6, {}, [MEANS, MORE_MEANS, MEANS[::-1], MORE_MEANS[::-1]]),
+    ],
+)
+def test_a_peaks_own_statistics_are_told_from_what_bedtools_added(write, columns, changes, added):
+    data = read_table(peaks_with(write, columns, **changes, **{f"added_{j}": own for j, own in enumerate(added)}))
+    assert data["signal"].values.T.tolist() == added
+
+
+def test_columns_that_may_be_a_peaks_own_need_names(write):
+    widened = peaks_with(write, 10, slop=500, A=COUNTS)
+    with pytest.raises(HistnetError, match=r"column_10 could be a peak's own summit.*--names"):
+        read_table(widened)
+    holds(read_table(widened, names="A"), A=COUNTS)
+    holds(read_table(peaks_with(write, 10, "x.narrowPeak.txt", 500, A=COUNTS)), column_11=COUNTS)
+    holds(read_table(peaks_with(write, 9, "x.broadPeak.txt", A=COUNTS)), column_10=COUNTS)
+    added = {"A": MEANS, "B": MORE_MEANS, "C": MEANS[::-1], "D": COUNTS}
+    with pytest.raises(HistnetError, match=r"column_7, column_8, column_9 could be.*--names"):
+        read_table(mapped := peaks_with(write, 6, **added))
+    holds(read_table(mapped, names="A,B,C,D"), **added)
+
+
+@pytest.mark.parametrize("names", ["A,B,C", "chrom,start,end,name,A,B,C"])
+def test_names_overrule_a_guess_at_the_score(write, names):
+    added = {"A": MEANS, "B": COUNTS, "C": COUNTS[::-1]}
+    holds(read_table(peaks_with(write, 4, **added), names=names), **added)
+
+
+@pytest.mark.parametrize(
+    ("headings", "samples"),
+    [
+        (
+            "Protein ID|Entry Name|Protein Probability|WT_total Unique Intensity|WT_total Intensity|B Intensity",
+            ["WT_total", "B"],
+        ),
+        (
+            "Protein.ID|Entry.Name|Protein.Probability|B.Total.Intensity|WT_total.Intensity|B.Intensity",
+            ["WT_total", "B"],
+        ),
+        (
+            "Protein ID|Entry Name|Protein Probability|A Razor Intensity|A MaxLFQ Razor Intensity|"
+            "B MaxLFQ Razor Intensity",
+            ["A", "B"],
+        ),
+        (
+            "Accession|Abundances (Grouped) CV [%]: CVB3|Abundances (Grouped) Count: CVB3|"
+            "Abundances Grouped CV in Percent CVB3|Abundances (Grouped): CVB3|Abundances (Grouped): CV-1",
+            ["CVB3", "CV-1"],
+        ),
+        (
+            "Majority protein IDs|Protein IDs|Intensity L|Intensity M a|Ratio M/L normalized a|Ratio M/L normalized b",
+            ["a", "b"],
+        ),
+    ],
+)
+def test_samples_of_proteins_that_are_named_like_measures(write, headings, samples):
+    holds(read_table(write(f"{headings}\nP1|7|1|9|3|4")), **{samples[0]: [3], samples[1]: [4]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "X.Chr|X.start.|X.log10.pvalue.|X..Peptides|A|B\nchr1|100|9.1|7|3|4",
+        "gene|baseMean|log2FoldChange|svalue|weight|weighted_pvalue|A|B\ng|3.5|0.4|0.01|1.2|0.3|3|4",
+    ],
+)
+def test_statistics_as_r_spells_them(write, text):
+    holds(read_table(write(text)), A=[3], B=[4])
+
+
+def test_deeptools_lists_exons_under_metagene(write):
+    header = "#'chr'|'start'|'end'|'A.bam'\n"
+    data = read_table(write(f"{header}1|100,300|150,400|3.0\n1|10000,11000|10200,11300|4.0\n1|50|90|5.0"))
+    assert [data[name].values.tolist() for name in ("start", "end")] == [[100, 10000, 50], [400, 11300, 90]]
+    assert read_table(write(f"{header}1|12,345|1,234,567|3.5"))["end"].item() == 1_234_567
+
+
+@pytest.mark.parametrize("names", ["MAX_a|MAX_b|MAX_c|MYC_a", "a_MAX|b_MAX|c_MAX|a_MYC", "MAX_sum|a_sum|b_sum|c_sum"])
+def test_the_factor_max_is_no_statistic(write, names):
+    assert read_table(write(f"gene|{names}\ng|1|2|3|4"))["variable"].values.tolist() == names.split("|")
+
+
+def test_modkits_statistics_of_regions(write):
+    data = read_table(
+        write("""#chrom|start|end|name|strand|count_h|count_valid_h|percent_h|count_m|count_valid_m|percent_m
+        chr1|100|160|a|.|0|20|0|15|20|75
+        chr1|200|500|b|.|0|0|0|0|0|0""")
+    )
+    holds(data, percent_h=[0, NAN], percent_m=[75, NAN])
+
+
+@pytest.mark.parametrize(("g", "h"), [("", ""), ("|g", "|h"), ("|1|9|g", "|0|0|h")])
+def test_pasted_averages(write, g, h):
+    text = f"g|200|100|600|3|6{g}|200|160|800|4|5\nh|500|0|0|0|0{h}|500|500|3000|6|6"
+    holds(read_table(write(text)), mean0_1=[3, 0], mean0_2=[4, 6])
+    holds(read_table(write(text), names="A,B"), A=[3, 0], B=[4, 6])
+    if g:
+        with pytest.raises(HistnetError, match="name different regions"):
+            read_table(write(text.replace("|g", "|x")))
+
+
+def test_homers_annotation_alone_has_no_variable(write):
+    with pytest.raises(HistnetError, match=r"only statistics and annotation \(HOMER\)"):
+        read_table(write("PeakID|Chr|Start|End|Peak Score|Distance to TSS\np|1|101|160|7|-76"))

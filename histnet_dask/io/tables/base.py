@@ -76,6 +76,11 @@ class Cells:
         """The first rows; no columns if there are none."""
         return next((columns for columns, _ in self.batches()), [])
 
+    def first(self, names: Sequence[str], rows: int | None = None) -> Columns:
+        """`head`, of these columns and at most so many rows."""
+        head = self.head()
+        return [head[self.names.index(name)][:rows] for name in names if head]
+
     def columns(self) -> Iterator[Columns]:
         raise NotImplementedError
 
@@ -166,7 +171,8 @@ def arrow_names(path: TableSource, schema: pa.Schema) -> list[str]:
     nested = [field.name for field in schema if pa.types.is_nested(field.type) or "binary" in str(field.type)]
     if nested:
         raise HistnetError(f"{path}: {listing(nested)} holds lists, records or bytes. Give the table without it.")
-    return [UNNAMED_INDEX if name == "__index_level_0__" else tidy_name(name) for name in schema.names]
+    unnamed = ("__index_level_0__", "__null_dask_index__")
+    return [UNNAMED_INDEX if name in unnamed else tidy_name(name) for name in schema.names]
 
 
 def plain_column(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -13,7 +13,7 @@ from histnet_dask.io.tables.delimited import Delimited
 from histnet_dask.io.tables.excel import Workbook
 from histnet_dask.io.tables.frames import PandasFrame, open_frame
 from histnet_dask.io.tables.numbers import as_text
-from histnet_dask.io.tables.parquet import Parquet
+from histnet_dask.io.tables.parquet import ENDINGS, Parquet
 from histnet_dask.io.tables.r_objects import read_r_table
 from histnet_dask.io.tables.unknown import R_ENDINGS, refuse_other_kinds
 from histnet_dask.options import InMemory, TableSource
@@ -35,7 +35,7 @@ def open_cells(
     file = without_sheet(path)[0]
     refuse_other_kinds(file)
     ending = file.suffix.lower()
-    if ending in (".parquet", ".pq"):
+    if ending in ENDINGS:
         return Parquet(path, decimal)
     if ending in (".xlsx", ".xlsm"):
         return Workbook(path, decimal, find, merged)

@@ -269,7 +269,7 @@ def _statistics(numeric: list[Column], known: set[str]) -> list[str]:
     a variable if such columns are what the table is about.
     """
     others = [column for column in numeric if column.name not in known]
-    found = {column.name for column in others if is_annotation(column.name) and len(others) > 1}
+    found = {column.name for column in others if is_annotation(column.name) and len(numeric) > 1}
     qualified = {column.name: qualified_statistic(column.name) for column in others if column.name not in found}
     plain = {name for name, statistic in qualified.items() if not statistic}
     changes = {name: statistic[1] for name, statistic in qualified.items() if statistic and statistic[0] != "p"}

@@ -53,6 +53,8 @@ class Header:
     closing: str = ""
     #: For the user.
     note: str = ""
+    #: Why the table cannot be read without --names.
+    doubt: str = ""
     #: For the layout's `reshape`.
     facts: Mapping[str, Any] = field(default_factory=dict)
 

@@ -26,7 +26,7 @@ from histnet_dask.store.layout import Store, StorePath, check_name
 from histnet_dask.store.reading import open_entry
 
 #: Raise it whenever the same file and options give another dataset. Studies then import again.
-REVISION = 5
+REVISION = 6
 
 
 def _poolings(table: ScannedTable, experiment: str) -> dict[str, Pooling]:

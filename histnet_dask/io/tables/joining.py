@@ -9,16 +9,18 @@ import pandas as pd
 import pyarrow as pa
 
 from histnet_dask.errors import HistnetError, listing
-from histnet_dask.io.tables.base import Cells, Columns, batch_rows
+from histnet_dask.io.tables.base import UNNAMED_INDEX, Cells, Columns, batch_rows
 from histnet_dask.io.tables.columns import options_for
 from histnet_dask.io.tables.held import Held
 from histnet_dask.io.tables.names import ID_NAME, coordinate_columns, names_of_files
 from histnet_dask.io.tables.numbers import as_text, looks_numeric
 from histnet_dask.io.tables.options import TableOptions
-from histnet_dask.paths import path_of
+from histnet_dask.paths import each_file, path_of
 
 #: A stacked row's place is its file's number times this, plus its place in that file.
 _FILE = 2**48
+#: So many of the first rows of a folder's parts, in all, are looked at for repeats.
+_COMPARED_ROWS = 2**16
 
 
 def joined(parts: Sequence[Cells], options: TableOptions) -> Cells:
@@ -32,36 +34,55 @@ def joined(parts: Sequence[Cells], options: TableOptions) -> Cells:
     if twice := [path for path, count in Counter(part.path for part in parts).items() if count > 1]:
         raise HistnetError(f"{twice[0]} is given twice.")
     same_columns = all(sorted(part.names) == sorted(parts[0].names) for part in parts)
-    return Stacked(parts) if same_columns and not _share_rows(parts[0], parts[1]) else SideBySide(parts, options)
+    is_stacked = same_columns and not _share_rows(parts[0], parts[1])
+    return Stacked(parts, parts[0].names) if is_stacked else SideBySide(parts, options)
 
 
 def as_parts(parts: Sequence[Cells]) -> Cells:
-    """The files of one folder of Parquet, which must all have the same columns."""
+    """The files of one folder of Parquet, which must have the same columns and other rows."""
+    # pandas stores the numbers of a part's rows only where they are uneven, so some parts may lack them.
+    index = next((part.first([UNNAMED_INDEX], 1) for part in parts if UNNAMED_INDEX in part.names), [])
+    numbering = {UNNAMED_INDEX for cells in index if pa.types.is_integer(cells.type)}
+    names = [name for name in parts[0].names if name not in numbering]
     for part in parts:
-        if odd := sorted({*part.names} ^ {*parts[0].names}):
-            raise HistnetError(
-                f"{part.path} and {parts[0].path.name} differ in the columns {listing(odd)}, so they are no parts of "
-                "one table. To join them side by side, name the files and not their folder."
-            )
-    return Stacked(parts)
+        if odd := sorted({*part.names} - numbering ^ {*names}):
+            raise _no_parts(f"{part.path} and {parts[0].path.name} differ in the columns {listing(odd)}")
+    keys, most = _key_columns(parts[0], names), max(_COMPARED_ROWS // len(parts), 100)
+    firsts = each_file(lambda part: _first_keys(part, keys, most), parts, [part.path for part in parts])
+    seen: dict[tuple[str, ...], Cells] = {}
+    for part, rows in zip(parts, firsts, strict=True):
+        if 2 * len(shared := seen.keys() & rows) > max(len(rows), 2):
+            raise _no_parts(f"{part.path} repeats the {listing(keys)} of {seen[min(shared)].path}")
+        seen |= dict.fromkeys(rows, part)
+    return Stacked(parts, parts[0].names if all(numbering <= {*part.names} for part in parts) else names)
+
+
+def _no_parts(cause: str) -> HistnetError:
+    return HistnetError(
+        f"{cause}, so they are no parts of one table. To join them side by side, name the files and not their folder."
+    )
+
+
+def _key_columns(table: Cells, names: Sequence[str]) -> list[str]:
+    """Of these columns, those of its rows' places, or else that of their ids."""
+    places = coordinate_columns(names)
+    if {"chrom", "start"} <= places.keys():
+        return [names[places["chrom"]], names[places["start"]]]
+    if places.get("chrom") == 0 and "tss" in places:
+        return [names[0], names[places["tss"]]]
+    if table.id or ID_NAME.fullmatch(names[0]):
+        return [table.id or names[0]]
+    return [names[0] for cells in table.first(names[:1], 1) if not looks_numeric(as_text(cells)[0].as_py())]
+
+
+def _first_keys(table: Cells, keys: Sequence[str], rows: int | None = None) -> list[tuple[str, ...]]:
+    return list(zip(*(as_text(cells).to_pylist() for cells in table.first(keys, rows)), strict=True)) if keys else []
 
 
 def _share_rows(one: Cells, other: Cells) -> bool:
     """Whether most of their first rows have the same places, or else the same ids."""
-    heads = one.head(), other.head()
-    places = coordinate_columns(one.names)
-    if not all(heads):
-        return False
-    if {"chrom", "start"} <= places.keys():
-        keys = [one.names[places["chrom"]], one.names[places["start"]]]
-    elif one.id or ID_NAME.fullmatch(one.names[0]) or not looks_numeric(as_text(heads[0][0])[0].as_py()):
-        keys = [one.id or one.names[0]]
-    else:
-        return False
-    ours, theirs = (
-        set(zip(*(as_text(head[table.names.index(key)]).to_pylist() for key in keys), strict=True))
-        for table, head in zip((one, other), heads, strict=True)
-    )
+    keys = _key_columns(one, one.names)
+    ours, theirs = (set(_first_keys(table, keys)) for table in (one, other))
     return 2 * len(ours & theirs) > min(len(ours), len(theirs))
 
 
@@ -88,9 +109,9 @@ class Stacked(_Joined):
     #: The number of its first file.
     _first = 0
 
-    def __init__(self, parts: Sequence[Cells]) -> None:
+    def __init__(self, parts: Sequence[Cells], names: list[str]) -> None:
         first = parts[0]
-        super().__init__(parts, first.names, "one below the other")
+        super().__init__(parts, names, "one below the other")
         marks = {part.decimal for part in parts} - {None}
         if len(marks) > 1:
             raise HistnetError(f"Of {self.path}, some have decimal points and some decimal commas. Save them alike.")

@@ -22,11 +22,14 @@ _COORDINATES = {
 }
 #: Words that say whose coordinate it is. `peak_start` is a coordinate, and `H3K4me3_tss` is not.
 _QUALIFIERS = re.compile(r"\b(peak|region|gene|transcript|tx|window|bin|feature|scaffold|name|site|bp)\b")
+#: R puts an X before a name that starts with a sign, and a dot in place of the sign: #chr becomes X.chr.
+_FROM_R = r"(?-i:X)\."
 CHROMOSOME = re.compile(r"(?i:chr|scaffold|contig)\w[\w.-]*|\d{1,2}|[IVXYZW]{1,5}|MT?|Mt|Pt|[234][LR]|NC_\d+\.\d+")
 
 # Patterns for `spelt_like`.
 _PROBABILITY = (
-    "(adj(usted)? |(minus |neg )?log(10)? )?([pq] val(ue)?s?|fdr)( adj(usted)?)?|p adj(ust(ed)?)?|adj p|idr|bonferroni"
+    "(adj(usted)? |weighted |(minus |neg )?log(10)? )?([pqs] val(ue)?s?|fdr)( adj(usted)?)?|p adj(ust(ed)?)?|adj p"
+    "|idr|bonferroni"
 )
 _FOLD_CHANGE = "(log(2|10)? )?fold (change|enrichment)|log(2|10)? (fold|fc)|l2?fc( se)?"
 _ANNOTATION = (
@@ -50,7 +53,8 @@ _STEPS = re.compile(
 @cache
 def coordinate(name: str) -> str | None:
     """The coordinate that a column of this name holds, if any."""
-    bare = re.sub(r"\W", "", _QUALIFIERS.sub("", name.lower().replace("_", " ")))
+    words = re.sub(f"^{_FROM_R}", "", name).lower().replace("_", " ")
+    bare = re.sub(r"\W", "", _QUALIFIERS.sub("", words))
     return next((role for role, pattern in _COORDINATES.items() if re.fullmatch(pattern, bare)), None)
 
 
@@ -77,7 +81,7 @@ def spelt_like(pattern: str, name: str) -> re.Match[str] | None:
 
 def is_annotation(name: str) -> bool:
     """Whether this is the bare name of a statistic or an annotation, and so of no mark."""
-    return spelt_like(f" ({_PROBABILITY}|{_FOLD_CHANGE}|{_ANNOTATION})", name) is not None
+    return spelt_like(f"({_FROM_R})? ({_PROBABILITY}|{_FOLD_CHANGE}|{_ANNOTATION})", name) is not None
 
 
 def qualified_statistic(name: str) -> tuple[str, str] | None:

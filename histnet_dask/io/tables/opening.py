@@ -14,14 +14,15 @@ from histnet_dask.io.tables.header import Header, Row
 from histnet_dask.io.tables.joining import as_parts, joined
 from histnet_dask.io.tables.layouts.applying import LaidOut
 from histnet_dask.io.tables.layouts.choosing import Choice
-from histnet_dask.io.tables.layouts.headerless import OnlyIntervalsError
+from histnet_dask.io.tables.layouts.headerless import GUESSED, OnlyIntervalsError
 from histnet_dask.io.tables.layouts.recognising import header_of, layout_of
 from histnet_dask.io.tables.locating import has_coordinates, has_only_coordinates
 from histnet_dask.io.tables.names import coordinate
 from histnet_dask.io.tables.options import TableOptions
+from histnet_dask.io.tables.parquet import ENDINGS
 from histnet_dask.options import TableSource
 from histnet_dask.passes.strata import natural_order
-from histnet_dask.paths import each_file
+from histnet_dask.paths import each_file, is_url
 from histnet_dask.provenance import search
 
 
@@ -36,11 +37,19 @@ def files_of(path: Path, in_folders: Sequence[str]) -> list[Path]:
     return search(folder, str(path.relative_to(folder)))
 
 
+def _parquet_parts(folder: Path) -> list[Path]:
+    """At any depth. Writers keep what is no part under names that start with an underscore, as Spark's _temporary."""
+    found = {file.relative_to(folder): file for file in search(folder, "**/*.p*q*") if file.suffix in ENDINGS}
+    names = [name for name in found if not any(own.startswith("_") and "=" not in own for own in name.parts)]
+    files = [found[name] for name in sorted(names, key=lambda name: natural_order(str(name)))]
+    return [file for file in files if is_url(file) or not file.is_dir()]
+
+
 def table_files(path: Path) -> list[Path]:
     """The files that a table's path stands for. A folder stands for its Parquet parts, or ChromHMM's files."""
-    files = files_of(path, ("*_binary.txt", "*_signal.txt", "*.parquet", "*.pq"))
-    if path.is_dir() and files and files[0].suffix in (".parquet", ".pq"):
-        files.sort(key=lambda file: natural_order(file.name))
+    files = files_of(path, ("*_binary.txt", "*_signal.txt"))
+    if not files and path.is_dir():
+        files = _parquet_parts(path)
     if not files and path.is_dir():
         raise HistnetError(
             f"{path} is a folder, with no Parquet parts and none of ChromHMM's binarised files. Give a file, or a "
@@ -60,10 +69,9 @@ def open_table(given: object, options: TableOptions) -> Cells:
         own: Sequence[TableSource] = table_files(source) if isinstance(source, Path) else [source]
         sources += own
     is_folder = isinstance(source, Path) and source.is_dir() and sources == own
-    if is_folder and len(sources) > 1 and str(sources[0]).endswith((".parquet", ".pq")):
-        table: Cells = _laid_out(
-            as_parts(each_file(partial(open_cells, decimal=options.decimal), sources, sources)), options
-        )
+    if is_folder and len(sources) > 1 and str(sources[0]).endswith(ENDINGS):
+        files = each_file(partial(open_cells, decimal=options.decimal), sources, sources)
+        table: Cells = _laid_out(as_parts(files), options)
         coordinates = _open_coordinates(options.coordinates, options) if options.coordinates else None
     else:
         parts, coordinates = _parts(sources, options)
@@ -130,7 +138,10 @@ class _Renamed(Derived):
 
     def __init__(self, table: Cells, names: Sequence[str]) -> None:
         described = {table.id, *table.annotations, *filter(coordinate, table.names)}
-        places = [j for j, name in enumerate(table.names) if name not in described or len(names) == len(table.names)]
+        overruled = table.header.is_made_up and len(names) > len({*table.names} - described)
+        guessed = {*GUESSED} if overruled else set()
+        is_whole = len(names) == len(table.names)
+        places = [j for j, name in enumerate(table.names) if name not in described - guessed or is_whole]
         if len(names) > len(places) or not all(names):
             raise HistnetError(
                 f"--names gives {len(names)} names for {table.path}. Give one for each of its {len(table.names)} "
@@ -140,7 +151,7 @@ class _Renamed(Derived):
         super().__init__(table, [given.get(j, name) for j, name in enumerate(table.names)])
         new = dict(zip(table.names, self.names, strict=True))
         self.id = new[table.id] if table.id else None
-        self.annotations = {new[name] for name in table.annotations}
+        self.annotations = {new[name] for name in table.annotations if name not in guessed or new[name] == name}
         self.variables = {new[name] for name in table.variables}
         if table.header.is_made_up and len(places) > 1:
             # Numbers that the user left unnamed are BED's score or the like.

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +14,12 @@ from pyarrow import parquet
 from histnet_dask.io.binary import bytes_at
 from histnet_dask.io.files import reading
 from histnet_dask.io.tables.base import Cells, Columns, arrow_names, batch_rows, plain_column
+from histnet_dask.io.tables.header import tidy_name
+from histnet_dask.io.tables.names import coordinate
 from histnet_dask.io.truncation import incomplete
 from histnet_dask.paths import is_url
 
+ENDINGS = (".parquet", ".pq")
 #: No compressor leaves such a run, so it is a part of the file that was never written.
 _HOLE = bytes(8192)
 #: What writers put in a page, or in a dictionary, unless told otherwise.
@@ -67,7 +71,29 @@ def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
             yield file
 
 
+def _partition_keys(path: Path) -> dict[str, str | None]:
+    """The columns that a partitioned table keeps in its folders' names, such as chrom=chr1."""
+    folders = takewhile(lambda name: "=" in name[1:], reversed(path.absolute().parent.parts))
+    pairs = [map(unquote, name.split("=", 1)) for name in folders]
+    return {tidy_name(key): None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in reversed(pairs)}
+
+
+def _named_index(schema: pa.Schema, rows: int) -> dict[str, range | None]:
+    """pandas keeps an index as a column or, if it is evenly spaced, only as a range in the metadata."""
+    found: dict[str, range | None] = {}
+    for level in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(level, str):
+            found |= {tidy_name(level): None} if level in schema.names and not level.startswith("__") else {}
+        elif level["name"] is not None and level["name"] not in schema.names:
+            # Arrow leaves the metadata as it was when it filters or splits a table.
+            ids = range(level["start"], level["stop"], level["step"])
+            found |= {tidy_name(str(level["name"])): ids} if len(ids) == rows else {}
+    return found
+
+
 class Parquet(Cells):
+    """A named index and the keys of a partition describe rows."""
+
     #: Whether it has been read to its end, and had no hole.
     _is_checked = False
     _is_piece = False
@@ -75,7 +101,14 @@ class Parquet(Cells):
     def __init__(self, path: Path, decimal: str | None) -> None:
         self._file = path
         with _opened(path) as file:
-            super().__init__(path, arrow_names(path, file.schema_arrow), decimal)
+            stored = arrow_names(path, file.schema_arrow)
+            index = _named_index(file.schema_arrow, file.metadata.num_rows)
+            keys = {key: value for key, value in _partition_keys(path).items() if key not in stored}
+            #: The columns that the file does not hold, which come first.
+            self._implied = {name: ids for name, ids in index.items() if ids is not None} | keys
+            super().__init__(path, [*self._implied, *stored], decimal)
+            self.labels, self.annotations = set(index), set(keys)
+            self.id = next(iter(index)) if len(index) == 1 and not any(map(coordinate, index)) else None
             #: The row groups that it reads, and the number of rows before each of the file's.
             self._groups = range(file.num_row_groups)
             self._before = np.cumsum([0, *(file.metadata.row_group(i).num_rows for i in self._groups)])
@@ -94,9 +127,26 @@ class Parquet(Cells):
         super().settle(met, whole_files)
         self._is_checked = True
 
+    def _implied_column(self, name: str, rows: np.ndarray) -> pa.Array:
+        if isinstance(own := self._implied[name], range):
+            return pa.array(own.start + own.step * rows)
+        return pa.repeat(pa.scalar(own, pa.string()), len(rows))
+
+    def first(self, names: Sequence[str], rows: int | None = None) -> Columns:
+        if not self._before[-1]:
+            return []
+        with _opened(self._file) as file:
+            fields = dict(zip(self.names[len(self._implied) :], file.schema_arrow.names, strict=True))
+            wanted = [fields[name] for name in names if name in fields]
+            groups = np.flatnonzero(np.diff(self._before)).tolist()
+            batch = next(file.iter_batches(rows or batch_rows(len(self.names)), groups, wanted, use_threads=False))
+        numbers = np.arange(len(batch))
+        return [plain_column(batch[fields[n]]) if n in fields else self._implied_column(n, numbers) for n in names]
+
     def batches(self) -> Iterator[tuple[Columns, np.ndarray]]:
-        for columns, places in super().batches():
-            yield columns, places + self._before[self._groups.start]
+        for columns, own in super().batches():
+            places = own + self._before[self._groups.start]
+            yield [*(self._implied_column(name, places - 1) for name in self._implied), *columns], places
 
     def columns(self) -> Iterator[Columns]:
         step = batch_rows(len(self.names))

@@ -17,6 +17,8 @@ _BEFORE = re.compile(rf"(?P<fixed>{_MEASURE}[\W_]+)(?P<sample>.+)", re.IGNORECAS
 _AFTER = re.compile(rf"(?P<sample>.+?)(?P<fixed>[\W_]+{_MEASURE}\W*)", re.IGNORECASE)
 #: These are measurements whatever the others are called.
 _TRACK = re.compile(r"(?i)(?<![a-z])(h(1|2[ab]|3|4)|expr|m?rna(?![a-z])|rnaseq|input|igg|atac|dnase|pol ?(2|ii)|ctcf)")
+#: Spelt so, it may be MYC's partner and no maximum.
+_FACTOR = re.compile(r"[\W_]*(MAX|Max)[\W_]*")
 _MIN_FAMILY = 3
 
 
@@ -37,10 +39,10 @@ def families(headings: Sequence[str]) -> dict[str, dict[str, str]]:
     for heading in headings:
         if ending := FILE_ENDING.search(heading):
             found.setdefault(f"*{ending[0]}", {})[heading] = heading
-        elif match := _BEFORE.fullmatch(heading):
-            found.setdefault(f"{match['fixed']}*", {})[match["sample"]] = heading
-        elif match := _AFTER.fullmatch(heading):
-            found.setdefault(f"*{match['fixed']}", {})[match["sample"]] = heading
+        elif matches := list(filter(None, (_BEFORE.fullmatch(heading), _AFTER.fullmatch(heading)))):
+            match = min(matches, key=lambda each: bool(_FACTOR.fullmatch(each["fixed"])))
+            pattern = f"{match['fixed']}*" if match.re is _BEFORE else f"*{match['fixed']}"
+            found.setdefault(pattern, {})[match["sample"]] = heading
     return found
 
 
@@ -66,7 +68,8 @@ def outside_the_family(headings: Sequence[str], where: str, prefix: str) -> list
             f"--values '{prefix}{next(iter(rivals))}', or take them all with --values '{prefix}*'."
         )
     files = [name for name in headings if FILE_ENDING.search(name)]
-    members = [name for family in found.values() if len(family) >= _MIN_FAMILY for name in family.values()]
+    measures = [family for pattern, family in found.items() if not _FACTOR.fullmatch(pattern)]
+    members = [name for family in measures if len(family) >= _MIN_FAMILY for name in family.values()]
     if len(files) > 1 and not members:
         return strays(headings[: headings.index(files[0])], files)
     others = strays(headings, members + files)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from histnet_dask.errors import HistnetError
+from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.files import format_of
 from histnet_dask.io.tables.header import Header, Row, usual_width
 from histnet_dask.io.tables.names import CHROMOSOME
@@ -20,6 +21,12 @@ _CHR = r"chr[\w.-]+"
 _POSITION = r"\d+|[1-9]\d{0,2}([.,]\d{3})+"
 _COVERAGE = ["covered_bases", "length", "covered_share"]
 _MIN_ROWS_TO_JUDGE = 20
+#: These are told by their numbers alone, so --names can overrule them.
+GUESSED = ("score", *_PEAK)
+#: A peak's q follows from its p, though a broad peak's are both means over its bases.
+_LEAST_CORRELATION = 0.99
+#: Most summits lie at least so many bases into their peak, also where a caller gives very short ones.
+_LEAST_SUMMIT = 3
 
 
 class OnlyIntervalsError(HistnetError):
@@ -102,7 +109,7 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
     if first is None:
         return None
     start, end, *others = columns[first + 1 :]
-    extras = [] if first else _bed_columns(start.values, end.values, others, format_of(path))
+    extras, unclear = ([], []) if first else _bed_columns(start.values, end.values, others, path.name)
     ids = ["id"] if first else []
     names = _numbered([*ids, "chrom", "start", "end", *extras], len(columns))
     added = _added_by_bedtools(columns, first, first + 3 + len(extras))
@@ -110,8 +117,10 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
     _refuse_repeats(columns[: first + 3 + len(extras)], path)
     id_column = "name" if "name" in names and len(set(others[0].cells)) > 1 else "id" if first else None
     annotations = [name for name in names if name in (*_BED, *_PEAK, *added.values()) and name != id_column]
-    doubt = "column_5 was taken as a variable: if it is BED's score, --exclude it" if extras == ["name"] else ""
-    header = Header(rows[0][0] - 1, names, id=id_column, annotations=annotations, note=doubt)
+    note = "column_5 was taken as a variable: if it is BED's score, --exclude it" if extras == ["name"] else ""
+    header = Header(rows[0][0] - 1, names, id=id_column, annotations=annotations, note=note)
+    if unclear:
+        header = replace(header, doubt=_doubt(unclear, names[3 + len(extras) :]))
     if len(extras) == len(others) or (len(others) == 1 and format_of(path) in ("bedgraph", "bdg", "bg")):
         raise OnlyIntervalsError(
             f"{path} seems to be a BED file of regions, reads, peaks or signal, with no columns beyond its own. "
@@ -119,6 +128,13 @@ def intervals_header(rows: Sequence[Row], path: Path) -> Header | None:
             header,
         )
     return header
+
+
+def _doubt(unclear: list[str], free: list[str]) -> str:
+    return (
+        f"{listing(free[: len(unclear)])} could be a peak's own {listing(unclear)}, or values that were added to it. "
+        "Name the columns of values with --names, which counts from the last column."
+    )
 
 
 def _added_by_bedtools(columns: list[_FirstCells], first: int, free: int) -> dict[int, str]:
@@ -139,7 +155,7 @@ def _added_by_bedtools(columns: list[_FirstCells], first: int, free: int) -> dic
         other, begins, ends, *rest = columns[j:]
         is_met = np.array(other.cells) == chroms
         if other.is_text and is_met.any() and (is_met | (begins.values == -1)).all() and ends.is_whole:
-            own = len(rest) if j > free else len(_bed_columns(begins.values, ends.values, rest, ""))
+            own = len(rest) if j > free else len(_bed_columns(begins.values, ends.values, rest, "")[0])
             found |= {k: f"other_{k - j + 1}" for k in range(j, j + 3 + own)}
             overlap = np.minimum(end, ends.values) - np.maximum(start, begins.values)
             last = np.abs(columns[-1].values)
@@ -158,24 +174,26 @@ def _refuse_repeats(described: list[_FirstCells], path: Path) -> None:
         )
 
 
-def _bed_columns(start: np.ndarray, end: np.ndarray, others: list[_FirstCells], ending: str) -> list[str]:
-    """The names of those columns after the first three that are BED's, or a peak file's."""
+def _bed_columns(
+    start: np.ndarray, end: np.ndarray, others: list[_FirstCells], file: str
+) -> tuple[list[str], list[str]]:
+    """The names of those columns after the first three that are BED's or a peak file's; and those that may follow."""
     if len(others) < 3 or not others[2].matches("[-+.*]"):
         if not others or not others[0].is_text:
-            return []
+            return [], []
         counts_follow = len(others) > 2 and all(column.is_whole for column in others[2:])
-        return _BED[:2] if counts_follow and not others[1].is_whole else _BED[:1]
-    rest = others[3:]
+        return _BED[:2] if counts_follow and not others[1].is_whole else _BED[:1], []
+    own, rest = _BED[:3], others[3:]
     if len(rest) >= 2 and all(_within(column.values, start, end) or column.matches("0") for column in rest[:2]):
-        has_exons = len(rest) >= 6 and any("," in cell for cell in rest[4].cells)
-        has_colour = len(rest) >= 3 and rest[2].matches(r"0|\.|\d+,\d+,\d+")
-        if has_exons:
-            return _BED + _PEAK[: _peak_statistics(rest[6:], ending)]
-        if not all(column.matches("0") for column in rest[:2]):
-            return _BED[:6] if has_colour else _BED[:5]
-    if len(rest) >= 4 and not all(_is_count(column) for column in rest[:3]) and _is_summit(rest[3], end - start):
-        return _BED[:3] + _PEAK
-    return _BED[:3] + _PEAK[: _peak_statistics(rest, ending)]
+        if len(rest) >= 6 and any("," in cell for cell in rest[4].cells):
+            own, rest = _BED, rest[6:]
+        elif not all(column.matches("0") for column in rest[:2]):
+            has_colour = len(rest) >= 3 and rest[2].matches(r"0|\.|\d+,\d+,\d+")
+            return _BED[:6] if has_colour else _BED[:5], []
+    named = re.search("(narrow|broad|gapped)peak", file.lower())
+    kind = named[1] if named else ""
+    sure, possible = _peak_columns(rest[:4] if own == _BED[:3] else rest[:3], end - start, others[2], kind)
+    return own + _PEAK[:sure], _PEAK[sure:possible]
 
 
 def _within(values: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
@@ -186,18 +204,25 @@ def _is_count(column: _FirstCells) -> bool:
     return column.is_whole and bool((column.values >= 0).all())
 
 
-def _peak_statistics(rest: list[_FirstCells], ending: str) -> int:
-    """3 if these begin with a peak's signal, p and q, and else 0. They are no counts, and only counts follow them."""
+def _peak_columns(rest: list[_FirstCells], lengths: np.ndarray, strand: _FirstCells, kind: str) -> tuple[int, int]:
+    """How many of these are surely a peak's signal, p, q and summit, and how many may be.
+
+    `kind` is narrow, broad or gapped, where the file's name says so.
+    """
     if len(rest) < 3 or all(map(_is_count, rest[:3])):
-        return 0
-    if len(rest) == 3:
-        return 3 if ending.endswith("peak") or any(column.matches("-1(.0*)?") for column in rest) else 0
-    return 3 if all(map(_is_count, rest[3:])) else 0
-
-
-def _is_summit(column: _FirstCells, lengths: np.ndarray) -> bool:
-    """narrowPeak's offset of the summit lies within the peak, and about its middle. It is -1 where none was called."""
-    if column.matches("-1"):
-        return True
-    shares = column.values / lengths
-    return _is_count(column) and bool((shares <= 1).all() and 0.3 < np.median(shares) < 0.7)
+        return 0, 0
+    p, q, *after = (column.values for column in rest[1:])
+    # Peak callers give no strand, and write -1 for what they did not work out.
+    is_unstranded = strand.matches("[.*]")
+    is_ordered = is_unstranded and bool((q <= p).all())
+    follows = is_ordered and np.ptp(p) > 0 < np.ptp(q) and np.corrcoef(p, q)[0, 1] > _LEAST_CORRELATION
+    is_peak = bool(kind) or follows or any((column.values == -1).all() for column in rest)
+    has_count = bool(after) and _is_count(rest[3])
+    is_inside = has_count and kind != "broad" and bool((after[0] <= lengths).all())
+    is_central = is_inside and 0.3 < np.median(after[0] / lengths) < 0.7
+    if after and ((after[0] == -1).all() or kind == "narrow" or (is_central and (is_peak or is_unstranded))):
+        return 4, 4
+    if not is_peak:
+        return 0, 3 if is_ordered or (is_unstranded and has_count) else 0
+    # slop moves a peak's start, and leaves the offset of its summit as it was.
+    return 3, 4 if is_inside and np.median(after[0]) >= _LEAST_SUMMIT else 3

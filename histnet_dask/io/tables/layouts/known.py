@@ -9,6 +9,7 @@ from histnet_dask.io.tables.layouts import (
     gene_counts,
     headerless,
     matrices,
+    modkit,
     proteins,
 )
 from histnet_dask.io.tables.layouts.record import Layout
@@ -32,6 +33,14 @@ DEEPTOOLS = Layout(
     base=0,
     named_by_files=True,
     empty_is_zero=True,
+)
+DEEPTOOLS_FROM_R = replace(
+    DEEPTOOLS,
+    name="deepTools through R",
+    sign="`X..chr.`, as `read.delim` spells deepTools' header",
+    opening=None,
+    columns=(r"X\.\.chr\.",),
+    heading=r"X\.(.+)\.",
 )
 COMPUTE_MATRIX = Layout(
     name="computeMatrix",
@@ -149,7 +158,7 @@ DESEQ2 = Layout(
     name="DESeq2",
     sign="`baseMean` and `log2FoldChange`",
     columns=("base mean", "log2 fold change"),
-    describing="base mean|stat",
+    describing="base mean|stat|weight",
     remark="its tests describe rows",
 )
 EDGER = Layout(
@@ -179,10 +188,11 @@ CLOSED = Layout(
 )
 NF_CORE_BOOLEAN = Layout(
     name="nf-core consensus peaks",
-    sign="`interval_id`, `num_peaks` and `SAMPLE.bool`",
+    sign="`interval_id`, `num_peaks` and `SAMPLE.bool`, with or without HOMER's annotation",
     columns=("interval id", "num peaks", r".+\.bool"),
     base=0,
     id="interval id",
+    describing=f"{HOMER.describing}|distance to tss",
     values=(r"(.+)\.bool",),
     named_by_files=True,
     truth_values=True,
@@ -215,13 +225,24 @@ QUANTIFICATIONS = (
 )
 AVERAGES = Layout(
     name="bigWigAverageOverBed",
-    sign="A name, then size, covered, sum, mean0 and mean that agree with each other",
+    sign="A name, then size, covered, sum, mean0 and mean that agree with each other; or several such, pasted",
     columns=("size", "covered", "sum", "mean0"),
     headerless=averages.averages_header,
     id="name",
-    values=("mean0",),
+    values=(r"mean0(?:_\d+)?",),
     may_be_counts=False,
     remark="mean0 is taken, in which bases with no value are 0",
+)
+MODKIT_STATS = Layout(
+    name="modkit stats",
+    sign="`count_valid_m` and `percent_m`, or those of another modification",
+    columns=("count_valid_.+", "percent_.+"),
+    base=0,
+    describing="name",
+    values=("percent_.+",),
+    may_be_counts=False,
+    reshape=modkit.Called,
+    remark="percentages are taken, and are missing where there was no valid call",
 )
 UNION = Layout(
     name="bedtools unionbedg",
@@ -263,13 +284,15 @@ HEADERLESS = Layout(
 LAYOUTS = (
     FEATURE_COUNTS,
     DEEPTOOLS,
+    DEEPTOOLS_FROM_R,
     COMPUTE_MATRIX,
     CHROMHMM_SIGNAL,
     CHROMHMM_BINARY,
     GCT,
     GEO,
-    HOMER,
     NF_CORE_BOOLEAN,
+    MODKIT_STATS,
+    HOMER,
     *QUANTIFICATIONS,
     HTSEQ,
     STAR,

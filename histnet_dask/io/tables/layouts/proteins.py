@@ -15,6 +15,7 @@ MAXQUANT = Layout(
         r"reporter.intensity.corrected.(\d+\D.*)",
         "reporter.intensity.corrected.(.+)",
         "ratio.h.l.normalized.(.+)",
+        "ratio.m.l.normalized.(.+)",
         "intensity.(.+)",
         "ibaq.(?!peptides)(.+)",
     ),
@@ -77,6 +78,10 @@ SPECTRONAUT = Layout(
     is_proteins=True,
     remark="Filtered is missing",
 )
+#: FragPipe's other measures stand apart from `Intensity` as they do from the sample, which tells WT_total from them.
+_NO_OTHER_MEASURE = "(?!{})".format(
+    "|".join(rf"(?:.*{gap})?(?:unique|total|razor){gap}(?:max lfq{gap})?intensity" for gap in (r"[\s.]", "_"))
+)
 FRAGPIPE = Layout(
     name="FragPipe",
     sign="`Protein ID`, `Entry Name` and `Protein Probability`",
@@ -84,8 +89,9 @@ FRAGPIPE = Layout(
     id="protein id",
     describing="gene( names)?",
     values=(
-        r"(.+?)[\s._]max lfq intensity",
-        r"(?!.*(?:unique|total|razor) intensity)(.+?)[\s._]intensity",
+        rf"{_NO_OTHER_MEASURE}(.+?)[\s._]max lfq intensity",
+        r"(.+?)[\s._]max lfq razor intensity",
+        rf"{_NO_OTHER_MEASURE}(.+?)[\s._]intensity",
         r"(.+?)[\s._]razor intensity",
     ),
     flags="protein",
@@ -114,7 +120,7 @@ PROTEOME_DISCOVERER = Layout(
         r"abundances normalized (f\d+.*)",
         r"abundance (f\d+.*)",
         r"abundances scaled (f\d+.*)",
-        r"abundances grouped (?!cv|count|standard error)(\w.*)",
+        r"abundances grouped (?!(?:cv|standard error)(?:\W*[%:]|\.{3}|\s| (?:in )?percent)|count[\W_])([^\W_].*)",
     ),
     flags="contaminant",
     flag="(?i:true)",

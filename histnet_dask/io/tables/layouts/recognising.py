@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from histnet_dask.errors import HistnetError, listing
 from histnet_dask.io.tables.base import Cells
@@ -13,7 +14,7 @@ from histnet_dask.io.tables.layouts.headerless import may_be_header
 from histnet_dask.io.tables.layouts.known import CLOSED, LAYOUTS, PLAIN
 from histnet_dask.io.tables.layouts.record import Layout
 from histnet_dask.io.tables.names import coordinate_columns, spelt_like
-from histnet_dask.io.tables.numbers import as_numbers
+from histnet_dask.io.tables.numbers import as_numbers, as_text
 
 
 def header_of(rows: Sequence[Row], path: Path, names_given: bool) -> Header:
@@ -32,6 +33,8 @@ def header_of(rows: Sequence[Row], path: Path, names_given: bool) -> Header:
                     f"{path}, line {data[0][0]} could be data, or a header of numbers. If it is the header, name its "
                     "first column id. If the table has no header, name the columns with --names."
                 )
+            if header.doubt and not names_given:
+                raise HistnetError(f"{path}: {header.doubt}")
             return replace(header, layout=layout.name, is_made_up=True)
     raise AssertionError("The last layout takes any table with no header.")
 
@@ -42,6 +45,8 @@ def layout_of(table: Cells, pattern: str | None = None) -> Layout:
     The `pattern` of --values settles between layouts.
     """
     layout = next((each for each in LAYOUTS if each.name == table.header.layout), None) or _by_columns(table, pattern)
+    if layout.base is not None and not layout.exon_separator and _lists_exons(table):
+        layout = replace(layout, exon_separator=",")
     base = _base_by_lengths(table) if layout.lengths_tell_base and not layout.exon_separator else None
     if base is None or base == (layout.base or 0):
         return layout
@@ -84,6 +89,14 @@ def _refuse_rivals(table: Cells, found: list[Layout]) -> None:
     if len(taken) > 1:
         both = " and ".join(f"{name} ({listing(columns, 2)})" for columns, name in taken.items())
         raise HistnetError(f"{table.path} has the values of {both}. Choose some with a pattern, as --values takes it.")
+
+
+def _lists_exons(table: Cells) -> bool:
+    """As deepTools does under --metagene. A comma before four digits groups no thousands."""
+    j = coordinate_columns(table.names).get("start")
+    if j is None or not (head := table.head()):
+        return False
+    return bool(pc.any(pc.match_substring_regex(as_text(head[j]), r"^[\d,]+,\d{4,}$")).as_py())
 
 
 def _base_by_lengths(table: Cells) -> int | None:
