@@ -25,6 +25,8 @@ from histnet_dask.paths import is_url
 _FORMULA = re.compile(r"^(?=[\s\x00-\x1f\x7f\u200b\ufeff]*(?:[=@\uff1d\uff20\uff0b\uff0d]|[+-](?![\d.]*\Z))|[\t\r\n])")
 #: So many cells are turned into text at a time.
 _TEXT_CELLS = 2**21
+#: Ensembl writes 1 and -1. BED has a dot for anything else, such as R's star.
+_STRANDS = {"+": "+", "1": "+", "+1": "+", "1.0": "+", "-": "-", "-1": "-", "-1.0": "-"}
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or write it elsewhere.",
     errno.EDQUOT: "Free some space, or write it elsewhere.",
@@ -122,26 +124,51 @@ def _write_text(
         write(frame)
 
 
+def _intervals(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Each row's start and end, or else the one base of its TSS or its start. Rows may be of different tables."""
+    if "chrom" not in frame or not ({"start", "end"} <= {*frame} or "tss" in frame):
+        own = listing(name for name in frame if name != "id")
+        raise HistnetError(f"{path} needs the columns chrom, start and end, and the table has {own}.")
+    given = frame.reindex(columns=["start", "end", "tss"])
+    start, end, tss = (pd.to_numeric(column, errors="coerce").astype(float) for _, column in given.items())
+    point = tss.fillna(start)
+    start, end = start.where(end.notna(), point), end.fillna(point + 1)
+    if (is_nowhere := start.isna() | frame["chrom"].fillna("").eq("")).any():
+        whose = f" of {frame['entry'][is_nowhere].iloc[0]}" if "entry" in frame else ""
+        gap = "chrom" if frame["chrom"].eq("").any() else "start" if "start" in frame else "tss"
+        raise HistnetError(
+            f"{path} needs a chromosome and whole numbers for the place of each row, and some rows{whose} have none. "
+            f'Leave them out, as with --where "not missing({gap})", or write a .tsv.'
+        )
+    return pd.DataFrame({"chrom": frame["chrom"], "start": start.astype(np.int64), "end": end.astype(np.int64)})
+
+
 def _as_bed(frame: pd.DataFrame, path: Path, is_graph: bool) -> pd.DataFrame:
     """BED has a name, a score of 0 and a strand. bedGraph has one value, and no row where that is missing."""
-    if "chrom" not in frame or not ({"start", "end"} <= {*frame} or "tss" in frame):
-        raise HistnetError(f"{path} needs the columns chrom, start and end, and the table has {listing(frame)}.")
-    places = [frame["start"], frame["end"]] if {"start", "end"} <= {*frame} else [frame["tss"], frame["tss"] + 1]
+    frame = frame.reset_index(drop=True)
+    bed = _intervals(frame, path)
     rest = frame.drop(columns=["chrom", "start", "end", "tss", "strand", "length"], errors="ignore")
     numbers = rest.select_dtypes(["number", "bool"])
-    if is_graph and len(numbers.columns) != 1:
+    if not is_graph:
+        names = (
+            rest[name].astype("str").fillna("")
+            for name in rest
+            if name == "id" or ("id" not in rest and name not in numbers)
+        )
+        strands = frame["strand"].astype("str").map(_STRANDS).fillna(".") if "strand" in frame else "."
+        bed = bed.assign(name=next(names, ""), score=0, strand=strands)
+    elif len(numbers.columns) == 1:
+        bed = bed.assign(value=numbers.iloc[:, 0] * 1).dropna()
+    else:
         raise HistnetError(
             f"A bedGraph has one value, and the table has {listing(numbers) or 'none'}. Choose it with "
             "--columns chrom,start,end,NAME."
         )
-    names = next((rest[name].replace("", ".") for name in rest if name not in numbers), ".")
-    more = (
-        {"value": numbers.iloc[:, 0] * 1}
-        if is_graph
-        else {"name": names, "score": 0, "strand": frame.get("strand", ".")}
-    )
-    bed = pd.DataFrame({"chrom": frame["chrom"], "start": places[0], "end": places[1], **more}).dropna()
-    return bed.astype({"start": np.int64, "end": np.int64}).replace({r"\s": "_", "^$": "."}, regex=True)
+    return bed.replace({r"\s": "_", "^$": "."}, regex=True)
+
+
+def output_format(path: Path) -> str:
+    return path.name.lower().removesuffix(".gz").rpartition(".")[2]
 
 
 def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
@@ -152,7 +179,7 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
     if path is None:
         _print_table(frames)
         return
-    kind = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    kind = output_format(path)
     if kind not in ("tsv", "txt", "csv", "bed", "bedgraph", "bg") and path.suffix.lower() != ".parquet":
         raise HistnetError(
             f"Cannot tell the format of {path}. End its name in .tsv, .csv, .parquet, .bed or .bedGraph."

@@ -4,6 +4,7 @@ signal/digest.places  for each chunk and each of its chromosomes, the least and 
 """
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,6 @@ import pandas as pd
 from histnet_dask.errors import HistnetError, unknown
 from histnet_dask.filesystems import Place
 from histnet_dask.stats.hashing import plain_chromosome
-from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.writing import write_extra
 
 PLACES = "signal/digest.places"
@@ -40,15 +40,14 @@ def write_places(folder: Place, found: list[Reach]) -> None:
         write_extra(folder / PLACES, *map(np.array, zip(*found, strict=True)))
 
 
-def chunks_with(entry: CheckedEntry, chroms: list[str], low: float, high: float, must_exist: bool) -> set[int] | None:
-    """Those that reach between these coordinates on one of these chromosomes; None where that was not noted."""
-    if (noted := entry.optional_extra(PLACES)) is None:
-        return None
+def _is_among(names: np.ndarray, chroms: Sequence[str]) -> np.ndarray:
+    return np.isin(list(map(plain_chromosome, names.tolist())), list(map(plain_chromosome, chroms)))
+
+
+def chunks_with(noted: list[np.ndarray], chroms: list[str], low: float, high: float) -> set[int]:
+    """Those that reach between these coordinates on one of these chromosomes, by what was `noted` in PLACES."""
     chunks, names, lows, highs = noted
-    is_wanted = np.isin(list(map(plain_chromosome, names.tolist())), list(map(plain_chromosome, chroms)))
-    if must_exist and not is_wanted.any():
-        raise unknown("chromosome", chroms[0], dict.fromkeys(names.tolist()), "The dataset")
-    return set(chunks[is_wanted & ~(highs < low) & ~(lows > high)].tolist())
+    return set(chunks[_is_among(names, chroms) & ~(highs < low) & ~(lows > high)].tolist())
 
 
 @dataclass(frozen=True)
@@ -68,9 +67,16 @@ class Locus:
             raise HistnetError(f"{text!r} is no region. Write one like chr1:1,000,000-2,000,000, chr1:1500 or chr1.")
         return cls(match[1], int(match[2] or 1) - 1, int(match[3] or match[2] or 10**12))
 
-    def condition(self, columns: list[str], path: str) -> str:
+    def require_chromosome(self, noted: Sequence[list[np.ndarray]], path: str) -> None:
+        """Refuses one that none of some datasets has."""
+        names = np.concatenate([own[1] for own in noted])
+        if not _is_among(names, [self.chrom]).any():
+            raise unknown("chromosome", self.chrom, dict.fromkeys(names.tolist()), path)
+
+    def condition(self, columns: Mapping[str, np.dtype], path: str) -> str:
         """That a row overlaps it."""
-        if "chrom" not in columns or not (position := next((name for name in ("start", "tss") if name in columns), "")):
+        numbers = [name for name in POSITIONS if name in columns and columns[name].kind in "iuf"]
+        if "chrom" not in columns or not (position := next((name for name in ("start", "tss") if name in numbers), "")):
             raise HistnetError(f"{path} has no coordinates, so it has no regions. Choose its rows with --where.")
-        reaches = f"end > {self.start}" if position == "start" and "end" in columns else f"{position} >= {self.start}"
+        reaches = f"end > {self.start}" if position == "start" and "end" in numbers else f"{position} >= {self.start}"
         return f"chrom == '{self.chrom}' and {position} < {self.end} and {reaches}"

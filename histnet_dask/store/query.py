@@ -3,6 +3,8 @@
 import fnmatch
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +16,12 @@ from histnet_dask.store.checked import CheckedEntry
 from histnet_dask.store.experiments import Cell, all_tracks, cells_named
 from histnet_dask.store.layout import Store, StorePath, entry_of
 from histnet_dask.store.opening import StoredDataset
-from histnet_dask.store.places import POSITIONS, Locus, chunks_with
+from histnet_dask.store.places import PLACES, POSITIONS, Locus, chunks_with
 from histnet_dask.store.reading import as_table, open_group
 
 #: Sorting without a limit holds every matching row.
 MAX_SORTED_CELLS = 100_000_000
+_TEXT = np.dtype(object)
 
 
 def _is_replicates(path: str) -> bool:
@@ -86,15 +89,33 @@ class StoredTable:
         for entry in self.entries[:1] if rows else ():
             entry.folder.together(lambda name: self.read(name, start, rows), tiles.values())
 
-    def starts(self, condition: Expression | None, is_of_locus: bool) -> list[int]:
+    @property
+    def types(self) -> dict[str, np.dtype]:
+        """Of each column, as it is read."""
+        stored = {name: array.dtype for name, (array, _) in self.places.items()}
+        return {name: _TEXT if dtype.kind in "OTU" else dtype for name, dtype in stored.items()}
+
+    @cached_property
+    def reaches(self) -> list[np.ndarray] | None:
+        """Where each chunk of a dataset lies, if that was noted."""
+        return self.entries[0].optional_extra(PLACES) if "rows" in self.attrs and self.entries else None
+
+    def naming(self, columns: Sequence[str]) -> str:
+        """Of these columns, that of its ids, or else the first of other text. Empty if it has neither."""
+        texts = [name for name, dtype in self.types.items() if dtype == _TEXT and name not in ("chrom", "strand")]
+        return next(
+            (name for name in (self.attrs.get("id") or "id", *texts) if name in columns and name in self.places), ""
+        )
+
+    def starts(self, condition: Expression | None) -> list[int]:
         """Of the chunks that can have a row for which the condition holds."""
         starts = list(range(0, self.rows, self.step))
         if condition and (pinned := condition.pinned(self.attrs.get("sorted_by", ""))):
             bounds = zip(starts, self.attrs["bounds"], strict=False)
             return [start for start, (first, last) in bounds if any(first <= text <= last for text in pinned)]
-        if condition and "rows" in self.attrs and self.entries and (chroms := condition.pinned("chrom")):
-            chunks = chunks_with(self.entries[0], chroms, *condition.span(POSITIONS), is_of_locus)
-            return starts if chunks is None else [start for i, start in enumerate(starts) if i in chunks]
+        if condition and (chroms := condition.pinned("chrom")) and self.reaches:
+            chunks = chunks_with(self.reaches, chroms, *condition.span(POSITIONS))
+            return [start for i, start in enumerate(starts) if i in chunks]
         return starts
 
     def read(self, column: str, start: int, rows: int) -> np.ndarray:
@@ -172,6 +193,23 @@ def _tables(store: Store, path: str) -> dict[str, StoredTable]:
     return dict(zip(having, tables, strict=True))
 
 
+def _shared_types(tables: dict[str, StoredTable]) -> dict[str, np.dtype]:
+    """For each column, one that holds the values of every table that has it."""
+    found = {} if "" in tables else {"entry": _TEXT}
+    for table in tables.values():
+        found |= {name: np.result_type(dtype, found.get(name, dtype)) for name, dtype in table.types.items()}
+    return found
+
+
+def _as_text(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype == _TEXT else np.where(pd.isna(values), "", values.astype(str)).astype(object)
+
+
+def _with_gaps(dtype: np.dtype) -> Any:
+    """The type of a column that only some tables have. Whole numbers stay whole."""
+    return pd.array(np.empty(0, dtype)).dtype if dtype.kind in "biu" else dtype
+
+
 def query_batches(
     store: Store,
     path: str,
@@ -180,38 +218,48 @@ def query_batches(
     sort: str | None = None,
     limit: int | None = None,
     region: str | None = None,
+    with_id: bool = False,
 ) -> Iterator[pd.DataFrame]:
-    """`query`, a chunk at a time. There is always a first batch, though it may be empty."""
+    """`query`, a chunk at a time. There is always a first batch, though it may be empty. All have the same types.
+
+    `with_id` puts what names each row in the column `id`, whichever column holds that in its own table.
+    """
     if limit is not None and limit < 0:
         raise HistnetError(f"--limit {limit} is not valid: it should be 0 or more.")
     locus = None if region is None else Locus.of(region)
     tables = _tables(store, path)
-    is_pattern = "" not in tables
-    known = list(
-        dict.fromkeys([*["entry"] * is_pattern, *(name for table in tables.values() for name in table.places)])
-    )
-    shown = [*["entry"] * is_pattern, *(name for table in tables.values() for name in table.shown)]
+    types = _shared_types(tables)
+    known = list(types)
+    shown = [*["entry"] * ("" not in tables), *(name for table in tables.values() for name in table.shown)]
     wanted = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or shown))
     for name in wanted:
         if name not in known:
             raise unknown("column", name, known, path)
-    asked = where
-    if locus:
-        asked = both(locus.condition(known, path), where, known) if where else locus.condition(known, path)
-    condition = Expression(asked, known, path) if asked else None
+
+    def condition_in(entry: str) -> Expression | None:
+        """Each table has a locus in its own coordinates."""
+        asked = locus.condition(tables[entry].types, entry or path) if locus else None
+        asked = both(asked, where, known) if asked and where else asked or where
+        return Expression(asked, known, path) if asked else None
+
+    conditions = {entry: condition_in(entry) for entry in tables}
+    if locus and len(noted := [own.reaches for own in tables.values() if own.reaches]) == len(tables):
+        locus.require_chromosome(noted, path)
+    partial = [name for name in wanted if name != "entry" and any(name not in own.places for own in tables.values())]
+    gapped = {name: _with_gaps(types[name]) for name in partial if types[name] != _TEXT}
     falling = sort is not None and sort not in known and sort.startswith("-") and sort[1:] in known
     key = Expression(sort[falling:], known, path) if sort else None
 
     def batch(entry: str, start: int, rows: int) -> tuple[pd.DataFrame, np.ndarray] | None:
-        table = tables[entry]
+        table, condition = tables[entry], conditions[entry]
 
         def read(name: str) -> np.ndarray:
             if name in table.places:
-                return table.read(name, start, rows)
-            if name == "entry":
-                return np.full(rows, entry, object)
-            other = next(own for own in tables.values() if name in own.places).places[name][0]
-            return np.full(rows, "", object) if other.dtype.kind in "OTU" else np.full(rows, np.nan)
+                values = table.read(name, start, rows)
+                return _as_text(values) if types[name] == _TEXT else values.astype(types[name], copy=False)
+            if types[name] == _TEXT:
+                return np.full(rows, entry if name == "entry" else "", object)
+            return np.full(rows, np.nan)
 
         try:
             matches = np.broadcast_to(condition(read) if condition else True, rows)
@@ -221,19 +269,18 @@ def query_batches(
                 return None
             table.fetch([name for name in wanted if name in table.places], start, rows)
             frame = pd.DataFrame({name: read(name)[matches] for name in wanted})
+            frame = frame.astype(gapped) if gapped else frame
+            if with_id:
+                frame["id"] = _as_text(table.read(own, start, rows))[matches] if (own := table.naming(wanted)) else ""
             return frame, np.broadcast_to(key(read) if key else 0, rows)[matches]
         finally:
-            for own in table.entries:
-                own.confirm()
+            for opened in table.entries:
+                opened.confirm()
 
     # No rows at all: this checks the expressions, and gives the columns' types.
     empty = batch(next(iter(tables)), 0, 0)
     assert empty is not None
-    starts = [
-        (entry, start)
-        for entry, own in tables.items()
-        for start in own.starts(condition, bool(locus) and not is_pattern)
-    ]
+    starts = [(entry, start) for entry, own in tables.items() for start in own.starts(conditions[entry])]
     spans = (
         (entry, start, min(tables[entry].step, tables[entry].rows - start)) for entry, start in starts if limit != 0
     )

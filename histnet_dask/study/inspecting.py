@@ -11,7 +11,7 @@ import pandas as pd
 
 from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.record import Inspection
-from histnet_dask.io.outputs import write_table
+from histnet_dask.io.outputs import output_format, write_table
 from histnet_dask.store.layout import Store
 from histnet_dask.store.query import entries_matching, query_batches
 from histnet_dask.study.kinds import staleness
@@ -39,9 +39,10 @@ def write_query(
     store = _opened(path, output)
     entries = entries_matching(store, table)
     entry = entries[0] if len(entries) == 1 else None
+    is_bed = output is not None and output_format(output) == "bed"
 
     def begun() -> Iterator[pd.DataFrame]:
-        batches = query_batches(store, table, where, columns, sort, limit, region)
+        batches = query_batches(store, table, where, columns, sort, limit, region, is_bed)
         return chain([next(batches)], batches)
 
     def warning() -> str:

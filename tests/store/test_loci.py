@@ -105,3 +105,75 @@ def test_a_folder_of_parquet_parts(tmp_path):
         hn.read_table(folder)
     with pytest.raises(hn.HistnetError, match=r"gs://b/t.tsv cannot be read"):
         hn.read_table("gs://b/t.tsv")
+
+
+def test_a_partitioned_folder_keeps_its_keys(store, tmp_path):
+    BINS.assign(batch=7).to_parquet(folder := tmp_path / "hive", partition_cols=["batch", "chrom"], index=False)
+    for name, given in (("folder", folder), ("pattern", folder / "*/*/*.parquet")):
+        assert hn.import_table(store, name, given)["variable"].values.tolist() == ["A", "B"]
+        found = hn.query(store, f"data/{name}")
+        pd.testing.assert_frame_equal(found, BINS.assign(batch=7), check_dtype=False, check_like=True)
+
+
+def test_parts_at_any_depth_and_with_any_index(tmp_path):
+    rows = {"a.parquet": BINS[:9], "b.pq": BINS.loc[[9, 10, 20]], "c.parquet/0.parquet": BINS[30:40]}
+    for name, part in (rows | {"_temporary/0.parquet": BINS[:9]}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        part.to_parquet(tmp_path / name)
+    np.testing.assert_array_equal(hn.read_table(tmp_path)["signal"], pd.concat(rows.values())[["A", "B"]])
+
+
+@pytest.mark.parametrize("columns", [["chrom", "start", "A"], ["gene", "A"]])
+def test_samples_in_a_folder_are_not_stacked(tmp_path, columns):
+    rows = BINS.assign(gene=[f"g{i}" for i in BINS.index])[columns]
+    for name, part in {"ko_1": rows[:1000], "ko_2": rows[1000:], "wt_1": rows[:1000][::-1]}.items():
+        part.to_parquet(tmp_path / f"{name}.parquet", index=False)
+    with pytest.raises(hn.HistnetError, match=rf"wt_1.parquet repeats the {columns[0]}.*ko_1.parquet.*name the files"):
+        hn.read_table(tmp_path)
+
+
+def test_ids_in_a_named_index(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("histnet_dask.io.tables.parquet._PIECE_CELLS", 1000)
+    (folder := tmp_path / "parts").mkdir()
+    rows = BINS[["A", "B"]].set_axis(pd.RangeIndex(1001, 7001, 2, name="number_7"))
+    rows[:2000].to_parquet(folder / "0.parquet", row_group_size=500)
+    rows[2000:].to_parquet(folder / "1.parquet", index=True)
+    data = hn.import_table(store, "x", folder)
+    assert (data.attrs["id"], data["number_7"].values.tolist()) == ("number_7", rows.index.tolist())
+
+
+@pytest.fixture
+def unlike(store):
+    """Datasets with other coordinates, ids, strands and types."""
+    genes = {"gene": [71, 72], "chrom": "1", "tss": [150, 900], "strand": [1, -1], "A": [3, 4]}
+    peaks = {"note": "x y", "peak": ["p", "q"], "chrom": ["chr1", "chr2"], "start": 100, "end": 200, "strand": "*"}
+    hn.import_table(store, "genes", pd.DataFrame(genes))
+    hn.import_table(store, "peaks", pd.DataFrame(peaks | {"gene": ["G", "H"], "A": [0.5, 6]}), id="peak")
+    return store
+
+
+def test_a_pattern_finds_a_locus_in_each_datasets_own_coordinates(unlike):
+    assert hn.query(unlike, "data/*", region="chr1:140-160")["A"].tolist() == [3, 0.5]
+    assert hn.query(unlike, "data/*", region="chr2")["A"].tolist() == [6]
+    with pytest.raises(hn.HistnetError, match="no chromosome 'chr9'"):
+        hn.query(unlike, "data/*", region="chr9")
+
+
+def test_a_pattern_as_bed_and_as_parquet(unlike, histnet, tmp_path):
+    histnet("query", unlike, "data/*", "-o", tmp_path / "x.bed")
+    lines = ["1 150 151 71 0 +", "1 900 901 72 0 -", "chr1 100 200 p 0 .", "chr2 100 200 q 0 ."]
+    assert (tmp_path / "x.bed").read_text().splitlines() == [line.replace(" ", "\t") for line in lines]
+    histnet("query", unlike, "data/peaks", "--columns", "chrom,start,end,note", "--sort=-A", "-o", tmp_path / "x.bed")
+    assert (tmp_path / "x.bed").read_text().startswith("chr2\t100\t200\tx_y\t")
+    histnet("query", unlike, "data/*", "-o", tmp_path / "x.parquet")
+    found = pd.read_parquet(tmp_path / "x.parquet")
+    assert (found["A"].tolist(), found["gene"].tolist()) == ([3, 4, 0.5, 6], ["71", "72", "G", "H"])
+    assert found["start"].astype(object).tolist() == [pd.NA, pd.NA, 100, 100]
+
+
+@pytest.mark.parametrize("places", [{}, {"chrom": "chr1", "start": ["1;5", "2;7"], "end": ["3;6", "4;9"]}])
+def test_a_dataset_with_no_places_is_not_passed_over(unlike, histnet, tmp_path, places):
+    hn.import_table(unlike, "x", pd.DataFrame({"gene": ["g", "h"], **places, "A": [1, 5]}))
+    assert "data/x has no coordinates" in histnet("query", unlike, "data/*", "--region", "chr1", fails=True).err
+    assert "rows of data/x have none" in histnet("query", unlike, "data/*", "-o", tmp_path / "x.bed", fails=True).err
+    assert not (tmp_path / "x.bed").exists()
