@@ -930,7 +930,7 @@ def responders(
 ) -> xarray.Dataset:
     """The `top` regions where a mark differs most between the condition `perturbed` and its first control.
 
-    The condition is scaled to the control's depth in the regions where the mark is low. `row` counts from 0.
+    The condition is scaled to the control's depth by a spike-in, or else where the mark is low. `row` counts from 0.
 
     Parameters
     ----------
@@ -1202,6 +1202,7 @@ def units(
     id_map: histnet_dask.options.TableLike | collections.abc.Sequence[histnet_dask.options.TableLike] = (),
     covariate: str | collections.abc.Sequence[str] = (),
     normalise: str | collections.abc.Sequence[str] = ("auto",),
+    log_base: str | collections.abc.Sequence[str] = ("auto",),
     zeros: str | collections.abc.Sequence[str] = ("auto",),
     fdr: float = 0.05,
     test: typing.Literal["surrogate", "fisher"] = "surrogate",
@@ -1237,6 +1238,9 @@ def units(
     normalise : default ('auto',)
         auto, none, log, depth or log+depth; for one layer, LAYER=none. Takes a list too. 'auto' logs linear values
         and evens out depth, in layers of 500 features or more.
+    log_base : default ('auto',)
+        For half-lives from values that are logs already: auto, 2, e or 10; for one layer, LAYER=10. 'auto' takes 2,
+        unless the values speak against that.
     zeros : default ('auto',)
         auto, missing or kept; for one layer, LAYER=missing. Takes a list too. 'auto' takes zeros as missing among
         intensities, and keeps them among counts.

@@ -26,8 +26,16 @@ def is_linear(present: np.ndarray) -> bool:
     return bool(tail > LARGEST_LOG or np.mean((body - body.mean()) ** 3) > 3 * body.std() ** 3)
 
 
+def are_counts(values: np.ndarray) -> bool:
+    """Tools that share reads out among transcripts leave some fractions in them."""
+    filled = values[np.abs(values) > 0]
+    return 2 * np.count_nonzero(filled % 1) <= len(filled)
+
+
 def log_offset(present: np.ndarray) -> float:
     """What to add first, so that zeros lie near the least other values. Amounts below 0 count as zeros."""
     if present.min() > 0:
         return 0.0
-    return float(np.quantile(present[present > 0], 0.05)) if (present % 1).any() else 1.0
+    # A few zeros must not flatten all the faint features.
+    share = min(float(np.mean(present <= 0)), 0.05)
+    return 1.0 if are_counts(present) else float(np.quantile(present[present > 0], share))

@@ -4,7 +4,6 @@ A count's mean is its cell's depth times its feature's rate, which may depend on
 the Pearson residuals of that model (Lause, Berens and Kobak 2021). Values that are no counts get a linear model.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,40 +12,9 @@ from scipy.special import ndtr, ndtri
 from histnet_dask.analyses.units.design import nan_mean
 from histnet_dask.analyses.units.links import TELLING_P
 from histnet_dask.analyses.units.scaling import Scaling
+from histnet_dask.stats.cell_reads import as_counts
 
-#: The ways in which tools scale counts, undone but for a factor of each cell.
-_UNDOING: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "counts": np.asarray,
-    "scaled counts": np.asarray,
-    "log1p": np.expm1,
-    "log2": lambda values: np.exp2(values) - 1,
-}
-#: Counts are those of cells if this share are 0, and the median of the others is at most the second number.
-_ZEROS, _FEW_READS = 1 / 3, 3
 _LINKS_AT_ONCE = 256
-
-
-def _as_counts(values: np.ndarray, way: str) -> np.ndarray:
-    """A cell's least value above 0 is one read."""
-    if way == "counts":
-        return np.nan_to_num(values)
-    amounts = _UNDOING[way](np.nan_to_num(values))
-    return np.asarray(amounts / amounts.min(axis=0, where=amounts > 0, initial=np.inf))
-
-
-def way_of_counts(values: np.ndarray) -> str | None:
-    """How these are the counts of cells; None if they are not."""
-    for way in _UNDOING if np.nanmin(values) == 0 and np.mean(values == 0) >= _ZEROS else ():
-        with np.errstate(over="ignore", invalid="ignore"):
-            reads = (counts := _as_counts(values, way))[counts > 0]
-            few = reads[reads < 6]
-            if (
-                len(few)
-                and np.median(reads) <= _FEW_READS + 0.5
-                and np.mean(np.abs(few - few.round()) < 0.015 * few + 0.01) > 0.98
-            ):
-                return way
-    return None
 
 
 @dataclass(frozen=True)
@@ -69,13 +37,13 @@ class CellScale:
         """Features × cells, of about even noise; and the cells × terms that their means are linear in."""
         values, terms = np.array(block[self.rows], np.float32), np.column_stack([np.ones(len(covariates)), covariates])
         if self.way:
-            counts = _as_counts(values, self.way)
+            counts = as_counts(values, self.way)
             roots = np.sqrt(counts.sum(axis=0))
             return np.divide(counts, np.maximum(roots, 1), out=counts), terms * roots[:, None]
         assert self.scaling is not None
         assert self.centres is not None
         if self.scaling.offset is not None:
-            values = np.log2(np.maximum(values + np.float32(self.scaling.offset), 1e-30))
+            values = np.log2(np.maximum(values.clip(0) + np.float32(self.scaling.offset), 1e-30))
         values -= self.centres
         depths = np.nan_to_num(nan_mean(values.T)) * self.scaling.even_depth
         return np.nan_to_num(values), np.column_stack([terms, depths])

@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 
-from histnet_dask.analyses.units.cell_counts import CellFit, CellScale, PairsToSum, margins, way_of_counts
+from histnet_dask.analyses.units.cell_counts import CellFit, CellScale, PairsToSum, margins
 from histnet_dask.analyses.units.conditions import Condition
 from histnet_dask.analyses.units.design import SeriesDesign, nan_mean
 from histnet_dask.analyses.units.experiment import Columns
@@ -23,6 +23,7 @@ from histnet_dask.analyses.units.options import UnitsOptions, for_layer
 from histnet_dask.analyses.units.scaling import Scaling
 from histnet_dask.clusters.graph import batches, constant, kept, run, task, tree_reduce
 from histnet_dask.passes.series import CELLS_A_CHUNK, MIN_CELLS, samples_of, variable, whole
+from histnet_dask.stats.cell_reads import way_of_counts
 from histnet_dask.stats.hashing import mix
 from histnet_dask.stats.tables import text
 
@@ -55,7 +56,7 @@ def _scales(layer: str, marks: np.ndarray | None, options: UnitsOptions, *probes
         own, choice = np.asarray(values[first:last]), for_layer(options.normalise, marks[first])
         scale = CellScale(marks[first], slice(first, last), way_of_counts(own) if choice == "auto" else None)
         if not scale.way:
-            scaling = Scaling.chosen(scale.mark, own, choice)
+            scaling = Scaling.chosen(scale.mark, own, options)
             centres = np.nan_to_num(nan_mean(scaling.apply(own)[0]))[:, None].astype(np.float32)
             scale = replace(scale, scaling=scaling, centres=centres)
         found.append(scale)
@@ -143,7 +144,7 @@ def _pooled_layer(
     means = np.concatenate([fit.means for fit in fits])
     levels = np.concatenate([np.log2(np.maximum(fit.means, 1e-9)) if fit.scale.way else fit.means for fit in fits])
     samples = Samples(np.arange(len(design.times)), (design.times, design.replicates))
-    as_given = options.model_copy(update={"normalise": ("none",), "zeros": ("kept",)})
+    as_given = options.model_copy(update={"normalise": ("none",), "zeros": ("kept",), "log_base": ("2",)})
     layer = prepare_layer(name, ids, marks, summed[2][j] + levels[:, None], samples, design, as_given)
     is_log = np.concatenate(
         [np.full(len(fit.means), not fit.scale.scaling or fit.scale.scaling.gives_logs) for fit in fits]

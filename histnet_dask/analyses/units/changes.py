@@ -23,6 +23,8 @@ _RELIABILITY = 0.5
 #: A flat parent could hide any change if the child amplified it without limit. On log scales it does so by about 1,
 #: and this is taken where the links do not show by how much.
 _USUAL_GAIN = 1.5
+#: A parent can have moved unseen unless it was measured at this share of its child's times.
+_SEEN = 0.75
 _COMPONENTS = 5
 _MAX_FEATURES = 2000
 
@@ -136,5 +138,10 @@ def changes_alone_p(experiment: Multiome, links: Columns, gain: float) -> np.nda
     """For links into the last layer. It must hold of all of a child's links, each for its part of SHARE."""
     shares = SHARE / np.array([len(experiment.parents[y]) for y in links["y"].tolist()])
     if experiment.design.replicated:
-        return _with_replicates(experiment, links, shares, gain)
-    return _without_replicates(experiment, links, shares)
+        p = _with_replicates(experiment, links, shares, gain)
+    else:
+        p = _without_replicates(experiment, links, shares)
+    if experiment.design.cohort:
+        return p
+    parents, children = (experiment.measured_times(links[end]).sum(axis=1) for end in "xy")
+    return np.where(parents >= _SEEN * children, p, 1)

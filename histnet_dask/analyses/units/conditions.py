@@ -80,7 +80,7 @@ def _samples(table: pd.DataFrame, condition: str) -> Samples:
 def split_conditions(series: xr.DataTree, options: UnitsOptions) -> list[Condition]:
     """The conditions that every layer has. Refuses options that name no layer, and covariates that leave nothing."""
     tables = sample_tables(series)
-    for choice in (*options.normalise, *options.zeros):
+    for choice in (*options.normalise, *options.zeros, *options.log_base):
         if (layer := choice.rpartition("=")[0]) and layer not in (*tables, *series.attrs.get("parallel", ())):
             raise unknown("layer", layer, tables, "The series")
     names = sorted(set.intersection(*(set(table["condition"]) for table in tables.values())))

@@ -82,18 +82,20 @@ def _series(series: xr.DataTree, condition: str, wanted: Collection[str]) -> dic
     return found
 
 
-def _fitted(parent: list[Any], child: list[Any], times: list[list[float]], logs: list[bool], half_life: float) -> str:
+def _fitted(
+    parent: list[Any], child: list[Any], times: list[list[float]], bases: list[float | None], half_life: float
+) -> str:
     """The child's curve, from the two nodes as they are drawn."""
     steps, courses = np.unique(times[child[0]]), []
     for layer, _, letters, low, high in (parent, child):
         values = low + (high - low) * scaled(letters)
-        values = np.exp2(values) if logs[layer] else np.maximum(values, high / 100)
+        values = base**values if (base := bases[layer]) else np.maximum(values, high / 100)
         at = np.array(times[layer])[~np.isnan(values)]
         distinct, which = np.unique(at, return_inverse=True)
         means = np.bincount(which, values[~np.isnan(values)]) / np.bincount(which)
         courses.append(np.interp(steps, distinct, means))
     fit = curve(steps, courses[0], courses[1], half_life)
-    fit = np.log2(np.maximum(fit, 1e-300)) if logs[child[0]] else fit
+    fit = np.log(np.maximum(fit, 1e-300)) / np.log(base) if base else fit
     places = np.clip((fit - child[3]) / max(child[4] - child[3], 1e-300), 0, 1)
     return bytes(np.rint(LEVELS * places + LEAST_LETTER).astype(np.uint8)).decode()
 
@@ -145,7 +147,7 @@ def unit_drawings(result: xr.DataTree, series: xr.DataTree, only: str | None = N
             for unit, layer, name in rows("nodes", condition, "unit", "layer", "feature")
         )
         facts, times = result.attrs["conditions"][condition], sample_times(series, condition)
-        logs = [bool(facts["layers"][name].get("taken_for_logs")) for name in layers]
+        bases = [facts["layers"][name].get("log_base") for name in layers]
         if facts.get("wide"):
             every = pd.DataFrame(rows("links", condition, "unit", "x", "supported", "score", "probability", "kind"))
             every = (
@@ -190,7 +192,7 @@ def unit_drawings(result: xr.DataTree, series: xr.DataTree, only: str | None = N
                 drawing.says += f" Of its {unit.features} features, the {len(drawn)} likeliest are drawn."
             if times and (link := kinetic.get(unit.unit)) and link[:2] in own:
                 parent, child, (half_life, low, high) = link[:2], (link[0] + 1, link[2]), link[3:]
-                drawing.fitted = [own[child], _fitted(values[parent], values[child], times, logs, half_life)]
+                drawing.fitted = [own[child], _fitted(values[parent], values[child], times, bases, half_life)]
                 limits = f"{low:.3g} to {high:.3g}" if np.isfinite(high) else f"{low:.3g} or more"
                 size = f"{half_life:.3g}{' h' * series.attrs['hours']}"
                 drawing.says += f" If it is made from {parent[1]}, its half-life is {size} ({limits})."

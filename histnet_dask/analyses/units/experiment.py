@@ -125,6 +125,10 @@ class Multiome:
     def link_numbers(self, links: Columns) -> np.ndarray:
         return np.searchsorted(self.link_keys, links["y"] * len(self.ids) + links["x"])
 
+    def measured_times(self, features: np.ndarray) -> np.ndarray:
+        """features × distinct times: whether any replicate has a value that was not filled in."""
+        return np.asarray(self.measured[features] @ self.design.at_time > 0)
+
     def amounts(self, features: np.ndarray) -> np.ndarray:
         """Their normalised values on the linear scale. They are above 0, since they hold the `pseudocounts`."""
         values = self.placed[features] + self.trends[self.mark_of[features]]

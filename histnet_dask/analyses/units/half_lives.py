@@ -42,15 +42,18 @@ def curve(times: np.ndarray, x: np.ndarray, y: np.ndarray, half_life: float) -> 
     return np.asarray(next(_fits(times, x[None], y[None], y[None], np.array([half_life])))[0])
 
 
-def half_lives(times: np.ndarray, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def half_lives(
+    times: np.ndarray, x: np.ndarray, y: np.ndarray, sizes: np.ndarray, times_of_x: np.ndarray
+) -> np.ndarray:
     """3 × links: the posterior's geometric mean and its 95% interval, under a prior that is flat in the log.
 
-    The errors of `y` are taken to be in proportion to `sizes`.
+    The errors of `y` are taken to be in proportion to `sizes`. Each x was measured at `times_of_x` times, and `y` can
+    be worth no more than those.
     """
     tried = np.geomspace(np.diff(times).min() / 8, 10 * np.ptp(times), _TRIED)
     errors = ((fit - y) / sizes for fit in _fits(times, x, y, sizes, tried))
     misfit = np.column_stack([np.nansum(own**2, axis=1) for own in errors]) + 1e-12
-    freedom = np.count_nonzero(~np.isnan(y), axis=1)[:, None] - 2
+    freedom = np.minimum(np.count_nonzero(~np.isnan(y), axis=1), times_of_x)[:, None] - 2
     likely = (misfit / misfit.min(axis=1, keepdims=True)) ** (-(freedom - 1) / 2)
     posterior = likely / likely.sum(axis=1, keepdims=True)
     below, half_step = np.cumsum(posterior, axis=1), np.sqrt(tried[1] / tried[0])

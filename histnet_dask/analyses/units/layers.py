@@ -11,6 +11,7 @@ from histnet_dask.analyses.units.options import UnitsOptions, for_layer
 from histnet_dask.analyses.units.scaling import Scaling, zeros_are_missing
 from histnet_dask.errors import HistnetError
 from histnet_dask.stats.hashing import mix
+from histnet_dask.stats.logs import are_counts
 from histnet_dask.stats.tables import text
 
 
@@ -82,6 +83,8 @@ def prepare_layer(
     arrays = ("ids", "rows", "placed", "measured", "abundance", "keys", "marks", "trends", "pseudocounts", "is_log")
     joined: dict[str, Any] = {field: np.concatenate([getattr(part, field) for part in parts]) for field in arrays}
     facts = {fact: sum(part.facts[fact] for part in parts) for fact in ("features", "mostly_missing", "constant")}
+    if any(part.facts["taken_for_logs"] and not part.facts["log_base"] for part in parts):
+        facts |= {"taken_for_logs": True, "log_base": None}
     facts["normalised"] = " or ".join(dict.fromkeys(part.facts["normalised"] for part in parts))
     return replace(parts[0], name=name, facts=parts[0].facts | facts, **joined)
 
@@ -113,11 +116,11 @@ def _prepared(
         )
     given = given[rows]
     changing = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-    scaling = Scaling.chosen(name, values[changing], way := for_layer(options.normalise, name))
+    scaling = Scaling.chosen(name, values[changing], options)
     scaled, depths = scaling.apply(given)
     placed = design.place(scaled, samples.labels)
     depths = np.nan_to_num(design.place(depths[None], samples.labels)[0])
-    trends = _trend(depths, design)[None] * (way == "auto" and bool((np.nan_to_num(given) % 1).any()))
+    trends = _trend(depths, design)[None] * (for_layer(options.normalise, name) == "auto" and not are_counts(given))
 
     keys = np.zeros(len(rows), np.uint64)
     for column in given.T:
@@ -128,7 +131,8 @@ def _prepared(
         "mostly_missing": int(gappy.sum()),
         "constant": int((~gappy).sum()) - len(rows),
         "normalised": scaling.words,
-        "taken_for_logs": scaling.gives_logs and scaling.offset is None,
+        "taken_for_logs": scaling.base is not None,
+        "log_base": scaling.base if scaling.base and not np.isnan(scaling.base) else None,
         "zeros_missing": zeros_missing,
         "samples_filled": 0 if design.cohort else len(design.times) - inside,
         "samples_outside": len(samples.columns) - inside,

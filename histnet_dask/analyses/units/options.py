@@ -42,6 +42,11 @@ class UnitsOptions(GeneSetOptions):
         description="auto, none, log, depth or log+depth; for one layer, LAYER=none. Repeat for more. "
         "'auto' logs linear values and evens out depth, in layers of 500 features or more.",
     )
+    log_base: Names = Field(
+        ("auto",),
+        description="For half-lives from values that are logs already: auto, 2, e or 10; for one layer, LAYER=10. "
+        "'auto' takes 2, unless the values speak against that.",
+    )
     zeros: Names = Field(
         ("auto",),
         description="auto, missing or kept; for one layer, LAYER=missing. Repeat for more. "
@@ -79,6 +84,11 @@ class UnitsOptions(GeneSetOptions):
     @classmethod
     def _ways_to_normalise(cls, choices: tuple[str, ...]) -> tuple[str, ...]:
         return _require_ways(choices, ("auto", "none", "log", "depth", "log+depth"))
+
+    @field_validator("log_base")
+    @classmethod
+    def _bases_of_logs(cls, choices: tuple[str, ...]) -> tuple[str, ...]:
+        return _require_ways(choices, ("auto", "2", "e", "10"))
 
     @field_validator("zeros")
     @classmethod

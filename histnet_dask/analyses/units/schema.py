@@ -58,7 +58,8 @@ _LINK = {
 _STATUS = {
     "status": (
         "text",
-        "`path around`, `passed on`, `follows`, `repressed`, `changes first`, `changes without parent`, "
+        "`path around`, `passed on`, `follows`, `repressed`, `changes first`, `order in doubt`, "
+        "`changes without parent`, "
         "`earlier link only` or `cannot tell`: the first that is shown",
     ),
     "meaning": ("text", "The status in words, with the layers' names"),

@@ -19,16 +19,18 @@ from histnet_dask.analyses.units.verdicts import run_tests
 from histnet_dask.stats.intervals import spans
 
 #: A unit gets the first that is shown of it.
-STATUSES = PATH_AROUND, PASSED_ON, FOLLOWS, REPRESSED, CHANGES_FIRST, CHANGES_ALONE, EARLIER_LINK, CANNOT_TELL = (
+STATUSES = (
     "path around",
     "passed on",
     "follows",
     "repressed",
     "changes first",
+    "order in doubt",
     "changes without parent",
     "earlier link only",
     "cannot tell",
 )
+PATH_AROUND, PASSED_ON, FOLLOWS, REPRESSED, CHANGES_FIRST, IN_DOUBT, CHANGES_ALONE, EARLIER_LINK, CANNOT_TELL = STATUSES
 _NOISIER = 1.1
 
 
@@ -43,6 +45,7 @@ def meanings(layers: Sequence[str]) -> dict[str, str]:
         FOLLOWS: f"{last} follows its {middle}",
         REPRESSED: f"{last} falls where its {middle} rises",
         CHANGES_FIRST: f"{last} goes with its {middle}, but changes before it",
+        IN_DOUBT: f"{last} goes with its {middle}, but may change before it",
         CHANGES_ALONE: f"{last} changes without its {middle}",
     }
     if earlier:
@@ -68,7 +71,7 @@ def _passed_on_p(model: UnitModel, links: Columns, among: range, options: UnitsO
     experiment = model.experiment
     count = len(experiment.ids)
     last = len(experiment.layers) - 2
-    usable = links["supported"] & ~links["is_reversed"]
+    usable = links["supported"] & ~links["in_doubt"]
     earlier = np.flatnonzero(usable & (links["layer"] == last - 1))
     later = np.flatnonzero(usable & (links["layer"] == last) & (links["r"] > 0))
     # Links are in the order of units, and within a layer in that of their children.
@@ -99,13 +102,13 @@ def evidence(model: UnitModel, among: range, gain: float, options: UnitsOptions)
     # In single cells, a parent that does drive its child hardly correlates with it, for lack of reads.
     alone = np.ones(len(last["x"]))
     if experiment.of_cells is None:
-        alone = np.where(last["is_reversed"], 1, np.nan_to_num(changes_alone_p(experiment, last, gain), nan=1))
+        alone = np.where(last["in_doubt"], 1, np.nan_to_num(changes_alone_p(experiment, last, gain), nan=1))
     weakest = firsts(last["unit"] * len(experiment.ids) + last["y"], -alone)
-    is_reversed = np.bincount(links["unit"] - among.start, links["is_reversed"], len(among)) > 0
+    in_doubt = np.bincount(links["unit"] - among.start, links["in_doubt"], len(among)) > 0
     # For the same lack, holding a transcript fixed leaves its peak and its protein dependent.
     around = _around_p(model, among, options) if experiment.of_cells is None else np.ones(len(among))
     return {
-        PATH_AROUND: np.where(is_reversed, np.nan, around),
+        PATH_AROUND: np.where(in_doubt, np.nan, around),
         "key": experiment.unit_keys[among],
         PASSED_ON: _passed_on_p(model, links, among, options),
         CHANGES_ALONE: _per_unit(alone[weakest], last["unit"][weakest], among),
@@ -115,10 +118,10 @@ def evidence(model: UnitModel, among: range, gain: float, options: UnitsOptions)
 def _of_links(links: Columns, last: int) -> Columns:
     """Each unit's best link, with the `status` that it would give. A supported one into the last layer comes first."""
     into_last, doubt = links["layer"] == last, -np.nan_to_num(links["probability"]).round(9)
-    keys = ~links["supported"], ~into_last, links["is_reversed"] & links["supported"], doubt, links["p"]
+    keys = ~links["supported"], ~into_last, links["in_doubt"] & links["supported"], doubt, links["p"]
     best = rows(links | {"into_last": into_last}, firsts(links["unit"], *keys))
-    cases = [~best["supported"], ~best["into_last"], best["is_reversed"], best["r"] < 0]
-    return best | {"status": np.select(cases, [CANNOT_TELL, EARLIER_LINK, CHANGES_FIRST, REPRESSED], FOLLOWS)}
+    cases = [~best["supported"], ~best["into_last"], best["is_reversed"], best["in_doubt"], best["r"] < 0]
+    return best | {"status": np.select(cases, [CANNOT_TELL, EARLIER_LINK, CHANGES_FIRST, IN_DOUBT, REPRESSED], FOLLOWS)}
 
 
 def decided(found: Columns, links: Columns, fdr: float) -> Columns:

@@ -12,6 +12,7 @@ from histnet_dask.analyses.units.statuses import (
     CHANGES_ALONE,
     CHANGES_FIRST,
     FOLLOWS,
+    IN_DOUBT,
     PASSED_ON,
     PATH_AROUND,
     REPRESSED,
@@ -84,7 +85,7 @@ def _verdict(found: ConditionResult) -> Iterator[str]:
     if many_real and supported < 0.8 * least * links:
         share = np.average(kinds["real_share"], weights=kinds["links"])
         yield f"Taken together, at least {share:.0%} of the links from {parent} to {child} are real."
-    for status in (REPRESSED, CHANGES_FIRST, PATH_AROUND, CHANGES_ALONE):
+    for status in (REPRESSED, CHANGES_FIRST, IN_DOUBT, PATH_AROUND, CHANGES_ALONE):
         if units.get(status, 0):
             yield f"In {count(units[status], 'unit')}, {statuses['meaning'][status]}."
     if supported < 0.1 * links and np.isnan(needed):
@@ -178,9 +179,14 @@ def _links(found: ConditionResult) -> list[str]:
         fixed = (own["half_life_high"] <= 4 * own["half_life_low"]).sum()
         median = _time(found, own["half_life"].median())
         lines.append(f"Half-lives of {count(len(own), f'{kind} link')}: median {median}; {fixed:,} fixed within 4-fold")
-    logs = [name for name, layer in found.facts["layers"].items() if layer.get("taken_for_logs")]
-    if logs and found.table("links")["half_life"].notna().any():
-        lines.append(f"For those, {prose(logs)} were taken for log2 values. For amounts, add --normalise LAYER=log")
+    bases = {name: own["log_base"] for name, own in found.facts["layers"].items() if own.get("taken_for_logs")}
+    remedy = "Give the base with --log-base LAYER=2, e or 10, or add --normalise LAYER=log for amounts"
+    if (unknown := [name for name in bases if not bases[name]]) and found.facts["lags"]:
+        lines.append(
+            f"No half-lives are fitted to {prose(unknown)}, whose values do not look like log2 amounts. {remedy}"
+        )
+    elif (logs := [name for name in bases if bases[name] == 2]) and found.table("links")["half_life"].notna().any():
+        lines.append(f"For those, {prose(logs)} were taken for log2 values. {remedy}")
     return lines
 
 

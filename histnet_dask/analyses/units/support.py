@@ -1,5 +1,7 @@
 """What all the links of a kind show together: each one's probability, the order of the two layers, and the checks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from histnet_dask.analyses.units.design import nan_mean, of_length_one
@@ -18,13 +20,16 @@ from histnet_dask.stats.ranks import doubled_ranks
 _COMMON = 3
 #: The lag of a link with a greater one-sided p is mere chance.
 _HINT = 0.15
-#: A lead of the children with a p under this is worth a word, if most genes agree. Few times can show no more.
-_LEANING = 0.3
+#: A lead of the children raises doubt if its p is under the first number. Four times may show not even that, so it is
+#: also enough if the links that lead outnumber those that trail by the second, as a share of all.
+_LEANING, _MOST = 0.3, 1 / 3
 _LINKS_CHECKED, _LINKS_TIMED = 1000, 20_000
 #: Contact is taken to fall with distance only beyond this, in bases (Fulco et al. 2019).
 _NEAR = 5000
 #: A peak can regulate a gene and not vary with it in these samples. Its score is then this share.
 _UNSHOWN = 0.2
+#: A layer's shift over time of under this, in log2, changes no half-life by much.
+_SLIGHT = 0.03
 
 
 def _keys(experiment: Multiome, links: Columns) -> np.ndarray:
@@ -71,7 +76,7 @@ def _scores(experiment: Multiome, kind: Columns, probability: np.ndarray) -> np.
 def with_support(experiment: Multiome, links: Columns, fdr: float) -> Columns:
     """All the links, with their `probability`, `q` and `score`, and whether each is `supported` and `trails`.
 
-    Each also has its kind's `lead`, and whether its kind `is_reversed`.
+    Each also has its kind's `lead`, whether its kind `is_reversed`, and whether its order is at least `in_doubt`.
     """
     links = links | {"distance": experiment.distances[experiment.link_numbers(links)]}
     found = {
@@ -94,16 +99,19 @@ def with_support(experiment: Multiome, links: Columns, fdr: float) -> Columns:
             found["q"][alike] = false_share(found["probability"][alike])
         if np.isfinite(kind["distance"]).any():
             found["score"][own] = _scores(experiment, kind, fitted)
-    turns = np.bincount(links["mark"], links["turning"]) / np.sqrt(np.maximum(np.bincount(links["mark"]), 1))
+    counts = np.maximum(np.bincount(links["mark"]), 1)
+    turns = np.bincount(links["mark"], links["turning"]) / np.sqrt(counts)
     improved = (links["lag"] > 0) & (1 - links["r"] ** 2 < 0.9 * (1 - links["plain_r"] ** 2))
     believed = (turns > _COMMON)[links["mark"]] | (q_values(links["lag_p"], links["mark"]) <= 0.05)
+    leans_back = (turns < -_COMMON)[links["mark"]] & (found["lead"] < 0)
+    leans_back &= (found["lead_p"] < _LEANING) | (turns / np.sqrt(counts) < -_MOST)[links["mark"]]
     return (
         links
         | found
         | {
             "supported": passes(found["probability"], found["q"], fdr),
             "trails": improved & (links["one_sided"][:, 1] <= _HINT) & believed,
-            "leans_back": (turns < -_COMMON)[links["mark"]] & (found["lead"] < 0) & (found["lead_p"] < _LEANING),
+            "in_doubt": leans_back | (found["order"] < 0),
             "is_reversed": found["order"] < 0,
         }
     )
@@ -116,16 +124,29 @@ def _courses(experiment: Multiome, features: np.ndarray) -> tuple[np.ndarray, np
     return np.maximum(raised - means(experiment.pseudocounts)[experiment.mark_of[features]], 0), raised
 
 
+def _half_lives(experiment: Multiome, parents: np.ndarray, children: np.ndarray) -> np.ndarray:
+    (x, _), (y, sizes) = (_courses(experiment, own) for own in (parents, children))
+    y[~experiment.measured_times(children)] = np.nan
+    return half_lives(np.unique(experiment.design.times), x, y, sizes, experiment.measured_times(parents).sum(axis=1))
+
+
 def kinetics(experiment: Multiome, links: Columns) -> Columns:
     """The half-lives of the links into the last layer, and of other supported ones. A peak's link must be supported."""
     found = np.full((3, len(links["x"])), np.nan)
     into_last = (links["layer"] == len(experiment.layers) - 2) & np.isnan(links["distance"])
-    wanted = np.flatnonzero(np.where(links["supported"], links["r"] > 0, into_last) & ~links["is_reversed"])
-    design = experiment.design
+    wanted = np.flatnonzero(np.where(links["supported"], links["r"] > 0, into_last) & ~links["in_doubt"])
+    layers = experiment.facts["layers"].values()
+    has_amounts = np.array([not own["taken_for_logs"] or bool(own["log_base"]) for own in layers])
+    wanted = wanted[(has_amounts[:-1] & has_amounts[1:])[links["layer"][wanted]]]
     if len(experiment.half_lives) > 1 and len(wanted):
-        (x, _), (y, sizes) = (_courses(experiment, links[end][wanted]) for end in "xy")
-        y[experiment.measured[links["y"][wanted]] @ design.at_time == 0] = np.nan
-        found[:, wanted] = half_lives(np.unique(design.times), x, y, sizes)
+        found[:, wanted] = _half_lives(experiment, links["x"][wanted], links["y"][wanted])
+        # Only a spike-in could tell a shift of a whole layer from loading, so an interval holds for both.
+        if np.abs(experiment.trends).max() > _SLIGHT:
+            even = replace(
+                experiment, trends=0 * experiment.trends, pseudocounts=experiment.pseudocounts / 2**experiment.trends
+            )
+            _, low, high = _half_lives(even, links["x"][wanted], links["y"][wanted])
+            found[1:, wanted] = np.minimum(found[1, wanted], low), np.maximum(found[2, wanted], high)
     return dict(zip(("half_life", "half_life_low", "half_life_high"), found, strict=True))
 
 
@@ -142,7 +163,7 @@ def support(links: Columns) -> Columns:
         "real_share_high": high,
         "median_r": np.array([_median(kind["r"]) for kind in kinds]),
         "lead": np.array([kind["lead"][0] for kind in kinds]),
-        "may_be_reversed": np.array([kind["leans_back"][0] for kind in kinds]),
+        "may_be_reversed": np.array([kind["in_doubt"][0] for kind in kinds]),
         "reversed": np.array([kind["is_reversed"][0] for kind in kinds]),
     }
 

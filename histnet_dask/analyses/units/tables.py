@@ -189,7 +189,9 @@ def _statuses(outcome: Outcome) -> xr.Dataset:
         for each in (outcome.found, outcome.control)
     )
     columns = {"status": text(meanings), "meaning": text(meanings.values()), "units": real, "shuffled": shuffled}
-    can_occur = (columns["status"] != statuses.CHANGES_FIRST) | outcome.found.support["reversed"].any()
+    is_reversed, in_doubt = outcome.found.support["reversed"], outcome.found.support["may_be_reversed"]
+    can_occur = (columns["status"] != statuses.CHANGES_FIRST) | is_reversed.any()
+    can_occur &= (columns["status"] != statuses.IN_DOUBT) | (in_doubt & ~is_reversed).any()
     return table("row", **rows(columns, can_occur))
 
 

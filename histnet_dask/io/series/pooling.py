@@ -18,6 +18,7 @@ from histnet_dask.io.tables.cells import read_text_columns
 from histnet_dask.io.tables.numbers import MISSING
 from histnet_dask.options import TableSource
 from histnet_dask.passes.series import MIN_CELLS
+from histnet_dask.stats.cell_reads import with_reads
 from histnet_dask.stats.sparse import to_dense
 
 _SUFFIX = re.compile(r"[-_.](\d+)$")
@@ -72,7 +73,8 @@ def own_sheet(layers: dict[str, Layer], only_shared: bool) -> TableSource:
 
 
 def _summed(layer: Layer, pools: pd.Series) -> Layer:
-    """Counts are summed, and other values averaged."""
+    """Counts are summed, also those of cells that were normalised. Other values are averaged."""
+    layer = replace(layer, values=with_reads(layer.values))
     number, names = pd.factorize(pools.reindex(layer.samples), sort=True)
     listed = np.flatnonzero(number >= 0)
     member = sparse.csc_array((np.ones(len(listed)), (listed, number[listed])), (len(number), len(names)))

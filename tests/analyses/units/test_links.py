@@ -79,10 +79,10 @@ def test_a_half_life_from_the_equation_itself():
     ).y[0]
     np.testing.assert_allclose(half_lives.curve(times, x, y, 5), y, rtol=1e-5)
     y[2] = np.nan
-    middle, low, high = half_lives.half_lives(times, x[None], y[None], y[None])[:, 0]
+    middle, low, high = half_lives.half_lives(times, x[None], y[None], y[None], [6])[:, 0]
     assert 3.5 < low < 5 < high < 7
     assert middle == pytest.approx(5, rel=0.1)
-    assert half_lives.half_lives(times, *np.ones((3, 1, 6)))[1:, 0].tolist() == [0, np.inf]
+    assert half_lives.half_lives(times, *np.ones((3, 1, 6)), [6])[1:, 0].tolist() == [0, np.inf]
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +114,87 @@ def test_a_pseudocount_does_not_flatten_the_courses_of_faint_genes(kinetic, laye
         for own in (result, hn.units(hn.read_series(layers | {layer: with_zero}), zeros="kept"))
     )
     assert np.abs(np.log2(after / before)).median() < 0.05
+
+
+def half_lives_of(layers, **options):
+    result = hn.units(hn.read_series(layers), **options)
+    return frame(result["links"]).set_index("unit"), summary(result)
+
+
+def with_value(table, value):
+    return pd.concat([table, table[:1].set_axis(["unlinked"]).assign(**{table.columns[3]: value})])
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda own: with_value(own, -1.0),
+        lambda own: with_value(np.log2(own * 1e6), 999.0),
+        lambda own: with_value(np.log2(own * 1e6).fillna(0), -0.1),
+        lambda own: own.div(own.mean(axis=1), axis=0),
+        lambda own: own.div(own.max(axis=1), axis=0),
+    ],
+    ids=[
+        "a negative amount",
+        "an outlier in logs",
+        "a negative among zeros for gaps",
+        "over the mean",
+        "over the most",
+    ],
+)
+def test_no_single_value_or_factor_decides_the_scale(kinetic, spoil):
+    layers, _, _, result = kinetic
+    clean = frame(result["links"]).set_index("unit")
+    found = half_lives_of(layers | {"protein": spoil(layers["protein"])})[0]
+    assert np.abs(np.log2(found["half_life"] / clean["half_life"])).median() < 0.05
+    assert found["supported"].sum() == pytest.approx(clean["supported"].sum(), rel=0.05)
+
+
+def test_logs_of_another_base_need_it_for_half_lives(kinetic):
+    layers, _, _, result = kinetic
+    layers = layers | {"protein": np.log10(layers["protein"] * 1e6)}
+    found, said = half_lives_of(layers)
+    assert found["half_life"].isna().all()
+    assert "No half-lives are fitted to protein" in said
+    found = half_lives_of(layers, log_base="protein=10")[0]
+    np.testing.assert_allclose(found["half_life"], result["links"]["half_life"], rtol=1e-4)
+
+
+def test_half_lives_cover_the_truth_under_drifting_loading_and_few_times_of_rna(kinetic):
+    layers, truth, _, _ = kinetic
+    loaded = layers | {"protein": layers["protein"] * np.repeat([1, 2], 13)}
+    sparse = layers | {"rna": layers["rna"].iloc[:, [0, 1, 4, 5, 10, 11, 24, 25]]}
+    for own in (loaded, sparse):
+        links = half_lives_of(own)[0].loc[truth.index]
+        assert truth.between(links["half_life_low"], links["half_life_high"]).mean() >= 0.85
+    ends = hn.units(hn.read_series(layers | {"rna": layers["rna"].iloc[:, [0, 1, 24, 25]]}))
+    assert ends["links"]["half_life"].isnull().all()
+    assert "changes without parent" not in ends["units"]["status"].values
+
+
+def test_an_order_that_few_times_cannot_prove_wrong_is_in_doubt():
+    rng, design = np.random.default_rng(8), Sampling((0, 2, 6, 24), 3)
+    rna = design.courses(1500, rng)
+    layers = {"mark": design.measured(design.trailing(rna, 0.5), 0.03, rng), "rna": design.measured(rna, 0.03, rng)}
+    result = hn.units(hn.read_series(layers))
+    assert set(result["units"]["status"].values) == {"order in doubt", "cannot tell"}
+    assert result["links"]["half_life"].isnull().all()
+
+
+@pytest.mark.parametrize("is_logged", [False, True])
+def test_pools_of_very_unequal_size(is_logged):
+    rng = np.random.default_rng(9)
+    pool = np.repeat(np.arange(60), np.geomspace(1, 60, 60).astype(int))
+    states = rng.normal(0, 0.5, (2, 600, 60))
+    states[1, :300] = states[0, :300]
+    counts = rng.poisson(np.exp(states + rng.normal(-1.5, 0.7, (2, 600, 1)))[..., pool])
+    values = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True)) if is_logged else counts
+    ids, cells = pd.Index([f"g{i:03}" for i in range(600)], name="id"), [f"cell{i}x" for i in range(len(pool))]
+    layers = {name: pd.DataFrame(own, ids, cells) for name, own in zip(("mark", "rna"), values, strict=True)}
+    sheet = pd.DataFrame({"sample": cells, "donor": [f"d{number}x" for number in pool]})
+    supported = hn.units(hn.read_series(layers, samples=sheet, pool="donor"))["links"]["supported"].values
+    assert supported[:300].mean() > 0.6
+    assert supported[300:].sum() < 0.08 * supported.sum()
 
 
 def test_a_units_figure_has_its_fitted_curve(kinetic):

@@ -13,6 +13,7 @@ from histnet_dask.analyses.units.correlating import Gaps, balanced, condition, i
 from histnet_dask.analyses.units.design import SeriesDesign, dynamical_weights
 from histnet_dask.analyses.units.lookalikes import strata
 from histnet_dask.analyses.units.normality import lilliefors, normality
+from histnet_dask.analyses.units.options import UnitsOptions
 from histnet_dask.analyses.units.permuting import Permuter
 from histnet_dask.analyses.units.scaling import Scaling
 from histnet_dask.analyses.units.structure import Unit, couplings, independencies, with_ancestors
@@ -23,7 +24,7 @@ DESIGN = SeriesDesign(TIMES, REPLICATES)
 
 
 def normalised(values):
-    scaling = Scaling.chosen("layer", values, "auto")
+    scaling = Scaling.chosen("layer", values, UnitsOptions())
     return scaling.apply(values)[0], scaling.words
 
 
