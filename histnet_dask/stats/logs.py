@@ -29,7 +29,7 @@ def is_linear(present: np.ndarray) -> bool:
 def are_counts(values: np.ndarray) -> bool:
     """Tools that share reads out among transcripts leave some fractions in them."""
     filled = values[np.abs(values) > 0]
-    return 2 * np.count_nonzero(filled % 1) <= len(filled)
+    return bool(2 * np.count_nonzero(filled % 1) <= len(filled))
 
 
 def log_offset(present: np.ndarray) -> float:
