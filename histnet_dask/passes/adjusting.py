@@ -30,6 +30,7 @@ from histnet_dask.stats.correlation import (
     partial_from_precision,
 )
 from histnet_dask.stats.gaps import Coverage, regression, together
+from histnet_dask.stats.logs import is_signed, logged_tracks
 from histnet_dask.stats.scores import Kinds, correlation_given, standardised
 from histnet_dask.stats.tables import text
 
@@ -119,7 +120,7 @@ class Adjustment:
             cor = correlation(moments.sum(axis=0), 1e-9)
             if (added := shared_noise.of_one_input(cor, loadings, usable.rows, self.has_input)) is not None:
                 products -= rows * added * scale
-                shares[INPUT] = float(np.diag(added)[loadings > 0].mean())
+                shares[INPUT] = float(np.trace(added) / max(np.count_nonzero(np.diag(added)), 1))
                 left = replace(left, at_last=after_covariates * (1 - np.diag(added)))
         return Adjusted(
             left, [name for name in self.shares if name != COPY_NUMBER], shares, self.unheld, self.unlabelled
@@ -166,7 +167,12 @@ def _of_batches(usable: Usable, tracks: Tracks, left: Left) -> np.ndarray | None
 def ratio_loadings(usable: Usable) -> np.ndarray:
     """For each variable that may be a ratio or its log, 1 / the deviation of that log. All 0 if they are too few."""
     stats, loadings = usable.stats, np.zeros(len(usable.names))
-    is_log = stats.negatives > 0
+    if len(usable.names) < shared_noise.MIN_RATIOS or "signal" not in usable.kinds:
+        return loadings
+    is_log = np.array([bool(own) and is_signed(stats.sample[:, j]) for j, own in enumerate(stats.negatives)])
+    # Beside log ratios, a deep library's can all be above 0.
+    if shared_noise.MIN_RATIOS <= np.count_nonzero(is_log) <= shared_noise.MAX_RATIOS:
+        is_log = logged_tracks(stats.sample, usable.kinds == "signal")
     is_named = np.array([bool(_RATIO.search(name)) for name in usable.names])
     ratios = np.flatnonzero(
         (is_log | is_named) & (usable.kinds == "signal") & (text(usable.names) != usable.expression)

@@ -1,5 +1,6 @@
 """The columns of a dataset that can be held fixed."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from histnet_dask.passes.source import Source
 from histnet_dask.passes.views import View
 from histnet_dask.stats.copy_number import shared_level
 from histnet_dask.stats.covariates import Term, term_of
+from histnet_dask.stats.logs import logged_tracks
 
 COPY_NUMBER = "copy number"
 MAX_CATEGORIES = 1000
@@ -24,6 +26,7 @@ _MIN_ROWS = 2
 _OF_REGIONS = {"chrom", "start", "end", "tss", "strand", "length", "symbol", "blacklisted"}
 #: Copy number is sought in at most so many tracks.
 _MAX_TRACKS = 32
+_CONTROL = re.compile("input|igg|wce", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -105,5 +108,9 @@ def copy_number(usable: Usable) -> Covariate | None:
     if keys is None or positions is None or not len(tracks := np.flatnonzero(is_amount)):
         return None
     places = _places(keys, positions)
-    level = shared_level(usable.stats.sample[:, tracks[:: -(-len(tracks) // _MAX_TRACKS)]], places)
+    controls = usable.source.dataset.attrs.get("controls", [])
+    is_control = np.array([name in controls or bool(_CONTROL.fullmatch(name)) for name in usable.names])
+    tracks = np.union1d(tracks[:: -(-len(tracks) // _MAX_TRACKS)], tracks[is_control[tracks]])
+    sample = usable.stats.sample[:, tracks]
+    level = shared_level(sample, places, logged_tracks(sample, usable.kinds[tracks] == "signal"), is_control[tracks])
     return Covariate(COPY_NUMBER, level, places) if level else None

@@ -13,6 +13,8 @@ _MIN_ROWS, _MIN_BASES, _MIN_WINDOWS = 20, 500_000, 20
 _EXCEPTIONS = 0.25
 #: The least that they must share, as the deviation of a natural log. Half the genome at 3 copies in place of 2 is 0.2.
 _LEAST = 0.14
+#: A control must move by this share of what the tracks move by.
+_FOLLOWING = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,28 @@ class SharedLevel(Term):
         return np.column_stack([level, level**2])
 
 
-def _moving_together(means: np.ndarray) -> np.ndarray:
+def _moving_together(means: np.ndarray, are_logs: np.ndarray, is_control: np.ndarray) -> np.ndarray:
     """From windows × tracks: those of which every two are high together, also two windows apart; or none."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.where((means < 0).any(axis=0), means * np.log(2), np.log(means + means.mean(axis=0) / 20))
+        logs = np.where(are_logs, means * np.log(2), np.log(means + means.mean(axis=0) / 20))
     logs = np.nan_to_num(logs - logs.mean(axis=0))
     lagged, deviations = logs[2:].T @ logs[:-2] / len(logs), logs.std(axis=0)
-    passes = (lagged + lagged.T) / 2 >= np.maximum(_LEAST**2, 2 * np.outer(deviations, deviations) / np.sqrt(len(logs)))
+    lagged = (lagged + lagged.T) / 2
+    passes = lagged >= np.maximum(_LEAST**2, 2 * np.outer(deviations, deviations) / np.sqrt(len(logs)))
     np.fill_diagonal(passes, True)
     tracks = np.arange(len(passes))
     while len(tracks) >= max(3, (1 - _EXCEPTIONS) * len(passes)):
         if (failures := (~passes[np.ix_(tracks, tracks)]).sum(axis=0)).max() == 0:
-            return tracks
+            # An input follows copy number as the marks do. If it does not, they share domains.
+            following = lagged[np.ix_(is_control, tracks)].mean(axis=1) / lagged[np.ix_(tracks, tracks)].mean()
+            return tracks if not is_control.any() or following.max() >= _FOLLOWING else tracks[:0]
         tracks = np.delete(tracks, failures.argmax())
     return tracks[:0]
 
 
-def shared_level(values: np.ndarray, places: np.ndarray) -> SharedLevel | None:
+def shared_level(
+    values: np.ndarray, places: np.ndarray, are_logs: np.ndarray, is_control: np.ndarray
+) -> SharedLevel | None:
     """From rows × tracks. None unless nearly all tracks are high wherever the others are high some megabases away.
 
     Broad marks vary over shorter stretches, and do not take all the others with them.
@@ -63,7 +70,8 @@ def shared_level(values: np.ndarray, places: np.ndarray) -> SharedLevel | None:
     # A few towering regions would set a window's mean.
     tamed = np.minimum(values, np.nanquantile(values, 0.98, axis=0))
     tamed = np.where(np.isnan(tamed), np.nanmean(tamed, axis=0), tamed)
-    if not len(tracks := _moving_together(tamed[: windows * size].reshape(windows, size, -1).mean(axis=1))):
+    means = tamed[: windows * size].reshape(windows, size, -1).mean(axis=1)
+    if not len(tracks := _moving_together(means, are_logs, is_control)):
         return None
     # It takes a tenth of a second to load.
     from scipy.ndimage import median_filter

@@ -1,11 +1,14 @@
 """Whether values are amounts or logs already, and how to take their logs."""
 
 import numpy as np
+import pandas as pd
 
 #: Most variables of a table of amounts are skewed by this much.
 SKEWED = 1
 #: No table of logs has many values above this.
 LARGEST_LOG = 50
+#: Logs of a track's reads stay under this.
+_LARGEST_OF_READS = 32
 
 
 def is_signed(values: np.ndarray) -> bool:
@@ -24,6 +27,14 @@ def is_linear(present: np.ndarray) -> bool:
     tail, top = np.quantile(present, [0.99, 0.999], method="lower")
     body = np.clip(present, 0, top)
     return bool(tail > LARGEST_LOG or np.mean((body - body.mean()) ** 3) > 3 * body.std() ** 3)
+
+
+def logged_tracks(sample: np.ndarray, may_be_logs: np.ndarray) -> np.ndarray:
+    """Which columns of rows × tracks are logs. Amounts have large values, or a long tail in most tracks."""
+    sample = sample.astype(np.float64)
+    own = pd.DataFrame(sample[:, may_be_logs])
+    are_logs = own.quantile(0.999).max() < _LARGEST_OF_READS and own.skew().median() < SKEWED
+    return np.asarray(np.array(list(map(is_signed, sample.T))) | (may_be_logs & are_logs))
 
 
 def are_counts(values: np.ndarray) -> bool:

@@ -44,10 +44,25 @@ def _with_singles(true: np.ndarray, member: np.ndarray, batches: np.ndarray) -> 
     return found
 
 
+def _by_one_factor(added: np.ndarray, member: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """What a batch adds to each two of its tracks, from what it has `added` to them and its marks with other batches.
+
+    NaN in a batch that has under two such marks.
+    """
+    found, marks = np.full(added.shape, np.nan), member.argmax(axis=1)
+    for batch in set(batches) - {""}:
+        inside = batches == batch
+        anchors = inside & np.isin(marks, marks[~inside])
+        if (among := added[np.outer(anchors, anchors) & (marks[:, None] != marks)]).size and among.mean() > 0:
+            each = added[np.ix_(inside, anchors)].mean(axis=1)
+            found[np.ix_(inside, inside)] = np.outer(each, each) / among.mean()
+    return found
+
+
 def true_correlations(
     cor: np.ndarray, pools: np.ndarray, batches: np.ndarray, reliability: np.ndarray, rows: int
 ) -> np.ndarray | None:
-    """Marks × marks, from their tracks of different batches alone; NaN for two that have none.
+    """Marks × marks, from their tracks of different batches. Two that have none lose what their batch adds to others.
 
     `cor`, `batches` and `reliability` are of the tracks, and `pools` has each track's share in each mark.
     None unless tracks of one batch have clearly more in common than that.
@@ -58,10 +73,17 @@ def true_correlations(
     weights = member.T @ (~same * loadings**2) @ member
     across = member.T @ (~same * loadings * cor) @ member / np.maximum(weights, 1e-300)
     pools = pools / np.sqrt(np.diag(pools.T @ cor @ pools))
-    excess = pools.T @ (same * (cor - loadings * (member @ across @ member.T))) @ pools
+    added = same * (cor - loadings * (member @ across @ member.T))
+    excess = pools.T @ added @ pools
     known = (weights > 0) & ~np.eye(len(weights), dtype=bool)
     least = max(_LEAST_OF_BATCH, _ERRORS / np.sqrt(rows)) + _MISFIT * np.abs(across)
-    return np.where(known, across, np.nan) if (np.abs(excess) > least)[known].any() else None
+    if not (np.abs(excess) > least)[known].any():
+        return None
+    implied = _by_one_factor(added, member, batches)
+    usable = ~np.isnan(implied) & (member @ member.T == 0)
+    with np.errstate(invalid="ignore"):
+        within = member.T @ np.where(usable, loadings * (cor - implied), 0) @ member
+        return np.where(known, across, within / (member.T @ (usable * loadings**2) @ member))
 
 
 def _sizes(cor: np.ndarray, added: np.ndarray, amounts: np.ndarray) -> np.ndarray:
@@ -94,6 +116,12 @@ def of_one_input(cor: np.ndarray, loadings: np.ndarray, rows: int, is_there: boo
     partial correlation nearest to 0. Unless it `is_there`, one amount must do that for most pairs and leave an edge:
     tracks that share nothing else may be a complex.
     """
+    own = np.flatnonzero(loadings)
+    covariances = np.where(np.eye(len(own)), np.nan, cor[np.ix_(own, own)] / np.outer(loadings[own], loadings[own]))
+    # A track that covaries with few of the others is no ratio over that input.
+    typical = np.nanmedian(covariances, axis=0)
+    if len(own := own[typical >= np.median(typical) / 4]) >= MIN_RATIOS:
+        loadings = loadings * np.isin(np.arange(len(cor)), own)
     added = np.outer(loadings, loadings)
     amounts = np.linspace(0, min(_room(cor, added), _MOST_OF_INPUT / added.max()), 101)
     sizes = _sizes(cor, added, amounts)

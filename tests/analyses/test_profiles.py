@@ -41,6 +41,23 @@ def test_planted_groups_are_found(sample, profile):
     assert {frozenset(own["name"]) for _, own in marks.groupby("group")} == {frozenset("abc"), frozenset("def")}
 
 
+def test_gaps_an_unrelated_track_and_a_negative_amount_change_no_group():
+    (data, active), rng = two_kinds(), np.random.default_rng(1)
+    table = data["signal"].to_pandas().astype(float)
+    clean = frame(hn.profiles(table, expression="mRNA")["clusters"]).set_index("cluster")["expression"]
+    table[list("abcdef")] = table[list("abcdef")].mask(rng.random((400, 6)) < 0.08)
+    table.loc[table.index[-1], "mRNA"] = -0.01
+    noise = rng.poisson(20, 400)
+    noise[active] += round(noise[~active].mean() - noise[active].mean())
+    result = hn.profiles(table.assign(other=noise), expression="mRNA")
+    regions, marks = frame(result["regions"]), frame(result["marks"]).set_index("name")["group"]
+    assert len(regions) >= 398
+    assert ((regions["group"] == "H") == active[regions["row"]]).all()
+    assert marks[list("abcdef")].tolist() in ([1, 1, 1, 2, 2, 2], [2, 2, 2, 1, 1, 1])
+    found = frame(result["clusters"]).set_index("cluster")["expression"]
+    assert found[["H", "L"]].tolist() == pytest.approx(clean[["H", "L"]].tolist(), abs=0.05)
+
+
 def test_enrichment_is_fishers(tmp_path):
     (tmp_path / "s.gmt").write_text("set\tabout\t" + "\t".join(f"g{i}" for i in range(230, 280)) + "\n")
     found = frame(hn.profiles(two_kinds()[0], gene_sets=tmp_path / "s.gmt")["enrichment"])

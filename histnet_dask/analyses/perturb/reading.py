@@ -24,14 +24,13 @@ from histnet_dask.passes.experiments import Columns, common_variables
 from histnet_dask.passes.reads import stored_reads
 from histnet_dask.passes.source import Source
 from histnet_dask.passes.tracks import refuse_swaps, sampled_tracks
-from histnet_dask.stats.logs import SKEWED, is_signed
+from histnet_dask.stats.logs import logged_tracks
 from histnet_dask.stats.runs import Runs
 from histnet_dask.stats.tables import text
 
 MAX_MARKS = 100
 #: Of a longer table, runs of so many rows are read at even steps, up to about so many values of each condition.
 _RUN, _MAX_VALUES, MIN_ROWS = 64, 2**23, 200
-_LARGEST_LOG = 32
 #: A spike-in's rows are summed in so many parts, so that a gap costs only its own part.
 _SPIKE_PARTS = 128
 _GUESTS = r"dm[36]|bdgp6|e_?coli|saccer3|lambda"
@@ -119,17 +118,13 @@ class Readable:
 
     @cached_property
     def kinds(self) -> list[str]:
-        """As stored, or "log". Amounts have a long tail or large values, in most marks if not in each."""
+        """As stored, or "log"."""
         source = self.cleaned.source
         columns = np.array([source.index(name) for name in self.variables])
-        sample, kinds = source.stats.sample[:, columns].astype(np.float64), text(source.kinds)[columns]
-        are_logs = self.transform == "none"
-        if self.transform == "auto":
-            are_logs = (
-                float(np.nanquantile(sample, 0.999)) < _LARGEST_LOG and pd.DataFrame(sample).skew().median() < SKEWED
-            )
-        signed = np.array(list(map(is_signed, sample.T)))
-        return list(np.where(signed | (are_logs & ~np.isin(kinds, ["counts", "fraction"])), "log", kinds))
+        sample, kinds = source.stats.sample[:, columns], text(source.kinds)[columns]
+        may_be_logs = ~np.isin(kinds, ["counts", "fraction"])
+        are_logs = logged_tracks(sample, may_be_logs & (self.transform == "auto"))
+        return list(np.where(are_logs | (may_be_logs & (self.transform == "none")), "log", kinds))
 
     @property
     def has_spike_ins(self) -> bool:

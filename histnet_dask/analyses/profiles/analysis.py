@@ -11,7 +11,13 @@ from histnet_dask.analyses.inputs import Inputs
 from histnet_dask.analyses.preparing import select
 from histnet_dask.analyses.profiles import ANALYSIS
 from histnet_dask.analyses.profiles.bisecting import bisected
-from histnet_dask.analyses.profiles.clustering import Tree, centred_and_normalised, centroid_linkage, labelled
+from histnet_dask.analyses.profiles.clustering import (
+    Tree,
+    centred_and_normalised,
+    centroid_linkage,
+    labelled,
+    unit_length,
+)
 from histnet_dask.analyses.profiles.files import gene_sets
 from histnet_dask.analyses.profiles.options import ProfilesOptions
 from histnet_dask.analyses.record import NotApplicable
@@ -23,6 +29,7 @@ from histnet_dask.passes.selection import Usable
 from histnet_dask.passes.source import Source
 from histnet_dask.stats.enrichment import GeneSet, enrichment
 from histnet_dask.stats.hashing import mix
+from histnet_dask.stats.logs import is_signed
 from histnet_dask.stats.ranks import doubled_ranks
 from histnet_dask.stats.scores import standardised
 from histnet_dask.stats.tables import result, stack, table, text
@@ -34,6 +41,8 @@ MAX_VALUES = 50_000_000
 #: The least share of the regions in a major group, and in a subcluster.
 _MAJOR, _MINOR = 0.05, 0.005
 _BANDS = 600
+#: A mark goes with another if they correlate by this much, either way.
+_RELATED = 0.1
 
 
 def marks_of(source: Source, options: ProfilesOptions) -> tuple[Usable, str | None]:
@@ -77,16 +86,16 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
     source = as_source(data)
     usable, expression = marks_of(source, options)
     sets, notes = gene_sets(source, options)
-    logged, least = usable.stats.low >= 0, _least_marks(expression, options)
+    logged, least = ~np.array(list(map(is_signed, usable.stats.sample.T))), _least_marks(expression, options)
     chunks = zip(usable.source.chunks(usable.required), usable.source.row_numbers(), strict=True)
-    parts = [task(_logged, chunk, rows, usable.within, logged, least) for chunk, rows in chunks]
+    parts = [task(_logged, chunk, rows, usable.within, logged, least, options.keeps_gaps) for chunk, rows in chunks]
     columns = source.variable(expression) if expression else []
     found, levels = run("Clustering", [task(_clustered, parts, constant(options)), columns])
     levels = np.concatenate(levels).astype(float) if expression else np.full(source.rows, np.nan)
     if usable.source.stats.rows < source.rows:
         used = np.concatenate(run("Choosing rows", usable.source.row_numbers()))
         levels[np.setdiff1d(np.arange(source.rows), used, assume_unique=True)] = np.nan
-    levels = levels if (levels < 0).any() else np.log2(1 + levels)
+    levels = levels if is_signed(levels) else np.log2(1 + levels.clip(0))
 
     own = levels[found.rows]
     group, cluster = _names(found, own)
@@ -105,9 +114,7 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
             clustered=found.clustered,
             expression=own,
         ),
-        "marks": table(
-            "mark", name=marks[order], group=2 - np.isin(order, found.marks.leaves(found.marks.merges[-1, 0]))
-        ),
+        "marks": table("mark", name=marks[order], group=_branches(found.marks, options)[order]),
         "mark_tree": table(
             "merge",
             left=place[found.marks.merges[:, 0]],
@@ -128,11 +135,13 @@ def profiles(data: Data, options: ProfilesOptions) -> xr.DataTree:
 
 
 def _logged(
-    values: np.ndarray, rows: np.ndarray, within: np.ndarray, logged: np.ndarray, least: int
+    values: np.ndarray, rows: np.ndarray, within: np.ndarray, logged: np.ndarray, least: int, keeps_gaps: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    kept = np.flatnonzero(~np.isnan(values).any(axis=1) & (np.count_nonzero(values[:, within], axis=1) >= least))
+    """A row with gaps needs half of its marks."""
+    enough = np.isnan(values).sum(axis=1) <= keeps_gaps * len(within) / 2
+    kept = np.flatnonzero(enough & (np.count_nonzero(np.abs(values[:, within]) > 0, axis=1) >= least))
     values = values[kept][:, within].astype(float)
-    values[:, logged] = np.log2(1 + values[:, logged])
+    values[:, logged] = np.log2(1 + values[:, logged].clip(0))
     return rows[kept], values
 
 
@@ -174,7 +183,7 @@ def _by_linkage(values: np.ndarray, sampled: np.ndarray, clusters: int, keys: np
 
 def _clustered(parts: list[tuple[np.ndarray, np.ndarray]], options: ProfilesOptions) -> _Clustered:
     rows, values = (np.concatenate(each) for each in zip(*parts, strict=True))
-    levels, present, keys = _levels(values), values != 0, mix(rows, options.seed)
+    levels, present, keys = _levels(values), np.abs(values) > 0, mix(rows, options.seed)
     sampled = np.zeros(len(rows), bool)
     sampled[np.argsort(keys)[: options.sample]] = True
     if options.profile == "ranks":
@@ -197,12 +206,27 @@ def _clustered(parts: list[tuple[np.ndarray, np.ndarray]], options: ProfilesOpti
 
 
 def _levels(logged: np.ndarray) -> np.ndarray:
-    """0 at a mark's least value. Its other values go from 0.1 at their 1st percentile to 1 at their 99th."""
+    """0 at a mark's least value. Its other values go from 0.1 at their 1st percentile to 1 at their 99th.
+
+    A gap has the mark's mean.
+    """
     levels = np.zeros(logged.shape, np.float32)
     for j, column in enumerate(logged.T):
-        if (has := column > column.min()).any():
+        if (has := column > np.fmin.reduce(column)).any():
             levels[has, j] = np.interp(column[has], np.quantile(column[has], [0.01, 0.99]), [0.1, 1])
+            levels[np.isnan(column), j] = levels[~np.isnan(column), j].mean()
     return levels
+
+
+def _branches(tree: Tree, options: ProfilesOptions) -> np.ndarray:
+    """Each mark's, 1 or 2. A track that goes with no other joins the tree last, but makes no branch."""
+    directions = unit_length(tree.rows)
+    likeness = np.abs(directions @ directions.T) - np.eye(len(directions))
+    is_related = (likeness.max(axis=1) >= _RELATED) | (options.profile == "shape")
+    sides = tree.merges[-1].tolist()
+    while len(related := [node for node in sides if is_related[tree.leaves(node)].any()]) == 1:
+        sides = tree.merges[related[0] - len(directions)].tolist() if related[0] >= len(directions) else []
+    return 1 + labelled(tree, sides or tree.merges[-1].tolist(), tree.rows[:0])[0]
 
 
 def _cluster_marks(found: _Clustered, members: dict[str, np.ndarray], marks: np.ndarray) -> xr.Dataset:

@@ -20,3 +20,7 @@ class ProfilesOptions(Cleaning, GeneSetOptions):
         30_000, ge=100, le=200_000, description="Past this many regions, cluster a sample of this size."
     )
     fold: float = Field(1.5, ge=0, description="List the gene sets that are enriched more than this.")
+
+    @property
+    def keeps_gaps(self) -> bool:
+        return self.profile == "ranks"

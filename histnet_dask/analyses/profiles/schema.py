@@ -16,7 +16,7 @@ SCHEMA = {
             "group": ("text", "Its major group"),
             "cluster": ("text", "Its subcluster"),
             "clustered": ("bool", "It was in the sample, and not assigned afterwards"),
-            "expression": ("float", "log2(1 + expression); as given if that can be negative"),
+            "expression": ("float", "log2(1 + expression); as given if that is often negative"),
         },
     ),
     "marks": Table(

@@ -89,6 +89,46 @@ def test_broad_marks_are_no_copy_number():
     assert kept(result) >= set(TRUTH)
 
 
+def test_copy_number_is_found_in_logs_and_beside_an_input():
+    rng = np.random.default_rng(11)
+    copies = np.repeat(rng.integers(1, 7, 40), 200)[:, None]
+    counts = rng.poisson(10 * np.column_stack([np.exp(0.6 * levels(rng)), np.ones(8000)]) * copies)
+    for table in (placed(np.log2(1 + counts[:, :6])), placed(counts, [*NAMES, "Input"])):
+        result = hn.spcn(table)
+        assert list(result.attrs["shared"]) == ["copy number"]
+        assert {pair for pair in kept(result) if "Input" not in pair} == set(TRUTH)
+
+
+def test_domains_that_the_input_lacks_are_no_copy_number():
+    rng = np.random.default_rng(12)
+    domains = np.repeat(rng.normal(size=(160, 1)), 50, axis=0) + 0.5 * rng.normal(size=(8000, 4))
+    result = hn.spcn(placed(rng.poisson(30 * np.exp(0.5 * domains)), NAMES[:4]).assign(Input=rng.poisson(30, 8000)))
+    assert (result.attrs["shared"], len(kept(result))) == ({}, 6)
+
+
+def test_two_marks_that_are_in_one_batch_alone_get_no_edge_from_it():
+    table = with_batches(np.random.default_rng(13)).drop(columns=["C_rep2", "F_rep2"])
+    assert {(a[0], b[0]) for a, b in kept(hn.spcn(table))} == set(TRUTH)
+
+
+def test_an_input_is_found_beside_another_track_and_a_deep_library():
+    rng = np.random.default_rng(14)
+    table = with_ratios(rng)
+    assert kept(hn.spcn(table.assign(G=rng.normal(size=8000), B=table["B"] + 8))) == set(TRUTH)
+
+
+def test_arrows_are_found_in_ratios_over_one_input():
+    rng = np.random.default_rng(15)
+    true = rng.normal(size=(10_000, 6))
+    true[:, 2] = 0.6 * true[:, :3].sum(axis=1)
+    ratios = (rng.poisson(40 * np.exp(0.5 * true)) + 1) / (5 * rng.poisson(8, (10_000, 1)) + 5)
+    edges = frame(hn.bayes(pd.DataFrame(np.log2(ratios), columns=NAMES), trials=0, null_trials=0)["edges"])
+    assert edges.query("supported")[["source", "target"]].to_numpy().tolist() in (
+        [list("AC"), list("BC")],
+        [list("BC"), list("AC")],
+    )
+
+
 def test_replicates_of_unequal_depth_share_nothing():
     rng = np.random.default_rng(3)
     true = levels(rng)

@@ -34,6 +34,7 @@ class Contingencies:
     pool_size = 4
     floor = 0.015
     masks = True
+    shares_noise = False
 
     def __init__(self, sample: CodedRows, seed: int) -> None:
         """From a sample whose blocks are the groups."""

@@ -29,14 +29,21 @@ class Correlations:
     masks = False
 
     def __init__(
-        self, moments: np.ndarray, reliability: np.ndarray, error: np.ndarray, sample: np.ndarray, widening: np.ndarray
+        self,
+        moments: np.ndarray,
+        reliability: np.ndarray,
+        error: np.ndarray,
+        sample: np.ndarray,
+        widening: np.ndarray,
+        shares_noise: bool = False,
     ) -> None:
         """From each group's moments of ranks, each variable's reliability (or NaN) with its error, and some rows.
 
-        Gaps make each pair's error larger than resampling shows, by its `widening`.
+        Gaps make each pair's error larger than resampling shows, by its `widening`. If it `shares_noise`, the sample
+        still has what was taken out of the moments.
         """
-        self._widening = widening
-        self._dependence = Dependence(sample)
+        self._widening, self.shares_noise = widening, shares_noise
+        self._dependence = Dependence(sample, shares_noise)
         self._moments = moments[moments[:, -1, -1] > 0]
         self._errors = standard_errors(len(self._moments))
         unknown = np.isnan(reliability)

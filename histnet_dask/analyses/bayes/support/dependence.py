@@ -26,9 +26,9 @@ def _of_quantiles(first: np.ndarray, second: np.ndarray) -> float:
 
 
 class Dependence:
-    def __init__(self, sample: np.ndarray) -> None:
-        """From rows in their order."""
-        self._sample = sample
+    def __init__(self, sample: np.ndarray, shares_noise: bool = False) -> None:
+        """From rows in their order. Noise that they share makes every two correlate, so correlations are ignored."""
+        self._sample, self._shares_noise = sample, shares_noise
 
     @cached_property
     def _scores(self) -> np.ndarray:
@@ -45,6 +45,8 @@ class Dependence:
             return 1.0
         if fixed:
             both = both - given @ np.linalg.lstsq(given.T @ given, given.T @ both)[0]
+        if self._shares_noise:
+            both[:, 1] -= both[:, 0] * (both[:, 0] @ both[:, 1]) / max(both[:, 0] @ both[:, 0], 1e-300)
         cuts = np.quantile(both, np.arange(1, _QUANTILES) / _QUANTILES, axis=0)
         first, second = (np.searchsorted(cuts[:, k], both[:, k]) for k in (0, 1))
         freedom = max(1, (len(np.unique(first)) - 1) * (len(np.unique(second)) - 1))

@@ -15,7 +15,7 @@ from histnet_dask.analyses.bayes.support.correlations import Correlations
 from histnet_dask.analyses.bayes.support.weighing import weigh
 from histnet_dask.analyses.preparing import group_moments
 from histnet_dask.clusters.graph import constant, task
-from histnet_dask.passes.adjusting import coverage_of
+from histnet_dask.passes.adjusting import BATCHES, INPUT, coverage_of
 from histnet_dask.passes.blocking import block_keys
 from histnet_dask.passes.noise import Noise, noise_of
 from histnet_dask.stats.blocks import deal
@@ -47,7 +47,10 @@ def measure_uncut(prepared: Discretised, options: FitOptions) -> Measured:
     else:
         coverage, sample = coverage_of(usable, ranked), constant(adjustment.sample()[0])
         widening = coverage.widening if coverage else np.ones(ranked.shape)
-        measure = task(Correlations, constant(moments), reliability, noise.doubt, sample, constant(widening))
+        shares_noise = bool({BATCHES, INPUT} & adjusted.shares.keys())
+        measure = task(
+            Correlations, constant(moments), reliability, noise.doubt, sample, constant(widening), shares_noise
+        )
     facts = {
         **adjusted.facts(),
         "tested_on": "counts of levels" if discrete else "ranks",

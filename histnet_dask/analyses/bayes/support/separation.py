@@ -136,7 +136,7 @@ class Separator:
 
     def _are_independent(self, x: int, y: int, fixed: Variables) -> bool:
         """Of a pair whose size is near 0. Noise and curved responses leave residuals a little dependent anyway."""
-        return self._measure.hidden_dependence(x, y, fixed) <= (_SMALL if fixed else 0)
+        return self._measure.hidden_dependence(x, y, fixed) <= (_SMALL if fixed or self._measure.shares_noise else 0)
 
     def _contrasts(self, weak: Sizes, strong: Sizes) -> np.ndarray:
         """For each set: the pair is unrelated on one side, and clearly related on the other."""

@@ -29,6 +29,8 @@ class Measure(Protocol):
     floor: float
     #: Whether holding a variable fixed often hides a true relation, as where its level all but settles another's.
     masks: bool
+    #: Whether the rows have noise in common, which leaves even unrelated variables a little dependent.
+    shares_noise: bool
     #: Variables × variables, with nothing held fixed.
     alone: Sizes
 
