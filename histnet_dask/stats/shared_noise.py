@@ -118,9 +118,11 @@ def of_one_input(cor: np.ndarray, loadings: np.ndarray, rows: int, is_there: boo
     """
     own = np.flatnonzero(loadings)
     covariances = np.where(np.eye(len(own)), np.nan, cor[np.ix_(own, own)] / np.outer(loadings[own], loadings[own]))
-    # A track that covaries with few of the others is no ratio over that input.
-    typical = np.nanmedian(covariances, axis=0)
-    if len(own := own[typical >= np.median(typical) / 4]) >= MIN_RATIOS:
+    # A track that covaries with few of the others, either way, is no ratio over that input.
+    if (
+        len(own := own[np.nanquantile(np.abs(covariances), 0.75, axis=0) >= np.nanmedian(covariances) / 4])
+        >= MIN_RATIOS
+    ):
         loadings = loadings * np.isin(np.arange(len(cor)), own)
     added = np.outer(loadings, loadings)
     amounts = np.linspace(0, min(_room(cor, added), _MOST_OF_INPUT / added.max()), 101)

@@ -90,7 +90,7 @@ def _model(seed: int) -> tuple[np.random.Generator, Causes, list[int], Arrows]:
 
 
 def simulated() -> None:
-    of_regions, of_samples = [], []
+    of_regions, of_samples, of_wells = [], [], []
     for seed in SEEDS:
         rng, model, targets, wanted = _model(seed)
         table, sheet = knock_outs(model, {f"ko{j}": j for j in targets}, rng, depth=(5, 20, 60, 20)[seed % 4])
@@ -99,8 +99,14 @@ def simulated() -> None:
         table, aims = perturbed_samples(model, targets, rng), {model.names[j]: model.names[j] for j in targets}
         methods = {"plain": moved_by_targets(table, "wt", aims), "GIES": by_gies(table, "wt", aims)}
         of_samples.append(({"histnet": supported(hn.perturb(table))} | methods, wanted, model.causes))
+        # Each condition is one well, which shifts each variable a little.
+        wells = pd.factorize(table["condition"])[0]
+        table[model.names] += rng.normal(0, 0.1, (wells.max() + 1, len(model.names)))[wells]
+        methods = {"plain": moved_by_targets(table, "wt", aims), "GIES": by_gies(table, "wt", aims)}
+        of_wells.append(({"histnet": supported(hn.perturb(table))} | methods, wanted, model.causes))
     tally("simulated knock-outs, regions", of_regions)
     tally("simulated knock-outs, samples", of_samples)
+    tally("simulated knock-outs, cells of wells that shift", of_wells)
     runs: Counter = Counter()
     for seed in range(9000, 9060):
         rng, model, _, _ = _model(3 * seed)
