@@ -159,7 +159,9 @@ def add_direction(section: Section) -> None:
     edges = pd.DataFrame(
         {"a": table["source"], "b": table["target"], "size": sizes, "stroke": table["reading"].map(_STROKES)}
     )
-    names = sorted({*section.entry.attrs["variables"], *table["source"], *table["target"]})
+    names = sorted({*table["source"], *table["target"]})
+    alone = sorted(set(section.entry.attrs["variables"]) - set(names))
     key = {words: stroke for words, stroke in _STROKES.items() if (table["reading"] == words).any()}
     caption = f"Each edge's direction, by the evidence of {prose((entry.path for entry in entries), 6)}."
+    caption += f" {prose(alone, 4)} {'has' if len(alone) == 1 else 'have'} no edge." * bool(alone)
     section.network("direction", DrawnNetwork(names, edges, key, measure=""), caption, listed_table)

@@ -45,7 +45,7 @@ ABOUT = {
     "bayes": (
         "Find which edges have a direction.",
         "label exclude expression covariate trials",
-        "study.zarr stem --trials 5 --null-trials 5",
+        "study.zarr stem --trials 5 --null-trials 5 --as quick",
     ),
     "bayes-settings": ("Compare settings of bayes by their stability.", "label trials", "study.zarr stem --trials 2"),
     "perturb": (
@@ -60,7 +60,11 @@ ABOUT = {
     ),
     "timing": ("Find which mark or layer changes first.", "label", "study.zarr induction"),
     "profiles": ("Cluster regions by their marks.", "label gene_sets exclude", "study.zarr stem --gene-sets sets.gmt"),
-    "units": ("Test whether each gene's layers follow one another.", "label covariate fdr", "study.zarr activation"),
+    "units": (
+        "Test whether each gene's layers follow one another.",
+        "label covariate fdr",
+        "study.zarr activation --as plain",
+    ),
 }
 
 

@@ -37,6 +37,10 @@ def sign_colours(values: pd.Series) -> list[str]:
     return [GREY if np.isnan(value) else RED if value > 0 else BLUE for value in values]
 
 
+def _no_edges() -> pd.DataFrame:
+    return pd.DataFrame(columns=["a", "b", "size", "stroke"])
+
+
 @dataclass(frozen=True)
 class DrawnNetwork:
     names: list[str]
@@ -50,7 +54,9 @@ class DrawnNetwork:
     #: Variables that are near-copies of each other.
     groups: Sequence[tuple[str, ...]] = ()
     #: As `edges`, but a and b are tuples of names.
-    group_edges: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["a", "b", "size", "stroke"]))
+    group_edges: pd.DataFrame = field(default_factory=_no_edges)
+    #: Further edges of groups. A member's own edge stands for each, so only a search shows them.
+    implied_group_edges: pd.DataFrame = field(default_factory=_no_edges)
 
     @cached_property
     def drawn(self) -> pd.DataFrame:

@@ -61,6 +61,19 @@ def _counts(a: Facts, o: Facts) -> Sentences:
     }
 
 
+def _series(a: Facts, o: Facts) -> Sentences:
+    links = "; ".join(note.partition(";")[0] for note in a.get("notes", ()) if " links from " in note)
+    return {
+        "layers were read from {}.": [a.get("source", "tables")],
+        "samples that were alike in {} were summed.": when(o.get("pool"), prose(o.get("pool", ()))),
+        "the layers were then linked ({}).": when(links, links),
+    }
+
+
+def series_uses(entry: Shown) -> Iterator[MethodUse]:
+    yield MethodUse(_series, entry.name, entry.attrs, entry.attrs.get("options", {}))
+
+
 def uses(entry: Shown) -> Iterator[MethodUse]:
     attrs = entry.attrs
     if "mark_options" not in attrs:

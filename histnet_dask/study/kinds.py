@@ -20,7 +20,13 @@ DATASETS = Kind(
 )
 KINDS: dict[str, Kind] = {
     "data": DATASETS,
-    "series": Kind(name="series", order=2, schema=SERIES, section=_here("data_sections:series")),
+    "series": Kind(
+        name="series",
+        order=2,
+        schema=SERIES,
+        section=_here("data_sections:series"),
+        methods=_here("data_methods:series_uses"),
+    ),
     **ANALYSES,
 }
 

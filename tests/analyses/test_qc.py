@@ -152,3 +152,9 @@ def test_a_target_that_is_gone_gets_a_warning_and_another_mark_fails():
     sheet = pd.DataFrame({"column": table.columns, "mark": table.columns.str[:2], "condition": "ko", "target": "m0"})
     found = frame(hn.qc(hn.read_table(table, samples=sheet)["ko"])["tracks"]).groupby("mark")["verdict"].agg(set)
     assert (found["m0"], found["m1"]) == ({"warn"}, {"fail"})
+
+
+@pytest.mark.parametrize("cor", [0.0, 0.5])
+def test_a_swap_is_not_reported_as_a_batch(cor):
+    swapped = replicated(cor=cor).rename(columns={"m0_rep2": "m3_rep2", "m3_rep2": "m0_rep2"})
+    assert "batches" not in hn.qc(swapped).attrs.get("shared", {})

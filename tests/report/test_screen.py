@@ -10,8 +10,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import histnet_dask as hn
+from histnet_dask.analyses.registry import ANALYSES
+from histnet_dask.study.analysing import analyse
 from tests.analyses.test_qc import replicated
-from tests.helpers import run_spcn
+from tests.helpers import run_bayes, run_spcn
 from tests.report.pages import column, filtered, saved, section, table, words
 from tests.report.test_page_networks import ALONG, STEM
 
@@ -43,7 +45,7 @@ def test_a_failing_track_is_the_first_finding(histnet, store, tmp_path, visit, u
         histnet("qc", store, name)
     first = visit(hn.report(store, tmp_path / "r.html")).locator("#glance li").first
     expect(first).to_be_in_viewport()
-    expect(first).to_contain_text("Quality: spoilt. 9 tracks: 8 pass, 1 fail")
+    expect(first).to_contain_text("Quality: spoilt. 9 tracks: 8 pass, 1 fail. flat: It is all noise")
 
 
 def test_an_edge_has_one_size_and_one_interval_wherever_it_stands(demo, light, visit):
@@ -181,3 +183,86 @@ def test_every_short_table_is_printed(light, visit):
     extras = section(page, STEM).locator(".extras")
     expect(extras.locator(".printed h4", has_text="folds (10)")).to_be_visible()
     expect(extras.locator(".printed table").first).to_be_visible()
+
+
+def test_q_in_a_filter_is_the_q_that_decided(demo, light, visit):
+    pairs = hn.query(demo / "study.zarr", "spcn/stem/edges")
+    plain, deciding = ((pairs[name] < -2).sum() for name in ("log10_q", "corrected_log10_q"))
+    assert len(column(filtered(table(section(visit(light), STEM), "All pairs"), "q<0.01"), "a")) == deciding != plain
+
+
+def test_a_verdict_keeps_holding_fixed_apart_from_allowing_for_noise(demo, light, visit):
+    page, edge = visit(light), hn.query(demo / "study.zarr", "spcn/stem/edges").iloc[0]
+    table(section(page, STEM), "Edges").locator("tbody tr").first.click()
+    expect(page.locator("#evidence .verdict")).to_contain_text(
+        f"at {edge.pcor:.3g} once all other variables are held fixed. Allowing for noise makes that "
+        f"{edge.pcor_corrected:.3g}"
+    )
+
+
+def test_a_line_that_the_other_network_lacks_says_so(tmp_path, visit):
+    values = np.random.default_rng(0).normal(size=(3000, 4))
+    values[:, 1] += 0.4 * values[:, 0]
+    values[:, 3] += 2 * values[:, 2]
+    hn.import_table(store := tmp_path / "s.zarr", "d", pd.DataFrame(values, columns=list("wxyz")))
+    run_spcn(store, "d", "d", {"min_pcor": 0.6})
+    run_bayes(store, "d", "d", {"trials": 0, "null_trials": 0})
+    page = visit(hn.report(store))
+    for name, said in {"w": "there the pair is shown to be small", "z": "The two are directly related"}.items():
+        table(section(page, "Bayesian network"), "Edges").get_by_role("cell", name=name, exact=True).click()
+        expect(page.locator("#evidence .verdict")).to_contain_text(said)
+        assert "doubtful" not in page.locator(".numbers th").all_text_contents()
+
+
+def test_finding_a_member_of_a_group_gives_all_the_groups_edges(tmp_path, visit):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(4000, 1))
+    copies = pd.DataFrame(shared + 0.15 * rng.normal(size=(4000, 3)), columns=["c1", "c2", "c3"])
+    frame = copies.assign(own=copies["c1"] + 0.7 * rng.normal(size=4000), other=rng.normal(size=4000))
+    frame["own"] += 0.5 * frame["other"]
+    hn.import_table(store := tmp_path / "s.zarr", "d", frame)
+    run_spcn(store, "d", "d", {})
+    assert len(hn.query(store, "spcn/d/edges", where="kept and a == 'c1' and b == 'own'")) == 1
+    of_group = hn.query(store, "spcn/d/group_edges", where="kept and a == 'c1;c2;c3'")
+    assert "own" in set(of_group["b"])
+    figure = section(visit(hn.report(store)), "Partial correlation network").locator("figure").first
+    figure.get_by_label("Find a variable").fill("c2")
+    expect(figure.locator(".status")).to_contain_text(
+        re.compile(rf"Apart from those, {len(of_group)} edges? of groups")
+    )
+
+
+def test_the_methods_of_units_name_what_ran_and_nothing_else(light, tmp_path):
+    said = words(light, "methods")
+    optional = (
+        "APPRIS (appris.tsv)",
+        "(tfs.tsv)",
+        "(complexes.tsv)",
+        "(sets.gmt)",
+        "a dominant one",
+        "share a feature",
+    )
+    assert [
+        each for each in (*optional, "read from atac.tsv", "rna as log2", "candidate links") if each not in said
+    ] == []
+    rng, samples = np.random.default_rng(0), [f"s{i}" for i in range(30)]
+    rna = pd.DataFrame(rng.normal(size=(150, 30)), [f"g{i}" for i in range(150)], samples)
+    for name, layer in {"rna": rna, "protein": rna + rng.normal(size=rna.shape)}.items():
+        layer.to_csv(tmp_path / f"{name}.tsv", sep="\t", index_label="id")
+    hn.import_series(store := tmp_path / "s.zarr", "s", {name: tmp_path / f"{name}.tsv" for name in ("rna", "protein")})
+    analyse(ANALYSES["units"], store, ["s"], "s", {})
+    said = words(hn.report(store), "methods")
+    assert [each for each in (*optional, "log2", "candidate links") if each in said] == []
+
+
+def test_a_wide_screen_leads_with_its_heat_map_which_keeps_the_target(histnet, tmp_path, visit):
+    names = [f"v{j}" for j in range(90)]
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 90)), columns=names)
+    values.loc[20:, names[:-1]] += 3
+    hn.import_table(store := tmp_path / "s.zarr", "d", values.assign(drug=["none"] * 20 + ["x"] * 20))
+    (targets := tmp_path / "targets.tsv").write_text("condition\ttarget\nx\tv89\n")
+    histnet("perturb", store, "d", "--condition", "drug", "--control", "none", "--targets", targets)
+    page = visit(hn.report(store))
+    expect(page.locator(".lead svg")).to_contain_text("v89")
+    expect(page.locator(".lead svg image").first).to_be_attached()
+    expect(section(page, "Perturbations").locator("figcaption").first).to_contain_text("80 of the 90 variables")

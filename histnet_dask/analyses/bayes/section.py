@@ -31,9 +31,11 @@ _READINGS = {
     drawn.COMPELLED: ("→", "The networks that fit best all have this direction. That is no proof of a cause."),
     drawn.UNDIRECTED: ("–", "The two are directly related, but the data does not show which acts on which."),
 }
+_ONLY_HERE = "The Bayesian network joins the two, but does not show which acts on which."
 _MEANINGS = {
     "reading": "What the edge says",
     "in_spcn": "The partial correlation network of the same data has this edge too",
+    "status_in_spcn": "What that network says of the pair",
     "pcor": "Partial correlation before allowing for noise, as pcor is in a partial correlation network",
     "pearson": "Pearson correlation of the values as given, which `query` calls cor",
 }
@@ -89,14 +91,20 @@ def _edges(section: Section, edges: pd.DataFrame, variables: int) -> None:
     arrows = edges["directed"].sum()
     caption = f"{count(len(edges), 'edge')} among {variables:,} variables, with {count(arrows, 'arrow')}."
     if (beside := _partial_correlations(entry)) and len(edges):
-        kept = {frozenset(pair) for pair in beside.table("edges").query("kept")[["a", "b"]].values}
-        edges["in_spcn"] = [frozenset(pair) in kept for pair in edges[list(_ENDS)].values]
+        theirs = beside.table("edges")
+        theirs.index = pd.Index(map(frozenset, theirs[["a", "b"]].values))
+        kept, own = theirs.query("kept"), pd.Index(map(frozenset, edges[list(_ENDS)].values))
+        edges["in_spcn"] = own.isin(kept.index)
+        edges["status_in_spcn"] = theirs["status"].reindex(own, fill_value="").to_numpy()
         shared = edges["in_spcn"].sum()
         caption += (
             f" The partial correlation network {beside.name} has {shared} of them, and {len(kept) - shared} more."
         )
     edges["_link"] = [_READINGS[reading][0] for reading in edges["reading"]]
     why = [_verdict(edge, shows_consensus(entry.tree)) for edge in edges.itertuples()]
+    if not shows_consensus(entry.tree):
+        # That column is a doubt about the levels, and these verdicts rest on the uncut values.
+        edges = edges.drop(columns="doubtful")
     columns = (*_ENDS, *(_STABLE if shows_consensus(entry.tree) else _SUPPORTED))
     name = "best" if shows_best(entry.tree) else "edges"
     table = section.pairs("Edges", name, edges, columns, why, meanings=_MEANINGS, measure="pcor", opened=True)
@@ -115,6 +123,9 @@ def _verdict(edge: Any, by_consensus: bool) -> str:
         return "This edge is doubtful: cutting the values into levels may have made it."
     if not by_consensus and edge.reading == drawn.UNDIRECTED and edge.reason.endswith(DOUBTS):
         return "This edge is doubtful. {reason}"
+    if getattr(edge, "status_in_spcn", "") and not edge.in_spcn:
+        own = _ONLY_HERE if edge.reading == drawn.UNDIRECTED else _READINGS[edge.reading][1]
+        return f"{own} The partial correlation network has no such edge: there the pair is {{status_in_spcn}}."
     return _READINGS[edge.reading][1]
 
 

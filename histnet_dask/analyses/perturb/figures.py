@@ -9,16 +9,26 @@ from histnet_dask.analyses.perturb.summary import arrows
 from histnet_dask.drawing.canvas import DIVERGING, INK, name_ticks, sheet, short, styled, text_width
 from histnet_dask.drawing.network_figure import network_figure
 from histnet_dask.drawing.networks import DrawnNetwork, Stroke
+from histnet_dask.drawing.words import count, prose
 from histnet_dask.stats.tables import frame
 
-#: Of more conditions or variables, those that moved most are drawn.
-_MAX_SIDE = 48
+#: Of more conditions or variables, the targets and those that moved most are drawn.
+_MAX_SIDE = 80
 _ARROW, _LOOP = Stroke(INK, head="solid"), Stroke(INK, head="solid", both=True)
 
 
 def _most_moved(rows: pd.DataFrame, side: str) -> list[str]:
     sizes = rows["effect"].abs().where(rows["moved"], rows["effect"].abs() / 100).groupby(rows[side], sort=False).sum()
+    if side == "variable":
+        sizes[rows.loc[rows["is_target"], side].unique()] += sizes.max() + 1
     return [name for name in sizes.index if name in sizes.nlargest(_MAX_SIDE).index]
+
+
+def effects_caption(rows: pd.DataFrame) -> str:
+    said = f"Of {count(len(rows), 'effect')}, {rows['moved'].sum():,} show a change."
+    sizes = {side: rows[side].nunique() for side in ("condition", "variable")}
+    cut = [f"{_MAX_SIDE} of the {count(size, side)}" for side, size in sizes.items() if size > _MAX_SIDE]
+    return said + f" The figure has {prose(cut)}: targets, and what moved most. The table has all." * bool(cut)
 
 
 @styled

@@ -21,7 +21,7 @@ def report_section(entry: Shown) -> Section:
     section.warnings = summary.limits(entry.tree)
     section.caveat = "An arrow assumes that a perturbation acts through its target alone." * bool(len(arrows))
     section.text(summary.heading(entry.tree))
-    section.figure(figures.effects, f"Of {count(len(effects), 'cell')}, {effects['moved'].sum():,} moved.")
+    section.figure(figures.effects, figures.effects_caption(effects))
     add_direction(section)
     section.table("Conditions", "conditions")
     section.table("Effects", "effects", effects.sort_values("q", kind="stable"), keys=["condition", "variable"])

@@ -78,6 +78,9 @@ def qc(data: Data, options: Adjusting) -> xr.DataTree:
 def _shared(cleaned: Cleaned, expression: str | None, options: Adjusting) -> dict[str, Any]:
     """What a network would take out of all tracks, as far as the sample shows."""
     stats = cleaned.source.stats
+    # Swapped replicates look like a batch, and no network is fitted until they are put right.
+    if cleaned.tracks.swaps:
+        return {}
     if np.count_nonzero((stats.low < stats.high)[cleaned.columns]) < 2 or np.isinf(stats.total[cleaned.columns]).any():
         return {}
     usable = compute(selecting_from(cleaned, expression, keeps_gaps=True))

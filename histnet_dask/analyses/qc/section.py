@@ -6,7 +6,7 @@ import pandas as pd
 
 from histnet_dask.analyses.qc import figures
 from histnet_dask.analyses.qc.summary import in_doubt, tally
-from histnet_dask.analyses.qc.verdicts import UNMEASURED
+from histnet_dask.analyses.qc.verdicts import FAIL, UNMEASURED
 from histnet_dask.drawing.methods import Facts, MethodUse, Sentences
 from histnet_dask.drawing.section import Section, Shown, most_alike
 from histnet_dask.drawing.words import count, left_out, not_held, prose, taken_out
@@ -16,6 +16,10 @@ def report_section(entry: Shown) -> Section:
     section, tracks = Section(entry, f"Quality: {entry.name}"), entry.table("tracks")
     doubtful = in_doubt(tracks)
     section.findings.append(f"{tally(tracks)}.")
+    if len(failing := doubtful[doubtful["verdict"] == FAIL]):
+        first = failing.iloc[0]
+        others = f" The others that fail: {prose(failing['track'][1:], 4)}." * (len(failing) > 1)
+        section.headline = f"{tally(tracks)}. {first.track}: {first.reason}{others}"
     section.findings += [*taken_out(entry.attrs), *not_held(entry.attrs)]
     section.warnings = [f"{row.track}: {row.reason}" for row in doubtful[:3].itertuples()]
     if len(doubtful) > 3:

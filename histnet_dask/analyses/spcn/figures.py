@@ -54,9 +54,10 @@ def _with_groups(network: DrawnNetwork, broad: pd.DataFrame, facts: Mapping[Any,
     members = members_of(facts)
     broad = broad.assign(**{end: [members[label] for label in broad[end]] for end in "ab"})
     joined = {frozenset(pair) for pair in network.edges[["a", "b"]].to_numpy().tolist()}
-    is_new = [not joined & set(map(frozenset, product(a, b))) for a, b in zip(broad["a"], broad["b"], strict=True)]
+    ends = zip(broad["a"], broad["b"], strict=True)
+    is_new = np.array([not joined & set(map(frozenset, product(a, b))) for a, b in ends], bool)
     groups = [tuple(group) for group in facts.get("grouped") or ()]
-    return replace(network, groups=groups, group_edges=broad[np.array(is_new, bool)])
+    return replace(network, groups=groups, group_edges=broad[is_new], implied_group_edges=broad[~is_new])
 
 
 def plain_network(edges: pd.DataFrame, names: list[str], title: str = "") -> DrawnNetwork:

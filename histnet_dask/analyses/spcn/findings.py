@@ -71,6 +71,11 @@ def best_marks(predictors: pd.DataFrame, expression: str | None) -> str:
     return f"{one.marks} alone predicts {one.r2:.0%} of the variation in {expression}{together} (held-out R²)."
 
 
+def is_corrected(every: pd.DataFrame) -> bool:
+    """Whether any noise was allowed for."""
+    return not np.allclose(every["pcor"], every["pcor_corrected"], rtol=0, atol=1e-9)
+
+
 def verdicts(every: pd.DataFrame, facts: Facts) -> pd.Categorical:
     """Why each pair is an edge, or is none. Blanks stand for its cells."""
     options = facts["options"]
@@ -107,8 +112,13 @@ def verdicts(every: pd.DataFrame, facts: Facts) -> pd.Categorical:
         "There is no edge: whether there should be one depends on how much of the signal is noise.": True,
     }
     numbers = f" They correlate at {{cor}}, and at {size} once all other variables are held fixed."
+    if is_corrected(every):
+        numbers = (
+            " They correlate at {cor}, and at {pcor} once all other variables are held fixed."
+            f" Allowing for noise makes that {size}."
+        )
     if len(facts["variables"]) > 2:
-        numbers += " Of those, {explained_by} matters most: holding it alone fixed leaves {cor_given}."
+        numbers += " Of the others, {explained_by} matters most: holding it alone fixed leaves {cor_given}."
     chosen = np.select([np.broadcast_to(holds, len(every)) for holds in reasons.values()], range(len(reasons)))
     return pd.Categorical.from_codes(chosen, pd.Index([reason + numbers for reason in reasons]))
 

@@ -35,7 +35,7 @@ def report_section(entry: Shown) -> Section:
 
     why = pd.Series(findings.verdicts(every, facts))
     edges = every.query("kept")
-    sizes = _PLAIN_SIZES if np.allclose(every["pcor"], every["pcor_corrected"], rtol=0, atol=1e-9) else _SIZES
+    sizes = _SIZES if findings.is_corrected(every) else _PLAIN_SIZES
     table = section.pairs("Edges", "edges", edges, ("a", "b", *sizes, *_NOTES), why, opened=True)
     section.pairs("All pairs", "edges", every, ("a", "b", "status", *sizes, *_NOTES[:2]), why)
     groups = _group_edges(section, "Edges of groups", "group_edges")

@@ -51,6 +51,7 @@ class PageSection:
         entry = self.section.entry
         has_commands = entry.store and entry.kind == "spcn"
         return {
+            "kind": entry.kind,
             "variables": list(entry.attrs.get("variables", ())),
             "evidence": entry.evidence,
             "more": [command(c, entry.store, entry.name).strip() for c in ("explain", "regions")]
@@ -193,6 +194,7 @@ def _network(view: NetworkView, keys: dict[int, str]) -> dict[str, Any]:
         "table": keys.get(id(view.table)),
         "groups": [end(group) for group in network.groups],
         "groupEdges": list(edges(network.group_edges, view.group_table)),
+        "impliedGroupEdges": list(edges(network.implied_group_edges, view.group_table)),
         "groupTable": keys.get(id(view.group_table)),
         "modules": list(network.module_key.items()),
         "moduleNumbers": [[text, end(tuple(names))] for text, names in network.module_numbers().items()],

@@ -52,12 +52,13 @@ class Filter {
   }
 
   // A column by a name in any case. Where a table has the logarithms of p or q, those may be asked for plainly.
+  // Of two q-values, that is the one which decided the edge, as in its verdict.
   column(typed) {
     const names = [...this.rows.columns.keys()];
     const name = names.find((each) => folded(each) === folded(typed));
     if (name) return { name, label: name, read: (row) => this.rows.cell(name, row) };
-    const logged = `log10_${folded(typed)}`;
-    if (!names.includes(logged)) return null;
+    const logged = ["corrected_log10_", "log10_"].map((start) => start + folded(typed)).find((each) => names.includes(each));
+    if (!logged) return null;
     return { name: logged, label: typed, read: (row) => (this.rows.cell(logged, row) === null ? null : 10 ** this.rows.cell(logged, row)) };
   }
 

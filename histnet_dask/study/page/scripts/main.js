@@ -51,11 +51,13 @@ function preparePrint() {
   }
 }
 
-// Beside the first findings stands the first network of their sections, or else their first figure.
+// Beside the first findings stands the main figure of one of their sections: a network if there is one, and quality's last.
 function showLead() {
   const quoted = [...document.querySelectorAll("#glance li a")].map((link) => document.querySelector(link.hash));
-  const first = (selector) => quoted.map((section) => section.querySelector(selector)).find(Boolean);
-  const picture = first(".canvas > svg:has([data-edge])") ?? first(".picture > svg");
+  const isQuality = (section) => sections[section.id.slice(1)].kind === "qc";
+  const main = quoted.sort((a, b) => isQuality(a) - isQuality(b))
+    .map((section) => section.querySelector(".canvas > svg:has([data-edge]), .picture > svg")).filter(Boolean);
+  const picture = main.find((svg) => svg.matches(".canvas > svg")) ?? main[0];
   if (!picture) return;
   const section = picture.closest("section");
   const link = make("a", { href: `#${section.id}`, class: "small" }, section.querySelector("h2").textContent);

@@ -29,6 +29,7 @@ class NetworkView {
     const edge = (table) => ([a, b, size, stroke, row, opacity]) => ({ a, b, size, stroke: about.strokes[stroke], row, opacity, table });
     this.edges = about.edges.map(edge(about.table));
     this.groupEdges = about.groupEdges.map(edge(about.groupTable));
+    this.impliedGroupEdges = about.impliedGroupEdges.map(edge(about.groupTable));
     this.canvas = box.querySelector(".canvas");
     this.search = box.querySelector("input[type=search]");
     this.slider = box.querySelector("input[type=range]");
@@ -329,7 +330,7 @@ class NetworkView {
     if (this.names.length < inView) said.push(`${count(inView - this.names.length, "name")} did not fit: zoom in, or search.`);
     if (typed && this.focus < 0) said.push(`No variable is named ${typed}${this.found.size ? `, but ${commas(this.found.size)} with it in their names ${this.found.size === 1 ? "is" : "are"} marked` : ""}.`);
     const lit = (some) => (this.focus < 0 ? [] : some.filter((edge) => this.isLit(edge)).sort((a, b) => b.size - a.size));
-    const [own, ofGroup] = [edges, this.passing(this.groupEdges)].map(lit);
+    const [own, ofGroup] = [edges, this.passing([...this.groupEdges, ...this.impliedGroupEdges])].map(lit);
     if (this.focus >= 0) said.push(`${this.nodes[this.focus].name} has ${count(own.length, "edge")}${own.length ? ":" : "."}`);
     const partner = (edge) => this.ends(edge)[[edge.a].flat().includes(this.focus) ? 1 : 0];
     const offer = (edge) => button(`${partner(edge)} (${this.signed(edge)})`, () => this.open(edge, this.canvas), { style: `border-left: 5px solid ${edge.stroke.colour}` });
