@@ -98,7 +98,7 @@ def test_a_drug_that_leaves_its_targets_level_alone():
     result = perturb(table, sheet)
     # C is in a loop with D, so only its own perturbation could show all that it passes on.
     assert arrows(result) - {("B", "D")} == {("B", "C")}
-    assert "drug blocks" in frame(result["conditions"])["note"][0]
+    assert "drug inhibits" in frame(result["conditions"])["note"][0]
 
 
 def test_without_targets_it_names_what_was_lost_and_draws_no_arrow():

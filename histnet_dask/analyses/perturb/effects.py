@@ -117,7 +117,7 @@ class Effects:
         if np.isnan(self.q[c, aim.measured]).any():
             return "Whether its target moved could not be tested, for lack of values or of replicates."
         if np.delete(self.moved[c], aim.measured).any():
-            return "Its target was not shown to move, but others did, as when a drug blocks what its target does."
+            return "Its target was not shown to move, but others did, as when a drug inhibits what its target does."
         return (
             "Nothing was shown to move, so the perturbation may have failed. It counts as no evidence against an edge."
         )
