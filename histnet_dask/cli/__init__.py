@@ -4,6 +4,7 @@ This file imports next to nothing, so that Ctrl-C is handled from the first mome
 """
 
 import gc
+import io
 import sys
 
 from histnet_dask.cli import stopping
@@ -31,6 +32,8 @@ def main() -> None:
         gc.set_threshold(200_000, 20, 20)
         import logging
 
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
         # Also for what libraries log as Python shuts down.
         logging.disable()
         try:

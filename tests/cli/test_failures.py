@@ -136,6 +136,15 @@ def test_a_figure_is_drawn_quietly_with_a_read_only_home(histnet, study, tmp_pat
     assert done.stderr == "Wrote t.svg\n"
 
 
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_printed_table_is_utf_8_whatever_the_locale(store, tmp_path, encoding):
+    (table := tmp_path / "t.tsv").write_text("gene\tA\tB\nTGF-β\t1\t2\nGén\t3\t5\n", encoding="utf-8")
+    import_table(store, "t", table)
+    command = [*HISTNET, "query", store, "data/t", "--columns", "gene"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": encoding}, capture_output=True)
+    assert done.stdout.decode().split() == ["gene", "TGF-β", "Gén"]
+
+
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """A home folder that is not the current one, in which nothing may appear."""
